@@ -1,0 +1,4 @@
+//! Sextant lets a coding agent navigate code by name. The library is its locator: see [`locate`].
+
+mod text;
+mod wire;

@@ -1,0 +1,25 @@
+//! Source text: decoding it, counting its lines and columns, and naming its file.
+//!
+//! A byte offset is a `usize`. A [`Position`] is LSP's, counted from 0 in some [`Encoding`].
+//! A [`Place`] is what people read: counted from 1, in UTF-16 units. [`Lines`] converts between them.
+
+mod file;
+mod lines;
+pub mod uri;
+
+pub use file::{MAX_SOURCE_BYTES, decode, read_source};
+pub use lines::{Encoding, Lines, Place, apply_change};
+pub use lsp_types::{Position, Range};
+
+/// `text` cut to at most `limit` characters, with `...` where something was cut.
+pub fn clip(text: &str, limit: usize) -> String {
+    match text.char_indices().nth(limit) {
+        Some((end, _)) => format!("{}...", &text[..end]),
+        None => text.to_owned(),
+    }
+}
+
+/// `3 files`, or `1 file`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

@@ -1,0 +1,361 @@
+//! The JSON-RPC envelope.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use bytes::Bytes;
+use serde::de::{self, DeserializeOwned, Deserializer, MapAccess, Visitor};
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+use super::Frame;
+
+/// A reply above this size is not read past its `id`: the relay has no use for the rest.
+const SKIM_BYTES: usize = 64 << 10;
+
+pub type Span = std::ops::Range<usize>;
+
+/// Error codes of JSON-RPC, and those that LSP adds to its base protocol.
+pub mod code {
+    pub const PARSE_ERROR: i64 = -32700;
+    pub const INVALID_REQUEST: i64 = -32600;
+    pub const METHOD_NOT_FOUND: i64 = -32601;
+    pub const INVALID_PARAMS: i64 = -32602;
+    pub const NOT_INITIALIZED: i64 = -32002;
+    pub const CANCELLED: i64 = -32800;
+    pub const CONTENT_MODIFIED: i64 = -32801;
+    pub const SERVER_CANCELLED: i64 = -32802;
+    pub const REQUEST_FAILED: i64 = -32803;
+}
+
+/// One message: its bytes as they came, and where its envelope's parts lie in them.
+#[derive(Debug, Clone)]
+pub struct Message {
+    bytes: Bytes,
+    method: Option<Box<str>>,
+    id: Option<Span>,
+    params: Option<Span>,
+    failed: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Request,
+    Notification,
+    Response,
+}
+
+/// A request id or progress token, as JSON text in one spelling, so that `"a"` equals `"\u0061"`.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Id(Box<str>);
+
+impl Message {
+    /// Reads the envelope. The error says what is wrong with it.
+    pub fn parse(bytes: Bytes) -> Result<Self, String> {
+        let mut message = Self { bytes: bytes.clone(), method: None, id: None, params: None, failed: false };
+        let skim = bytes.len() > SKIM_BYTES && bytes.trim_ascii_end().ends_with(b"}");
+        let mut skimmed = false;
+        let read = each_field(&bytes, 0..bytes.len(), |key, value| {
+            match key {
+                "result" if skim && message.id.is_some() => skimmed = true,
+                "method" => message.method = serde_json::from_slice(&bytes[value()?]).ok(),
+                "id" => message.id = Some(value()?),
+                "params" => message.params = Some(value()?),
+                "error" => message.failed = &bytes[value()?] != b"null",
+                _ => _ = value()?,
+            }
+            (!skimmed).then_some(())
+        });
+        match read {
+            Err(error) if !skimmed => Err(format!("the message is not a JSON object: {error}")),
+            _ if message.method.is_none() && message.id.is_none() => Err("the message has no method and no id".into()),
+            _ => Ok(message),
+        }
+    }
+
+    pub fn request(id: &Id, method: &str, params: Value) -> Self {
+        Self::build(json!({"jsonrpc": "2.0", "id": id.value(), "method": method}), params)
+    }
+
+    pub fn notification(method: &str, params: Value) -> Self {
+        Self::build(json!({"jsonrpc": "2.0", "method": method}), params)
+    }
+
+    pub fn response(id: &Id, result: Value) -> Self {
+        Self::from(Frame::from(json!({"jsonrpc": "2.0", "id": id.value(), "result": result})))
+    }
+
+    pub fn error(id: &Id, code: i64, message: &str) -> Self {
+        Self::failure(id, json!({"code": code, "message": message}))
+    }
+
+    /// A response with a whole error object.
+    pub fn failure(id: &Id, error: Value) -> Self {
+        Self::from(Frame::from(json!({"jsonrpc": "2.0", "id": id.value(), "error": error})))
+    }
+
+    fn build(mut envelope: Value, params: Value) -> Self {
+        if !params.is_null() {
+            envelope["params"] = params;
+        }
+        Self::from(Frame::from(envelope))
+    }
+
+    pub fn kind(&self) -> Kind {
+        match (&self.method, &self.id) {
+            (None, _) => Kind::Response,
+            (Some(_), Some(id)) if self.raw(id) != b"null" => Kind::Request,
+            (Some(_), _) => Kind::Notification,
+        }
+    }
+
+    /// Empty for a response.
+    pub fn method(&self) -> &str {
+        self.method.as_deref().unwrap_or_default()
+    }
+
+    /// `null` for a notification.
+    pub fn id(&self) -> Id {
+        self.id.as_ref().map_or_else(Id::null, |span| Id::from_json(self.raw(span)))
+    }
+
+    pub fn is_error(&self) -> bool {
+        self.failed
+    }
+
+    pub fn bytes(&self) -> &Bytes {
+        &self.bytes
+    }
+
+    pub fn raw(&self, span: &Span) -> &[u8] {
+        &self.bytes[span.clone()]
+    }
+
+    /// Where the value at a path of keys lies, such as `["params", "textDocument", "uri"]`.
+    pub fn find(&self, path: &[&str]) -> Option<Span> {
+        match path {
+            ["id"] => self.id.clone(),
+            ["params", rest @ ..] => self.find_in(self.params.clone()?, rest),
+            _ => self.find_in(0..self.bytes.len(), path),
+        }
+    }
+
+    pub fn find_in(&self, object: Span, path: &[&str]) -> Option<Span> {
+        path.iter().try_fold(object, |object, key| {
+            let [found] = self.fields(object, [key]);
+            found
+        })
+    }
+
+    /// Where several fields of one object lie, in one pass.
+    pub fn fields<const N: usize>(&self, object: Span, keys: [&str; N]) -> [Option<Span>; N] {
+        let mut found = [const { None }; N];
+        _ = each_field(&self.bytes, object, |key, value| {
+            let span = value()?;
+            if let Some(index) = keys.iter().position(|wanted| *wanted == key) {
+                found[index] = Some(span);
+            }
+            found.iter().any(Option::is_none).then_some(())
+        });
+        found
+    }
+
+    /// The value at a path, if it is there and has the type.
+    pub fn get<T: DeserializeOwned>(&self, path: &[&str]) -> Option<T> {
+        self.read(&self.find(path)?)
+    }
+
+    /// The value in a span. A lone surrogate, which JavaScript peers send, reads as U+FFFD.
+    pub fn read<T: DeserializeOwned>(&self, span: &Span) -> Option<T> {
+        let raw = self.raw(span);
+        serde_json::from_slice(raw).or_else(|_| serde_json::from_slice(&without_lone_surrogates(raw))).ok()
+    }
+
+    /// `null` when there are none.
+    pub fn params(&self) -> Value {
+        self.get(&["params"]).unwrap_or_default()
+    }
+
+    /// A response's result, or its error object.
+    pub fn outcome(&self) -> Result<Value, Value> {
+        let Some(span) = self.find(&[if self.failed { "error" } else { "result" }]) else { return Ok(Value::Null) };
+        match self.read(&span) {
+            Some(value) if self.failed => Err(value),
+            Some(value) => Ok(value),
+            None => Err(json!({"code": code::PARSE_ERROR, "message": "the reply is nested too deeply to read"})),
+        }
+    }
+
+    /// These bytes with some spans, which must not overlap, replaced by JSON text.
+    pub fn splice(&self, mut edits: Vec<(Span, String)>) -> Frame {
+        edits.sort_by_key(|(span, _)| span.start);
+        let (mut pieces, mut from) = (Vec::with_capacity(edits.len() * 2 + 1), 0);
+        for (span, replacement) in edits {
+            pieces.extend([self.bytes.slice(from..span.start), replacement.into()]);
+            from = span.end;
+        }
+        pieces.push(self.bytes.slice(from..));
+        Frame(pieces)
+    }
+
+    /// These bytes with the value at a path replaced; unchanged where there is none.
+    pub fn with(&self, path: &[&str], json: impl ToString) -> Frame {
+        self.splice(self.find(path).map(|span| (span, json.to_string())).into_iter().collect())
+    }
+
+    pub fn with_id(&self, id: &Id) -> Frame {
+        self.with(&["id"], id)
+    }
+}
+
+impl From<Message> for Frame {
+    fn from(message: Message) -> Self {
+        Self(vec![message.bytes])
+    }
+}
+
+/// Frames are made from messages and JSON values, so they parse; one that did not would be a response to nobody.
+impl From<Frame> for Message {
+    fn from(frame: Frame) -> Self {
+        let bytes = frame.body();
+        Self::parse(bytes.clone()).unwrap_or(Self { bytes, method: None, id: None, params: None, failed: true })
+    }
+}
+
+impl Id {
+    pub fn null() -> Self {
+        Self("null".into())
+    }
+
+    pub fn from_json(raw: &[u8]) -> Self {
+        match raw.contains(&b'\\').then(|| serde_json::from_slice::<Value>(raw)) {
+            Some(Ok(value)) => Self::from(&value),
+            _ => Self(String::from_utf8_lossy(raw).into()),
+        }
+    }
+
+    pub fn number(&self) -> Option<i64> {
+        self.0.parse().ok()
+    }
+
+    pub fn value(&self) -> Value {
+        serde_json::from_str(&self.0).unwrap_or_default()
+    }
+}
+
+impl From<i64> for Id {
+    fn from(number: i64) -> Self {
+        Self(number.to_string().into())
+    }
+}
+
+impl From<&Value> for Id {
+    fn from(value: &Value) -> Self {
+        Self(value.to_string().into())
+    }
+}
+
+impl fmt::Display for Id {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+/// Calls `visit` with each key of the object in `bytes[object]` and a function that passes over its value
+/// and gives its span. `visit` must call that, or stop the walk by returning `None`.
+fn each_field(
+    bytes: &[u8],
+    object: Span,
+    visit: impl FnMut(&str, &mut dyn FnMut() -> Option<Span>) -> Option<()>,
+) -> serde_json::Result<()> {
+    struct Fields<F>(usize, F);
+    #[derive(serde::Deserialize)]
+    struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
+
+    impl<'de, F: FnMut(&str, &mut dyn FnMut() -> Option<Span>) -> Option<()>> Visitor<'de> for Fields<F> {
+        type Value = ();
+
+        fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+            formatter.write_str("an object")
+        }
+
+        fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<(), A::Error> {
+            while let Some(Key(key)) = map.next_key()? {
+                let mut failure = None;
+                let mut value = || {
+                    let raw = map.next_value::<&RawValue>().map_err(|error| failure = Some(error)).ok()?.get();
+                    let start = raw.as_ptr().addr() - self.0;
+                    Some(start..start + raw.len())
+                };
+                if (self.1)(&key, &mut value).is_none() {
+                    return Err(failure.unwrap_or_else(|| de::Error::custom("")));
+                }
+            }
+            Ok(())
+        }
+    }
+
+    let mut reader = serde_json::Deserializer::from_slice(&bytes[object]);
+    reader.deserialize_map(Fields(bytes.as_ptr().addr(), visit))?;
+    reader.end()
+}
+
+/// U+FFFD is one UTF-16 unit too, so columns stay right.
+fn without_lone_surrogates(json: &[u8]) -> Vec<u8> {
+    let unit = |at: usize| {
+        let digits = json.get(at..at + 6)?.strip_prefix(b"\\u")?;
+        u16::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()
+    };
+    let (mut clean, mut at) = (json.to_vec(), 0);
+    while let Some(found) = json.get(at..).and_then(|rest| memchr::memchr(b'\\', rest)) {
+        at += found;
+        match (unit(at), unit(at + 6)) {
+            (Some(0xD800..=0xDBFF), Some(0xDC00..=0xDFFF)) => at += 6,
+            (Some(0xD800..=0xDFFF), _) => clean[at..at + 6].copy_from_slice(b"\\uFFFD"),
+            _ => {}
+        }
+        at += 2;
+    }
+    clean
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(json: &str) -> Message {
+        Message::parse(Bytes::copy_from_slice(json.as_bytes())).unwrap()
+    }
+
+    #[test]
+    fn a_new_id_leaves_every_other_byte() {
+        let deep = format!("{}{}", "[".repeat(999), "]".repeat(999));
+        let body = |id: &str| {
+            format!(r#"{{ "x":1.50,"params":{{"id":7,"s":"\ud800","d":{deep}}}, "id" : {id},"method":"m"}}"#)
+        };
+        assert_eq!(parse(&body("\"a\"")).with_id(&12.into()).body(), body("12"));
+    }
+
+    #[test]
+    fn the_kind_follows_from_method_and_id() {
+        assert_eq!(parse(r#"{"id":0,"method":"m","params":null}"#).kind(), Kind::Request);
+        assert_eq!(parse(r#"{"id":null,"method":"m"}"#).kind(), Kind::Notification);
+        assert_eq!(parse(r#"{"result":1,"error":null,"id":"\u0061"}"#).id(), Id::from(&json!("a")));
+        assert_eq!(parse(r#"{"result":1,"error":null,"id":1}"#).outcome(), Ok(json!(1)));
+        for bad in ["", "[]", "{}", r#"{"id":1,"result":}"#, r#"{"id":1} x"#] {
+            assert!(Message::parse(bad.into()).is_err(), "{bad}");
+        }
+    }
+
+    #[test]
+    fn a_large_reply_is_readable_after_it_was_skimmed() {
+        let text = "x".repeat(SKIM_BYTES * 2);
+        assert_eq!(parse(&format!(r#"{{"id":1,"result":"{text}"}}"#)).outcome(), Ok(json!(text)));
+    }
+
+    #[test]
+    fn a_lone_surrogate_reads_as_one_unit() {
+        let message = parse(r#"{"method":"m","params":["\ud83d\ude00 \ud83d \\ud83d"]}"#);
+        assert_eq!(message.params(), json!(["😀 \u{fffd} \\ud83d"]));
+    }
+}
