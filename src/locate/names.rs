@@ -1,0 +1,69 @@
+//! The real names nearest to a misspelt one.
+
+use std::collections::HashSet;
+
+use super::MAX_SYMBOL_BYTES;
+use super::lexer::{Region, Regions};
+use super::words::is_name;
+
+const MAX_NAMES: usize = 5;
+/// Longer names are compared by their beginning, since an edit distance is quadratic.
+const COMPARED_CHARACTERS: usize = 64;
+
+/// Up to five of `names` that `wanted` may have meant, nearest first.
+pub fn nearest_names<'a>(wanted: &str, names: impl Iterator<Item = &'a str>) -> Vec<String> {
+    let folded = fold(wanted);
+    let (letters, length) = (letter_set(&folded), folded.chars().count());
+    let allowed = length.div_ceil(3).min(4);
+    let mut seen = HashSet::from([wanted]);
+    let mut near: Vec<(usize, usize, &str)> = names
+        .filter(|name| name.len() <= MAX_SYMBOL_BYTES)
+        // An edit removes at most one letter from the set, and a part of a name adds none.
+        .filter(|name| {
+            let theirs = letter_set(name);
+            (letters & !theirs).count_ones() as usize <= allowed || (theirs & !letters == 0 && name.len() * 2 >= length)
+        })
+        .filter(|name| seen.insert(name))
+        .filter_map(|name| {
+            let other = fold(name);
+            let other_length = other.chars().count();
+            let gap = length.abs_diff(other_length);
+            let edits = if gap <= allowed { strsim::osa_distance(&folded, &other) } else { gap };
+            let is_part = (length >= 3 && other.contains(&folded)) || (other_length >= 4 && folded.contains(&other));
+            let is_near = edits <= allowed && edits < length.max(other_length);
+            (is_near || is_part).then_some((edits, name.len().abs_diff(wanted.len()), name))
+        })
+        .collect();
+    near.sort_unstable();
+    near.into_iter().take(MAX_NAMES).map(|(.., name)| name.to_owned()).collect()
+}
+
+/// The same among the names in the code of a source.
+pub(super) fn nearest_in(source: &str, regions: Regions, wanted: &str) -> Vec<String> {
+    let code = regions.tokens(source).filter(|token| token.is_word && token.region == Region::Code);
+    nearest_names(wanted, code.map(|token| &source[token.span]).filter(|word| is_name(word)))
+}
+
+/// Without what `get_user` and `getUser` differ in.
+fn fold(name: &str) -> String {
+    let letters = name.chars().filter(|it| !matches!(it, '_' | '$' | '~'));
+    letters.flat_map(char::to_lowercase).take(COMPARED_CHARACTERS).collect()
+}
+
+/// A bit for each ASCII letter in the name, of either case.
+fn letter_set(name: &str) -> u32 {
+    name.bytes().filter(u8::is_ascii_alphabetic).fold(0, |set, letter| set | 1 << (letter & 31))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn slips_of_spelling_case_and_style_are_near() {
+        let near = |wanted| nearest_names(wanted, "x getUser getUsers setUser getUser render getUserById".split(' '));
+        assert_eq!(near("get_user"), ["getUser", "getUsers", "setUser", "getUserById"]);
+        assert_eq!(near("rendre"), ["render"]);
+        assert_eq!(near("y"), [""; 0]);
+    }
+}
