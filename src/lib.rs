@@ -1,5 +1,8 @@
 //! Sextant lets a coding agent navigate code by name. The library is its locator: see [`locate`].
 
+mod config;
 pub mod locate;
+mod os;
+mod search;
 mod text;
 mod wire;

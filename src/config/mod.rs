@@ -1,0 +1,21 @@
+//! Settings: where they are, what they say, and what is wrong with them.
+//!
+//! [`Settings::load`] reads the user's own file, the project's `sextant.toml`, the OpenCode plugin's options and
+//! `.ext-search.json`. It never fails: whatever is wrong becomes a [`Problem`], and the rest keeps working.
+
+mod document;
+mod opencode;
+mod options;
+mod problem;
+#[cfg(test)]
+mod schema;
+mod section;
+mod settings;
+#[cfg(test)]
+mod tests;
+
+pub use document::parse_jsonc;
+pub use opencode::Declaration;
+pub use options::{IndexOptions, SearchOptions, ServerSettings};
+pub use problem::Problem;
+pub use settings::{Home, Settings};

@@ -1,0 +1,92 @@
+//! Finding the `opencode.json` that declares the plugin.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::document::Document;
+use super::{Home, Problem};
+use crate::text::{read_source, uri::real_path};
+
+/// In the order in which they win, where a folder has several.
+const FILES: [&str; 4] = [".opencode/opencode.jsonc", ".opencode/opencode.json", "opencode.jsonc", "opencode.json"];
+
+/// What the OpenCode plugin knows of its own declaration.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Declaration {
+    /// The file that declared the plugin. OpenCode 2 does not tell.
+    pub file: Option<PathBuf>,
+    pub options: Value,
+}
+
+/// The plugin's declaration, wherever it came from.
+#[derive(Default)]
+pub struct Declared {
+    pub document: Option<Document>,
+    /// Absent for a declaration in OpenCode's global settings.
+    pub config_directory: Option<PathBuf>,
+    /// The way to the options in the document.
+    pub keys: Vec<String>,
+    pub options: Value,
+}
+
+pub fn find(opened: &Path, given: Option<&Declaration>, home: &Home, problems: &mut Vec<Problem>) -> Option<Declared> {
+    let Some(given) = given else { return discover(opened, home, problems) };
+    let declared = match &given.file {
+        Some(file) => {
+            let document = Document::jsonc(file).ok();
+            let keys = document.as_ref().and_then(|document| entry(&document.value)).map(|(keys, _)| keys);
+            let config_directory = config_directory(file, opened, home);
+            Declared { document, config_directory, keys: keys.unwrap_or_default(), options: Value::Null }
+        }
+        None => discover(opened, home, problems).unwrap_or_default(),
+    };
+    Some(Declared { options: given.options.clone(), ..declared })
+}
+
+fn discover(opened: &Path, home: &Home, problems: &mut Vec<Problem>) -> Option<Declared> {
+    let project = opened.ancestors().flat_map(|folder| FILES.map(|name| folder.join(name)));
+    let global = home.opencode.iter().flat_map(|folder| FILES[2..].iter().map(|name| folder.join(name)));
+    project.chain(global).filter(|file| file.exists()).find_map(|file| {
+        let config_directory = config_directory(&file, opened, home);
+        match Document::jsonc(&file) {
+            Ok(document) => {
+                let (keys, options) = entry(&document.value)?;
+                Some(Declared { document: Some(document), config_directory, keys, options })
+            }
+            // A broken file that never mentions Sextant is not Sextant's to report.
+            Err(_) if read_source(&file).is_ok_and(|text| !text.contains("sextant")) => None,
+            Err(problem) => {
+                problems.push(problem);
+                Some(Declared { config_directory, ..Declared::default() })
+            }
+        }
+    })
+}
+
+fn config_directory(file: &Path, opened: &Path, home: &Home) -> Option<PathBuf> {
+    let mut folder = file.parent().filter(|folder| folder.is_absolute())?;
+    // `~/.opencode` is global: as a config directory it would approve reading the whole home folder.
+    if folder.ends_with(".opencode") {
+        folder = folder.parent().filter(|parent| Some(real_path(parent)) != home.folder)?;
+    }
+    Some(real_path(folder)).filter(|folder| opened.starts_with(folder))
+}
+
+/// The way to the plugin's options, and the options. Version 2 also has `plugins`, whose entries are objects.
+fn entry(settings: &Value) -> Option<(Vec<String>, Value)> {
+    ["plugin", "plugins"].into_iter().find_map(|list| {
+        settings[list].as_array()?.iter().enumerate().find_map(|(index, entry)| {
+            let (path, key, options) = match entry {
+                Value::Array(_) => (&entry[0], "1", &entry[1]),
+                Value::Object(_) => (&entry["package"], "options", &entry["options"]),
+                _ => (entry, "1", &Value::Null),
+            };
+            let folder = path.as_str()?.trim_end_matches("index.ts").trim_end_matches(['/', '\\']);
+            let keys = vec![list.to_owned(), index.to_string(), key.to_owned()];
+            (folder.ends_with("sextant") && !folder.starts_with('-')).then(|| (keys, options.clone()))
+        })
+    })
+}

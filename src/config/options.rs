@@ -1,0 +1,121 @@
+//! The settings and their defaults. The doc comments on fields are the descriptions in the JSON schema.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::section::Section;
+
+pub const STRINGS: &str = "a list of strings";
+const BOOLEAN: &str = "true or false";
+const COUNT: &str = "a whole number, 0 or more";
+
+/// Which external directories grep, glob and read cover. These are also the OpenCode plugin's options.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[schemars(deny_unknown_fields)]
+pub struct SearchOptions {
+    /// The base of relative `directories`, from the config directory. Without it, the git worktree.
+    pub root: Option<String>,
+    /// External directories: relative to the base, absolute, or starting with `~/`.
+    pub directories: Vec<String>,
+    /// Globs to leave out. One without a `/` matches a name at any depth; one with, the path from the directory.
+    #[serde(rename = "excludePatterns")]
+    pub exclude_patterns: Vec<String>,
+    /// The most external results that one call returns.
+    #[serde(rename = "maxResults")]
+    pub max_results: usize,
+    /// Redirect a grep or glob outside the config directory and the external directories to the config directory.
+    pub strict_path_restrictions: bool,
+    /// The folder of a compile_commands.json, from the config directory. Its sources' folders become external.
+    pub compile_commands_dir: Option<String>,
+}
+
+/// The in-memory index that speeds up repeated searches of large directories.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[schemars(deny_unknown_fields)]
+pub struct IndexOptions {
+    /// Whether to build indexes at all.
+    pub enabled: bool,
+    /// The most memory that all indexes take together. Files that do not fit are read on every search.
+    pub max_megabytes: usize,
+    /// A directory with fewer files is not indexed.
+    pub min_files: usize,
+}
+
+/// A language server, or changes to the preset of the same name.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[schemars(deny_unknown_fields)]
+pub struct ServerSettings {
+    /// The program and its arguments.
+    pub command: Option<Vec<String>>,
+    /// The extensions of the files that it serves.
+    pub extensions: Option<Vec<String>>,
+    /// Names of files that mark a project's root.
+    pub root_markers: Option<Vec<String>>,
+    /// Environment variables to set for it.
+    pub env: BTreeMap<String, String>,
+    /// Its `initializationOptions`.
+    pub initialization: Option<Value>,
+}
+
+impl Default for SearchOptions {
+    fn default() -> Self {
+        Self {
+            root: None,
+            directories: Vec::new(),
+            exclude_patterns: ["node_modules", ".git", "dist"].map(String::from).into(),
+            max_results: 50,
+            strict_path_restrictions: false,
+            compile_commands_dir: None,
+        }
+    }
+}
+
+impl Default for IndexOptions {
+    fn default() -> Self {
+        Self { enabled: true, max_megabytes: 256, min_files: 2000 }
+    }
+}
+
+impl SearchOptions {
+    pub(super) fn take(section: &mut Section) -> Self {
+        let default = Self::default();
+        Self {
+            root: section.get("root", "a path"),
+            directories: section.get("directories", STRINGS).unwrap_or(default.directories),
+            exclude_patterns: section.get("excludePatterns", STRINGS).unwrap_or(default.exclude_patterns),
+            max_results: section.get("maxResults", COUNT).unwrap_or(default.max_results),
+            strict_path_restrictions: section.get("strict_path_restrictions", BOOLEAN).unwrap_or_default(),
+            compile_commands_dir: section.get("compile_commands_dir", "a path"),
+        }
+    }
+}
+
+impl IndexOptions {
+    pub(super) fn take(section: &mut Section) -> Self {
+        let default = Self::default();
+        Self {
+            enabled: section.get("enabled", BOOLEAN).unwrap_or(default.enabled),
+            max_megabytes: section.get("max_megabytes", COUNT).unwrap_or(default.max_megabytes),
+            min_files: section.get("min_files", COUNT).unwrap_or(default.min_files),
+        }
+    }
+}
+
+impl ServerSettings {
+    pub(super) fn take(section: &mut Section) -> Self {
+        let with_program = |words: Vec<String>| words.first().is_some_and(|word| !word.is_empty()).then_some(words);
+        Self {
+            command: section.get_with("command", "a list of a program and its arguments", with_program),
+            extensions: section.get("extensions", STRINGS),
+            root_markers: section.get("root_markers", STRINGS),
+            env: section.get("env", "a table of strings").unwrap_or_default(),
+            initialization: section.get("initialization", "a table"),
+        }
+    }
+}

@@ -1,0 +1,207 @@
+//! Layering the settings files.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use etcetera::BaseStrategy;
+use serde_json::{Value, json};
+
+use super::document::Document;
+use super::options::STRINGS;
+use super::section::{Report, Section};
+use super::{Declaration, IndexOptions, Problem, SearchOptions, ServerSettings, opencode};
+use crate::text::uri::real_path;
+
+pub const QUERY_TIMEOUT: Duration = Duration::from_secs(60);
+pub const IDLE_TIMEOUT: Duration = Duration::from_secs(600);
+/// Longer times mean this one, so that adding them to a clock cannot overflow.
+const YEAR: f64 = 365.0 * 24.0 * 3600.0;
+
+/// Everything that is set for one opened directory.
+#[derive(Debug, Clone)]
+pub struct Settings {
+    pub opened: PathBuf,
+    pub worktree: Option<PathBuf>,
+    pub config_directory: Option<PathBuf>,
+    pub home: Home,
+    pub search: SearchOptions,
+    /// This machine's own external directories, from `.ext-search.json`.
+    pub user_directories: Vec<String>,
+    /// When present, only these presets are used.
+    pub presets: Option<Vec<String>>,
+    pub query_timeout: Duration,
+    pub idle: Duration,
+    pub index: IndexOptions,
+    pub servers: BTreeMap<String, ServerSettings>,
+    /// The `lsp` key of the `opencode.json` that declares the plugin.
+    pub opencode_lsp: Value,
+    /// Each setting in force, its value, and its file; a default has no file.
+    pub origins: Vec<(String, String, Option<PathBuf>)>,
+    pub problems: Vec<Problem>,
+}
+
+/// The user's own places, as the environment names them.
+#[derive(Debug, Clone, Default)]
+pub struct Home {
+    pub folder: Option<PathBuf>,
+    /// The user's settings file, which need not exist.
+    pub settings: Option<PathBuf>,
+    /// The folder of OpenCode's global settings.
+    pub opencode: Option<PathBuf>,
+}
+
+impl Home {
+    fn from_environment() -> Self {
+        let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let folder = etcetera::home_dir().ok().map(|folder| real_path(&folder));
+        let usual = || Some(etcetera::choose_base_strategy().ok()?.config_dir().join("sextant").join("config.toml"));
+        // OpenCode follows XDG on every system.
+        let xdg = variable("XDG_CONFIG_HOME").or_else(|| Some(folder.as_ref()?.join(".config")));
+        Self {
+            settings: variable("SEXTANT_CONFIG").or_else(usual),
+            opencode: xdg.map(|xdg| xdg.join("opencode")),
+            folder,
+        }
+    }
+}
+
+impl Settings {
+    /// Reads the settings afresh. Without a `declaration`, as from a shell, it looks for the plugin's.
+    pub fn load(opened: &Path, declaration: Option<&Declaration>) -> Self {
+        Self::load_at(opened, declaration, Home::from_environment())
+    }
+
+    /// Like [`Self::load`], whatever the environment says.
+    pub fn load_at(opened: &Path, declaration: Option<&Declaration>, home: Home) -> Self {
+        let opened = real_path(&std::path::absolute(opened).unwrap_or_else(|_| opened.to_owned()));
+        let mut settings = Self {
+            worktree: opened.ancestors().find(|folder| folder.join(".git").exists()).map(Path::to_owned),
+            opened,
+            config_directory: None,
+            home,
+            search: SearchOptions::default(),
+            user_directories: Vec::new(),
+            presets: None,
+            query_timeout: QUERY_TIMEOUT,
+            idle: IDLE_TIMEOUT,
+            index: IndexOptions::default(),
+            servers: BTreeMap::new(),
+            opencode_lsp: Value::Null,
+            origins: Vec::new(),
+            problems: Vec::new(),
+        };
+        let mut report = Report::default();
+        settings.read_user_file(&mut report);
+        let has_search = settings.read_project_file(&mut report);
+        settings.read_declaration(declaration, has_search, &mut report);
+        if let Some(file) = settings.config_directory.as_ref().map(|folder| folder.join(".ext-search.json")) {
+            let take = |file: &mut Section| {
+                file.allow("$schema");
+                file.get("user_dirs", STRINGS)
+            };
+            settings.user_directories = read(&file, Document::jsonc, &mut report, take).flatten().unwrap_or_default();
+        }
+        add_defaults(&mut report);
+        Self { origins: report.origins, problems: report.problems, ..settings }
+    }
+
+    fn read_user_file(&mut self, report: &mut Report) {
+        let Some(path) = self.home.settings.clone() else { return };
+        read(&path, Document::toml, report, |file| {
+            self.take_shared(file);
+            self.idle = file.table("daemon", |daemon| seconds(daemon, "idle_timeout")).flatten().unwrap_or(self.idle);
+            self.index = file.table("index", IndexOptions::take).unwrap_or_default();
+            file.table("servers", |servers| {
+                for name in servers.names() {
+                    self.servers.extend(servers.table(name, ServerSettings::take).map(|server| (name.into(), server)));
+                }
+            });
+            let mend = "Move it to the project's sextant.toml, or list your own directories in its .ext-search.json.";
+            file.refuse("search", "external directories belong to a project", mend);
+        });
+    }
+
+    /// Returns whether the file has a `[search]` table.
+    fn read_project_file(&mut self, report: &mut Report) -> bool {
+        let mut files = self.opened.ancestors().map(|folder| folder.join("sextant.toml"));
+        let Some(path) = files.find(|file| file.exists()) else { return false };
+        self.config_directory = path.parent().map(Path::to_owned);
+        let mend = match &self.home.settings {
+            Some(own) => format!("Move it to your own settings file, {}.", own.display()),
+            None => "Move it to your own settings file, and name that in SEXTANT_CONFIG.".to_owned(),
+        };
+        let search = read(&path, Document::toml, report, |file| {
+            self.take_shared(file);
+            file.refuse("servers", "a project may choose presets but never name a program", &mend);
+            file.refuse("daemon", "one daemon serves all of your projects", &mend);
+            file.refuse("index", "one daemon holds the indexes of all of your projects", &mend);
+            file.table("search", SearchOptions::take)
+        });
+        search.flatten().map(|search| self.search = search).is_some()
+    }
+
+    fn take_shared(&mut self, file: &mut Section) {
+        self.presets = file.get("presets", STRINGS).or(self.presets.take());
+        let timeout = file.table("query", |query| seconds(query, "timeout"));
+        self.query_timeout = timeout.flatten().unwrap_or(self.query_timeout);
+    }
+
+    fn read_declaration(&mut self, given: Option<&Declaration>, has_search: bool, report: &mut Report) {
+        let Some(declared) = opencode::find(&self.opened, given, &self.home, &mut report.problems) else { return };
+        let document = declared.document.as_ref();
+        self.opencode_lsp = document.map_or(Value::Null, |document| document.value["lsp"].clone());
+        let has_options = !declared.options.is_null() && declared.options != json!({});
+        // The two sources are never mixed, because each has a config directory of its own.
+        if has_search && !(has_options && declared.config_directory.is_some()) {
+            return;
+        }
+        report.origins.retain(|(name, ..)| !name.starts_with("search."));
+        self.search = Section::read(&declared.options, document, declared.keys, "search.", report, SearchOptions::take);
+        self.config_directory = declared.config_directory;
+        if self.config_directory.is_none() && has_options {
+            let strict = if self.search.strict_path_restrictions { ", strict_path_restrictions is off," } else { "" };
+            let message = format!(
+                "There is no config directory: no opencode.json at or above {} declares the plugin. \
+                 So paths start at the opened directory{strict} and .ext-search.json is not read.",
+                self.opened.display()
+            );
+            let mend = "Run `sextant init` in the project, and move the options to its opencode.json.";
+            report.problems.push(Problem::warning("NO_CONFIG_DIRECTORY", message, mend));
+        }
+    }
+}
+
+/// Reads a file that need not exist.
+fn read<T>(
+    path: &Path,
+    parse: fn(&Path) -> Result<Document, Problem>,
+    report: &mut Report,
+    take: impl FnOnce(&mut Section) -> T,
+) -> Option<T> {
+    let document = path.exists().then(|| parse(path))?.map_err(|problem| report.problems.push(problem)).ok()?;
+    Some(Section::read(&document.value, Some(&document), Vec::new(), "", report, take))
+}
+
+fn seconds(section: &mut Section, key: &'static str) -> Option<Duration> {
+    section
+        .get_with(key, "a number of seconds, 0 or more", |time: f64| Duration::try_from_secs_f64(time.min(YEAR)).ok())
+}
+
+fn add_defaults(report: &mut Report) {
+    let defaults = [
+        ("search", json!(SearchOptions::default())),
+        ("query", json!({"timeout": QUERY_TIMEOUT.as_secs()})),
+        ("daemon", json!({"idle_timeout": IDLE_TIMEOUT.as_secs()})),
+        ("index", json!(IndexOptions::default())),
+    ];
+    for (table, values) in defaults {
+        for (key, value) in values.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
+            let name = format!("{table}.{key}");
+            if report.origins.iter().all(|(set, ..)| *set != name) {
+                report.origins.push((name, value.to_string(), None));
+            }
+        }
+    }
+    report.origins.sort();
+}

@@ -1,0 +1,141 @@
+//! A search's question and its answer.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+/// Past this many, a line only counts the paths that were not searched.
+const MAX_NAMED_FAILURES: usize = 5;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    Grep,
+    Glob,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Request {
+    pub kind: Kind,
+    /// A regular expression for grep, a glob for glob.
+    pub pattern: String,
+    /// For grep: a glob that files must match.
+    pub include: Option<String>,
+    pub literal: bool,
+    pub case_sensitive: bool,
+    /// Unset, grep covers hidden files, and glob those that it names in folders that are not hidden.
+    pub hidden: Option<bool>,
+    /// The most results, over all directories.
+    pub limit: usize,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Found {
+    pub kind: Kind,
+    /// What grep found.
+    pub matches: Vec<Match>,
+    /// What glob found.
+    pub files: Vec<String>,
+    /// The directories whose results did not all fit.
+    pub more: Vec<String>,
+    pub failures: Vec<Failure>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Match {
+    pub path: String,
+    pub line: u64,
+    pub text: String,
+}
+
+/// A file or folder that could not be searched.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Failure {
+    pub path: String,
+    pub reason: String,
+}
+
+impl Request {
+    pub fn grep(pattern: impl Into<String>) -> Self {
+        Self {
+            kind: Kind::Grep,
+            pattern: pattern.into(),
+            include: None,
+            literal: false,
+            case_sensitive: true,
+            hidden: None,
+            limit: crate::config::SearchOptions::default().max_results,
+        }
+    }
+
+    pub fn glob(pattern: impl Into<String>) -> Self {
+        Self { kind: Kind::Glob, ..Self::grep(pattern) }
+    }
+}
+
+impl Found {
+    pub(super) fn nothing(kind: Kind) -> Self {
+        Self { kind, matches: Vec::new(), files: Vec::new(), more: Vec::new(), failures: Vec::new() }
+    }
+
+    pub fn len(&self) -> usize {
+        self.matches.len() + self.files.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The shape of `--json`. It has `failures` only when there are some.
+    pub fn to_json(&self) -> Value {
+        let mut value = match self.kind {
+            Kind::Grep => json!({"matches": self.matches, "more": self.more}),
+            Kind::Glob => json!({"files": self.files, "more": self.more}),
+        };
+        if !self.failures.is_empty() {
+            value["failures"] = json!(self.failures);
+        }
+        value
+    }
+
+    /// The text for a shell or an MCP client, without a final line end.
+    pub fn to_text(&self) -> String {
+        let nothing = match self.kind {
+            Kind::Grep => "No matches found",
+            Kind::Glob => "No files found",
+        };
+        let results = self.results().or_else(|| self.more.is_empty().then(|| nothing.to_owned()));
+        let hint = self.hint("raise the limit, narrow the pattern, or search one of these directories alone");
+        paragraphs([results, self.failure_line(), hint])
+    }
+
+    /// The results in the format of OpenCode's own tools.
+    pub(super) fn results(&self) -> Option<String> {
+        if self.matches.is_empty() {
+            return (!self.files.is_empty()).then(|| self.files.join("\n"));
+        }
+        let files = self.matches.chunk_by(|a, b| a.path == b.path).map(|matches| {
+            let lines: String =
+                matches.iter().map(|found| format!("\n  Line {}: {}", found.line, found.text)).collect();
+            format!("{}:{lines}", matches[0].path)
+        });
+        Some(format!("Found {} matches\n{}", self.matches.len(), files.collect::<Vec<_>>().join("\n\n")))
+    }
+
+    pub(super) fn failure_line(&self) -> Option<String> {
+        let named = self.failures.iter().take(MAX_NAMED_FAILURES);
+        let mut parts: Vec<_> = named.map(|failure| format!("{}: {}", failure.path, failure.reason)).collect();
+        if self.failures.len() > parts.len() {
+            parts.push(format!("and {} more", self.failures.len() - parts.len()));
+        }
+        (!parts.is_empty()).then(|| format!("(Not searched: {})", parts.join("; ")))
+    }
+
+    pub(super) fn hint(&self, how: &str) -> Option<String> {
+        let directories = (!self.more.is_empty()).then(|| self.more.join(", "))?;
+        Some(format!("(External dependencies may contain additional matches: {directories} - to see them, {how}.)"))
+    }
+}
+
+pub(super) fn paragraphs(parts: impl IntoIterator<Item = Option<String>>) -> String {
+    parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n")
+}

@@ -1,0 +1,62 @@
+//! grep, glob and read across external directories, and a live view of a project's files.
+//!
+//! A [`Scope`] says where to look, a [`Request`] what for, and the [`Engine`] answers with a [`Found`].
+//! Around a call of OpenCode's own grep or glob, a [`Plan`] says what to search and words the result.
+//!
+//! Every search is one ordered, parallel walk. Cold, it lists folders from the disk. Warm, it takes them from a
+//! [`Snapshot`] of a watched [`Tree`], and an index names the files that need no reading.
+
+mod access;
+mod database;
+mod engine;
+mod excludes;
+mod filter;
+mod folder;
+mod found;
+mod grams;
+mod hook;
+mod index;
+mod matcher;
+mod narrow;
+mod rules;
+mod scan;
+mod scope;
+mod snapshot;
+#[cfg(test)]
+mod tests;
+mod tree;
+mod walk;
+mod warm;
+mod watch;
+
+pub use access::Redirect;
+pub use database::database_sources;
+pub use engine::Engine;
+pub use found::{Failure, Found, Kind, Match, Request};
+pub use hook::{Builtin, Extended, Plan};
+#[cfg(any(test, fuzzing))]
+pub(crate) use narrow::assert_never_rules_out_a_match;
+pub use scope::Scope;
+pub use snapshot::{Change, Snapshot};
+pub use tree::Tree;
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// Lines are cut at this many characters, as in OpenCode's own tools.
+const MAX_LINE_CHARACTERS: usize = 2000;
+
+/// No lock here guards state that a panic could leave half written, so poison is ignored.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn check(stop: &AtomicBool) -> Result<(), String> {
+    if stop.load(Ordering::Relaxed) { Err("The call was cancelled.".to_owned()) } else { Ok(()) }
+}
+
+/// One line as it is shown: decoded, without its line end, and cut.
+fn shown_line(bytes: &[u8]) -> String {
+    let start = &bytes[..bytes.len().min(4 * (MAX_LINE_CHARACTERS + 1))];
+    crate::text::clip(String::from_utf8_lossy(start).trim_end_matches(['\n', '\r']), MAX_LINE_CHARACTERS)
+}
