@@ -2,6 +2,7 @@
 
 mod config;
 pub mod locate;
+mod mux;
 mod os;
 mod search;
 mod text;

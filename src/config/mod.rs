@@ -4,8 +4,10 @@
 //! `.ext-search.json`. It never fails: whatever is wrong becomes a [`Problem`], and the rest keeps working.
 
 mod document;
+mod launch;
 mod opencode;
 mod options;
+mod preset;
 mod problem;
 #[cfg(test)]
 mod schema;
@@ -15,6 +17,8 @@ mod settings;
 mod tests;
 
 pub use document::parse_jsonc;
+pub use launch::{Caller, Launch, fill_in};
+pub use preset::{Changes, Diagnostics, Preset};
 pub use opencode::Declaration;
 pub use options::{IndexOptions, SearchOptions, ServerSettings};
 pub use problem::Problem;

@@ -106,6 +106,14 @@ impl Settings {
         Self { origins: report.origins, problems: report.problems, ..settings }
     }
 
+    /// Where to look for the compilation database that files in external directories need, if there are any.
+    pub(super) fn database_from(&self) -> Option<PathBuf> {
+        let anchor = self.config_directory.as_ref().unwrap_or(&self.opened);
+        let has_external = !self.search.directories.is_empty() || !self.user_directories.is_empty();
+        let named = self.search.compile_commands_dir.as_ref().map(|folder| real_path(&anchor.join(folder)));
+        named.or_else(|| has_external.then(|| self.opened.clone()))
+    }
+
     fn read_user_file(&mut self, report: &mut Report) {
         let Some(path) = self.home.settings.clone() else { return };
         read(&path, Document::toml, report, |file| {

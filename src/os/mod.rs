@@ -1,1 +1,5 @@
+//! What differs between Linux, macOS and Windows. No other module has a platform `cfg`.
+
 pub mod files;
+pub mod process;
+pub mod socket;

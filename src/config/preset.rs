@@ -1,0 +1,302 @@
+//! What Sextant knows about each language server. All of it is data in `config/presets`.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
+
+/// In the order in which they are tried for a file.
+const SOURCES: [(&str, &str); 7] = [
+    ("clangd", include_str!("../../config/presets/clangd.toml")),
+    ("typescript-native", include_str!("../../config/presets/typescript-native.toml")),
+    ("typescript", include_str!("../../config/presets/typescript.toml")),
+    ("pyright", include_str!("../../config/presets/pyright.toml")),
+    ("gopls", include_str!("../../config/presets/gopls.toml")),
+    ("rust-analyzer", include_str!("../../config/presets/rust-analyzer.toml")),
+    ("ruff", include_str!("../../config/presets/ruff.toml")),
+];
+
+pub static BUILT_IN: LazyLock<Vec<Preset>> = LazyLock::new(|| {
+    let parse = |(name, source): &(&str, &str)| Preset {
+        name: name.to_string(),
+        built_in: true,
+        ..toml::from_str(source).expect("built-in presets are valid")
+    };
+    SOURCES.iter().map(parse).collect()
+});
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Preset {
+    #[serde(skip)]
+    pub name: String,
+    #[serde(skip)]
+    pub built_in: bool,
+    pub command: Vec<String>,
+    /// Other names of the program.
+    pub programs: Vec<String>,
+    /// Folders, at or above the root, in which a project keeps its own copy of the program.
+    pub local: Vec<String>,
+    /// Folders of the root that go to the front of the server's `PATH`.
+    pub path: Vec<String>,
+    pub env: BTreeMap<String, String>,
+    pub install: Option<String>,
+    /// The id of this language's server in OpenCode.
+    pub opencode: Option<String>,
+    /// The extensions of each language id.
+    pub languages: BTreeMap<String, Vec<String>>,
+    /// Chosen only where this file, at or above the source file, matches.
+    pub when: Option<Condition>,
+    pub navigates: Option<bool>,
+    /// Tried in order.
+    pub roots: Vec<RootRule>,
+    /// The mend when no rule finds a root and the server needs one.
+    pub no_root: Option<String>,
+    /// Globs on the names of files that define projects.
+    pub project_files: Vec<String>,
+    pub initialization: Value,
+    pub capabilities: Value,
+    pub ready: Option<Signal>,
+    /// Progress that no answer depends on.
+    pub ignore_progress: Option<Pattern>,
+    pub changes: Changes,
+    /// It loads a project only when one of its files is opened.
+    pub lazy_projects: bool,
+    pub reload: Option<Request>,
+    pub probe: Option<Probe>,
+    pub database: Option<Database>,
+    pub package: Option<Package>,
+    /// A request that names the symbol at a position, in the shape of clangd's `symbolInfo`.
+    pub identity: Option<String>,
+    pub diagnostics: Option<Diagnostics>,
+    pub diagnostics_omit: Option<String>,
+    /// The length at which `workspace/symbol` stops without saying so.
+    pub symbol_limit: Option<usize>,
+    /// Its outline leaves out local variables, and no other file can name them.
+    pub hides_locals: bool,
+    pub syntax: Syntax,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+pub struct Condition {
+    file: String,
+    matches: Pattern,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum RootRule {
+    Nearest(Vec<String>),
+    Outermost(Vec<String>),
+}
+
+/// A notification by which a server says that it has loaded the project. Patterns apply to its parameters as JSON.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Signal {
+    pub method: String,
+    on: Pattern,
+    off: Option<Pattern>,
+    /// It has loaded, but badly.
+    pub trouble: Option<Pattern>,
+    /// Seconds for which a server that reports nothing at all is given the benefit of the doubt.
+    pub patience: u64,
+}
+
+/// How a server comes to see a file that changed on disk.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Changes {
+    /// A notification is enough.
+    Notify,
+    /// Only opening the file is sure.
+    #[default]
+    Open,
+    /// Each file is parsed alone, with its includes, into an index; opening it refreshes its part.
+    Index,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Diagnostics {
+    /// It answers pulls whether or not it announces them.
+    Pull,
+    /// Ask the tsserver behind it.
+    Tsserver,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+pub struct Request {
+    pub method: String,
+    pub params: Value,
+}
+
+/// A request about the file `$uri`, with what its reply may reveal.
+#[derive(Debug, Clone, Deserialize)]
+pub struct Probe {
+    #[serde(flatten)]
+    pub request: Request,
+    pub dead: Option<Pattern>,
+    /// No project includes the file.
+    pub orphan: Pattern,
+    pub mend: String,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Database {
+    pub file: String,
+    folders: Vec<String>,
+    /// The initialization option that names its folder.
+    pub option: String,
+    /// Files that give flags in its place.
+    pub substitutes: Vec<String>,
+    /// The extensions of the files that it should list.
+    units: Vec<String>,
+    pub mend: String,
+}
+
+/// Packages may be used through declaration files that are generated from their source.
+#[derive(Debug, Clone, Deserialize)]
+pub struct Package {
+    pub manifest: String,
+    pub declarations: Vec<String>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Syntax {
+    /// A textual include; group 1 is the file.
+    pub include: Option<Pattern>,
+    /// A whole macro definition; group 1 is its name.
+    pub macro_definition: Option<Pattern>,
+    /// The part of an import or re-export that holds names.
+    pub import: Option<Pattern>,
+    /// What follows a name that is being renamed; group 1 is the new name.
+    pub alias: Option<Pattern>,
+    /// What precedes a name that its importers choose for themselves.
+    pub default_export: Option<Pattern>,
+    /// Such an import: the first group that matches is the name, and `from` is the module.
+    pub default_import: Option<Pattern>,
+}
+
+/// A regular expression that is compiled at its first use: most commands need none.
+#[derive(Debug, Clone)]
+pub struct Pattern(String, std::sync::OnceLock<Regex>);
+
+impl Preset {
+    pub fn covers(&self, path: &Path) -> bool {
+        self.language(path).is_some()
+    }
+
+    pub fn language_of(&self, uri: &str) -> &str {
+        let path = Path::new(uri);
+        self.language(path).filter(|language| !language.is_empty()).map_or("plaintext", String::as_str)
+    }
+
+    fn language(&self, path: &Path) -> Option<&String> {
+        self.languages.iter().find(|(_, extensions)| has_extension(path, extensions)).map(|(language, _)| language)
+    }
+
+    /// Replaces the extensions, keeping the language of those that are known. Another's language is its extension.
+    pub fn set_extensions(&mut self, extensions: &[String]) {
+        let mut languages: BTreeMap<String, Vec<String>> = BTreeMap::new();
+        for extension in extensions.iter().map(|extension| extension.trim_start_matches('.')) {
+            let sample = Path::new("a").with_extension(extension.replace(['/', '\\'], ""));
+            let known = std::iter::once(&*self).chain(&*BUILT_IN).find_map(|preset| preset.language(&sample));
+            languages.entry(known.map_or(extension, String::as_str).to_owned()).or_default().push(extension.to_owned());
+        }
+        self.languages = languages;
+    }
+
+    /// Whether this preset is the one for a source file.
+    pub fn fits(&self, file: &Path) -> bool {
+        self.covers(file) && self.navigates != Some(false) && self.when.as_ref().is_none_or(|when| when.holds(file))
+    }
+
+    /// Whether a command's program is this preset's.
+    pub fn runs(&self, program: &str) -> bool {
+        let stem = |program: &str| Path::new(program).file_stem().map(|stem| stem.to_string_lossy().into_owned());
+        let unversioned = |stem: String| stem.trim_end_matches(|c: char| c.is_ascii_digit() || c == '-').to_owned();
+        let wanted = stem(program).map(unversioned);
+        self.command.first().into_iter().chain(&self.programs).any(|own| stem(own).map(unversioned) == wanted)
+    }
+
+    /// The root for a folder, looking no higher than `ceiling`, and never at the home folder or above it.
+    pub fn root(&self, folder: &Path, ceiling: Option<&Path>) -> Option<PathBuf> {
+        let home = std::env::home_dir();
+        let within = |above: &&Path| match ceiling {
+            Some(ceiling) => above.starts_with(ceiling),
+            None => *above == folder || !home.as_ref().is_some_and(|home| home.starts_with(above)),
+        };
+        self.roots.iter().find_map(|rule| {
+            let (RootRule::Nearest(markers) | RootRule::Outermost(markers)) = rule;
+            let mut marked = folder.ancestors().take_while(within).filter(|it| markers.iter().any(|m| it.join(m).exists()));
+            if let RootRule::Nearest(_) = rule { marked.next() } else { marked.last() }.map(Path::to_path_buf)
+        })
+    }
+}
+
+impl Condition {
+    fn holds(&self, file: &Path) -> bool {
+        let text = file.ancestors().find_map(|folder| crate::text::read_source(&folder.join(&self.file)).ok());
+        text.is_some_and(|text| self.matches.is_match(&text))
+    }
+}
+
+impl Signal {
+    /// Whether these parameters turn the signal on or off, if they do either.
+    pub fn read(&self, params: &str) -> Option<bool> {
+        let off = || self.off.as_ref().is_some_and(|off| off.is_match(params)).then_some(false);
+        self.on.is_match(params).then_some(true).or_else(off)
+    }
+}
+
+impl Database {
+    /// The database that the server finds by itself for a file or folder.
+    pub fn find(&self, path: &Path) -> Option<PathBuf> {
+        let places = path.ancestors().flat_map(|above| self.folders.iter().map(move |folder| above.join(folder)));
+        places.map(|folder| folder.join(&self.file)).find(|file| file.is_file()).map(|file| file.components().collect())
+    }
+
+    pub fn is_unit(&self, path: &Path) -> bool {
+        has_extension(path, &self.units)
+    }
+}
+
+fn has_extension(path: &Path, extensions: &[String]) -> bool {
+    path.extension().is_some_and(|own| extensions.iter().any(|extension| own.eq_ignore_ascii_case(extension)))
+}
+
+impl std::ops::Deref for Pattern {
+    type Target = Regex;
+
+    fn deref(&self) -> &Regex {
+        self.1.get_or_init(|| Regex::new(&self.0).expect("patterns come from built-in presets, and a test compiles them"))
+    }
+}
+
+impl<'de> Deserialize<'de> for Pattern {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let source = String::deserialize(deserializer)?;
+        #[cfg(test)]
+        Regex::new(&source).map_err(serde::de::Error::custom)?;
+        Ok(Self(source, Default::default()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_program_chooses_the_preset() {
+        let name = |program| BUILT_IN.iter().find(|preset| preset.runs(program)).map(|preset| preset.name.as_str());
+        assert_eq!(name("/usr/bin/clangd-14"), Some("clangd"));
+        assert_eq!(name("typescript-language-server.cmd"), Some("typescript"));
+        assert_eq!(name("node"), None);
+    }
+}

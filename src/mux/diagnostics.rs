@@ -1,0 +1,202 @@
+//! Pushed diagnostics: which text each report describes, and so who gets it.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::capabilities::declares;
+use super::requests::Origin;
+use super::{ClientId, Effect, Key, Mux, Timer, View};
+use crate::wire::Message;
+
+/// How long a text keeps the server while another client's text of the document waits for diagnostics.
+const TURN: Duration = Duration::from_secs(2);
+const METHOD: &str = "textDocument/publishDiagnostics";
+const PULL: &str = "/textDocument/diagnostic";
+
+pub(super) struct Published {
+    pub message: Message,
+    /// The hash of the text that it describes; `None` for a file that is not open.
+    pub text: Option<u64>,
+    /// It named its version, or no other text was waiting for one.
+    pub certain: bool,
+    versioned: bool,
+}
+
+impl Mux {
+    pub(super) fn publish(&mut self, message: Message) {
+        let Some(key) = message.get::<String>(&["params", "uri"]).map(|uri| self.key(&uri)) else { return };
+        let version = message.get::<i64>(&["params", "version"]);
+        let Some(document) = self.documents.open.get_mut(&key) else {
+            if version.is_none() || !self.documents.abandoned.contains(&key) {
+                self.publish_unopened(key, message);
+            }
+            return;
+        };
+        let Some(held) = document.held.as_ref().map(|text| text.hash()) else { return };
+        let text = match version {
+            Some(version) if version > document.version => held,
+            Some(version) => match document.history.iter().find(|(sent, _)| *sent == version) {
+                Some((_, text)) => *text,
+                None => return,
+            },
+            // A server that names versions sends a report without one only to clear a document that was closed.
+            None if self.standing.names_versions && is_empty(&message) => return,
+            None => held,
+        };
+        self.standing.names_versions |= version.is_some();
+        let certain = version.is_some() || document.unanswered <= 1;
+        document.unanswered = document.unanswered.saturating_sub(1);
+        document.turn_over |= text == held && certain;
+        let live: Vec<u64> = document.holders.values().map(|it| &it.text).chain(&document.disk).map(|it| it.hash()).collect();
+        let reports = self.published.entry(key.clone()).or_default();
+        reports.retain(|old| old.text.is_some_and(|old| old != text && live.contains(&old)));
+        reports.push(Published { message, text: Some(text), certain, versioned: version.is_some() });
+        for client in self.clients.keys().copied().collect::<Vec<_>>() {
+            self.pass_on(client, &key, Some(text));
+        }
+        self.next_turn(&key);
+    }
+
+    fn publish_unopened(&mut self, key: Key, message: Message) {
+        for client in self.clients.keys() {
+            self.effects.push(Effect::Diagnostics(*client, key.clone(), message.clone().into()));
+        }
+        if is_empty(&message) {
+            self.published.remove(&key);
+        } else {
+            self.standing.reports_unopened = true;
+            self.published.insert(key, vec![Published { message, text: None, certain: true, versioned: false }]);
+        }
+    }
+
+    /// Sends a client the report for `text`, if that is the client's text.
+    fn pass_on(&mut self, id: ClientId, key: &Key, text: Option<u64>) {
+        let report = self.published.get(key).and_then(|reports| reports.iter().find(|report| report.text == text));
+        let (Some(report), Some(client), Some(document)) = (report, self.clients.get(&id), self.documents.open.get(key))
+        else {
+            return;
+        };
+        let message = &report.message;
+        let edits = if let Some(holder) = document.holders.get(&id) {
+            // A report without a version would end an agent's wait, and could be for its text before the edit.
+            let trusted = report.versioned || if client.agent { holder.confirmed } else { report.certain || !self.is_contested(key) };
+            if text != Some(holder.text.hash()) || !trusted {
+                return;
+            }
+            let is_spelt_so = message.get::<String>(&["params", "uri"]).is_some_and(|uri| uri == holder.uri);
+            let uri = message.find(&["params", "uri"]).filter(|_| !is_spelt_so).map(|at| (at, json!(holder.uri).to_string()));
+            let version = message.find(&["params", "version"]).filter(|_| report.versioned);
+            version.map(|at| (at, holder.version.to_string())).into_iter().chain(uri).collect()
+        } else {
+            // A file that is open only for a query, or only in an editor, is no news to an agent.
+            let wanted = self.standing.reports_unopened || !(client.agent || document.holders.is_empty());
+            if !wanted || !report.certain || text != document.disk.as_ref().map(|disk| disk.hash()) {
+                return;
+            }
+            message.find(&["params", "version"]).map(|at| (at, "null".to_owned())).into_iter().collect()
+        };
+        self.effects.push(Effect::Diagnostics(id, key.clone(), message.splice(edits)));
+    }
+
+    /// Whether more than one text of the document is in use.
+    fn is_contested(&self, key: &Key) -> bool {
+        self.documents.open.get(key).is_some_and(|document| {
+            document.holders.values().any(|holder| Some(&holder.text) != document.held.as_ref())
+        })
+    }
+
+    /// Sends a client what is already known about its text of one document.
+    pub(super) fn replay_for(&mut self, client: ClientId, key: &Key) {
+        if let Some(text) = self.documents.wanted(key, View::Client(client)).map(|text| text.hash()) {
+            self.pass_on(client, key, Some(text));
+        }
+    }
+
+    pub(super) fn replay_diagnostics(&mut self, client: ClientId) {
+        for key in self.published.keys().cloned().collect::<Vec<_>>() {
+            if self.documents.open.contains_key(&key) {
+                self.replay_for(client, &key);
+            } else if let Some(report) = self.published.get(&key).and_then(|reports| reports.first()) {
+                self.effects.push(Effect::Diagnostics(client, key, report.message.clone().into()));
+            }
+        }
+    }
+
+    /// Open documents get new reports from the next process. Those for other files are cleared, or they might stay.
+    pub(super) fn withdraw_diagnostics(&mut self) {
+        for (key, reports) in std::mem::take(&mut self.published) {
+            for report in reports.iter().filter(|report| report.text.is_none()) {
+                self.publish_unopened(key.clone(), report.message.with(&["params", "diagnostics"], "[]").into());
+            }
+        }
+    }
+
+    pub(super) fn confirm(&mut self, client: ClientId, key: &Key, items: Value) {
+        if let Some(holder) = self.documents.open.get_mut(key).and_then(|document| document.holders.get_mut(&client)) {
+            holder.confirmed = true;
+            let params = json!({"uri": holder.uri, "version": holder.version, "diagnostics": items});
+            self.effects.push(Effect::Diagnostics(client, key.clone(), Message::notification(METHOD, params).into()));
+        }
+    }
+
+    /// The server has been given another text of a document.
+    pub(super) fn begin_turn(&mut self, key: &Key) {
+        let contested = self.is_contested(key);
+        let Some(document) = self.documents.open.get_mut(key) else { return };
+        document.unanswered += 1;
+        document.turn_over = false;
+        if contested {
+            self.effects.push(Effect::Timer(Timer::Turn(key.clone(), document.version), TURN));
+        }
+    }
+
+    pub(super) fn end_turn(&mut self, key: &Key, version: i64) {
+        if let Some(document) = self.documents.open.get_mut(key)
+            && document.history.iter().rev().take_while(|(_, text)| Some(*text) == document.held.as_ref().map(|it| it.hash())).any(|(sent, _)| *sent == version)
+        {
+            (document.turn_over, document.unanswered) = (true, 0);
+            self.next_turn(key);
+        }
+    }
+
+    /// Once the server is done with one text, gives it a text that was displaced before it got diagnostics.
+    pub(super) fn next_turn(&mut self, key: &Key) {
+        let Some(document) = self.documents.open.get_mut(key).filter(|document| document.turn_over) else { return };
+        let reports = self.published.get(key).map_or(&[][..], Vec::as_slice);
+        for holder in document.holders.values_mut() {
+            holder.served |= Some(&holder.text) == document.held.as_ref()
+                || reports.iter().any(|report| report.certain && report.text == Some(holder.text.hash()));
+        }
+        let waiting = document.holders.values().find(|holder| !holder.served).map(|holder| holder.text.clone());
+        if waiting.is_some() && !self.requests.concern(key) {
+            self.hold(key, waiting);
+        }
+    }
+
+    /// A server that heard of one client's pulls may stop pushing, so the proxy pulls for clients that cannot.
+    pub(super) fn bridge(&mut self, client: ClientId, key: &Key) {
+        let needs_push = self.clients.get(&client).is_some_and(|client| !declares(&client.capabilities, PULL));
+        if needs_push
+            && declares(&self.life.told["capabilities"], PULL)
+            && self.supports("textDocument/diagnostic")
+            && let Some(document) = self.documents.open.get(key)
+        {
+            let params = json!({"textDocument": {"uri": document.uri}});
+            let request = Message::request(&0.into(), "textDocument/diagnostic", params);
+            self.submit(Origin::Bridge(client), View::Client(client), request);
+        }
+    }
+
+    pub(super) fn bridge_all(&mut self) {
+        let held = self.documents.open.iter().flat_map(|(key, document)| document.holders.keys().map(|id| (*id, key.clone())));
+        for (client, key) in held.collect::<Vec<_>>() {
+            self.bridge(client, &key);
+        }
+    }
+}
+
+fn is_empty(message: &Message) -> bool {
+    let items = message.find(&["params", "diagnostics"]);
+    items.is_none_or(|span| !message.raw(&span).contains(&b'{'))
+}

@@ -1,0 +1,115 @@
+//! What the host and the query engine may know of the machine's state.
+
+use serde_json::Value;
+
+use super::capabilities::declares;
+use super::{ClientId, Key, Mux, State, Text, View};
+use crate::text::Encoding;
+
+/// What is known of one text's diagnostics.
+#[derive(Debug, PartialEq)]
+pub enum Checked {
+    No,
+    /// A report came, but it names no version and may be for an earlier text.
+    Perhaps,
+    Yes(Vec<Value>),
+}
+
+impl Mux {
+    pub fn state(&self) -> &State {
+        &self.state
+    }
+
+    /// Counts the processes started, so it changes whenever the server has forgotten everything.
+    pub fn starts(&self) -> u32 {
+        self.life.starts
+    }
+
+    /// Counts the server's messages.
+    pub fn heard(&self) -> u64 {
+        self.life.heard
+    }
+
+    pub fn client_count(&self) -> usize {
+        self.clients.len()
+    }
+
+    pub fn encoding(&self) -> Encoding {
+        self.encoding
+    }
+
+    /// Whether the server announced or registered a request.
+    pub fn supports(&self, method: &str) -> bool {
+        let provider = match method {
+            "textDocument/prepareCallHierarchy" => "callHierarchy",
+            "workspace/symbol" => "workspaceSymbol",
+            _ => method.trim_start_matches("textDocument/"),
+        };
+        declares(&self.life.capabilities, &format!("/{provider}Provider")) || self.registered(method).next().is_some()
+    }
+
+    /// The options of each dynamic registration for a method.
+    pub fn registered<'a>(&'a self, method: &'a str) -> impl Iterator<Item = &'a Value> {
+        self.standing.registrations.iter().filter(move |it| it["method"] == method).map(|it| &it["registerOptions"])
+    }
+
+    /// Work in progress: each token, and its latest value once it has begun.
+    pub fn progress_reports(&self) -> impl Iterator<Item = (String, Option<&Value>)> {
+        self.standing.progress.iter().map(|(token, progress)| (token.to_string(), progress.value.as_ref()))
+    }
+
+    /// Whether the preset's readiness signal is on, with the message that said so; `None` before the first.
+    pub fn signal(&self) -> Option<&(bool, Value)> {
+        self.standing.signal.as_ref()
+    }
+
+    pub fn open_documents(&self) -> impl Iterator<Item = &Key> {
+        self.documents.open.keys()
+    }
+
+    /// The documents that a client has open, in its own spelling.
+    pub fn documents_of(&self, client: ClientId) -> impl Iterator<Item = &str> {
+        self.documents.open.values().filter_map(move |document| Some(document.holders.get(&client)?.uri.as_str()))
+    }
+
+    /// Files that were closed with a text that is not the disk's.
+    pub fn abandoned_documents(&self) -> impl Iterator<Item = &Key> {
+        self.documents.abandoned.iter()
+    }
+
+    /// The spelling under which the server knows an open document.
+    pub fn uri_of(&self, key: &Key) -> Option<&str> {
+        self.documents.open.get(key).map(|document| document.uri.as_str())
+    }
+
+    /// An open document's text in a view.
+    pub fn text(&self, key: &Key, view: View) -> Option<&Text> {
+        self.documents.wanted(key, view)
+    }
+
+    /// Changes whenever the server is given this document, also with the same text.
+    pub fn version(&self, key: &Key) -> Option<i64> {
+        self.documents.open.get(key).filter(|document| document.held.is_some()).map(|document| document.version)
+    }
+
+    /// Changes whenever the server opens this document.
+    pub fn opened_at(&self, key: &Key) -> Option<i64> {
+        self.documents.open.get(key).filter(|document| document.held.is_some()).map(|document| document.opened_at)
+    }
+
+    /// Whether the server holds a view's text of a document.
+    pub fn holds(&self, key: &Key, view: View) -> bool {
+        self.documents.open.get(key).is_some_and(|document| document.held.as_ref() == document.wanted(view))
+    }
+
+    pub fn checked(&self, key: &Key, text: &Text) -> Checked {
+        let mut reports = self.published.get(key).into_iter().flatten();
+        match reports.find(|report| report.text == Some(text.hash())) {
+            None => Checked::No,
+            Some(report) if report.certain => {
+                report.message.get(&["params", "diagnostics"]).map_or(Checked::No, Checked::Yes)
+            }
+            Some(_) => Checked::Perhaps,
+        }
+    }
+}

@@ -1,0 +1,237 @@
+//! State that outlasts a message: registrations, running progress, settings and folders.
+//! A late joiner is told the first two; a restarted server is told the other two.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+
+use super::{ClientId, Mux, capabilities};
+use crate::wire::{Id, Message};
+
+const PROGRESS: &str = "/window/workDoneProgress";
+
+#[derive(Default)]
+pub(super) struct Standing {
+    pub registrations: Vec<Value>,
+    pub progress: BTreeMap<Id, Progress>,
+    /// Whether the preset's readiness signal was last seen on, and what the server said with it.
+    pub signal: Option<(bool, Value)>,
+    /// Habits that the server has shown: its diagnostics name a version; it reports on files that are not open.
+    pub names_versions: bool,
+    pub reports_unopened: bool,
+    settings: Option<Message>,
+}
+
+#[derive(Default)]
+pub(super) struct Progress {
+    /// The `begin` value, updated by each report; `None` until then.
+    pub value: Option<Value>,
+    /// The server made the token with a request, so only clients that take such requests know it.
+    created: bool,
+}
+
+impl Standing {
+    pub fn knows(&self, token: &Id) -> bool {
+        self.progress.contains_key(token)
+    }
+}
+
+impl Mux {
+    pub(super) fn register(&mut self, request: &Message) -> Value {
+        let added = request.get::<Vec<Value>>(&["params", "registrations"]).unwrap_or_default();
+        self.standing.registrations.retain(|old| !added.iter().any(|new| is_same_registration(old, new)));
+        self.standing.registrations.extend(added.iter().cloned());
+        for client in self.current_clients() {
+            self.pass_registrations(client, request, "registrations", &added);
+        }
+        if added.iter().any(|entry| entry["method"] == "textDocument/diagnostic") {
+            self.bridge_all();
+        }
+        Value::Null
+    }
+
+    pub(super) fn unregister(&mut self, request: &Message) -> Value {
+        // The specification keeps this misspelling for compatibility.
+        let removed = request.get::<Vec<Value>>(&["params", "unregisterations"]).unwrap_or_default();
+        self.standing.registrations.retain(|old| !removed.iter().any(|gone| is_same_registration(old, gone)));
+        for client in self.current_clients() {
+            self.pass_registrations(client, request, "unregisterations", &removed);
+        }
+        Value::Null
+    }
+
+    fn current_clients(&self) -> Vec<ClientId> {
+        self.clients.iter().filter(|(_, client)| client.current).map(|(id, _)| *id).collect()
+    }
+
+    /// Gives a client the entries of a list that it can take.
+    fn pass_registrations(&mut self, id: ClientId, request: &Message, list: &str, entries: &[Value]) {
+        let Some(client) = self.clients.get(&id) else { return };
+        let takes = |entry: &&Value| {
+            let method = entry["method"].as_str().unwrap_or_default();
+            self.can(client, &capabilities::for_registration(method))
+                && !(client.agent && method == "textDocument/diagnostic")
+        };
+        let taken: Vec<&Value> = entries.iter().filter(takes).collect();
+        if taken.len() == entries.len() {
+            self.inform(id, request);
+        } else if !taken.is_empty() {
+            self.inform(id, &request.with(&["params", list], json!(taken)).into());
+        }
+    }
+
+    pub(super) fn create_progress(&mut self, request: &Message) -> Value {
+        self.standing.progress.insert(Id::from(&request.params()["token"]), Progress { value: None, created: true });
+        for client in self.listeners(PROGRESS) {
+            self.inform(client, request);
+        }
+        Value::Null
+    }
+
+    pub(super) fn progress(&mut self, message: Message) {
+        let Some(span) = message.find(&["params", "token"]) else { return };
+        let token = Id::from_json(message.raw(&span));
+        if let Some((client, own)) = self.requests.owner_of(&token) {
+            return self.tell(*client, message.splice(vec![(span, own.to_string())]));
+        }
+        let created = self.standing.progress.get(&token).is_some_and(|progress| progress.created);
+        let value: Value = message.get(&["params", "value"]).unwrap_or_default();
+        match value["kind"].as_str() {
+            Some("begin") => self.standing.progress.entry(token).or_default().value = Some(value),
+            Some("end") => _ = self.standing.progress.remove(&token),
+            Some(_) => {
+                if let Some(begun) = self.standing.progress.get_mut(&token).and_then(|it| it.value.as_mut()) {
+                    for key in ["message", "percentage"].into_iter().filter(|key| !value[key].is_null()) {
+                        begun[key] = value[key].clone();
+                    }
+                }
+            }
+            // A partial result whose request is over: with several clients it would reach the wrong one.
+            None if self.clients.len() > 1 => return,
+            None => {}
+        }
+        for client in self.audience(created) {
+            self.tell(client, message.clone());
+        }
+    }
+
+    fn audience(&self, created: bool) -> Vec<ClientId> {
+        if created { self.listeners(PROGRESS) } else { self.clients.keys().copied().collect() }
+    }
+
+    pub(super) fn watch_for_signal(&mut self, message: &Message) {
+        let Some(signal) = self.setup.preset.ready.as_ref().filter(|signal| signal.method == message.method()) else {
+            return;
+        };
+        let params = message.params();
+        if let Some(on) = signal.read(&params.to_string()) {
+            self.standing.signal = Some((on, params));
+        }
+    }
+
+    pub(super) fn replay_standing(&mut self, id: ClientId) {
+        let registrations = self.standing.registrations.clone();
+        if !registrations.is_empty() {
+            let request = own_request("client/registerCapability", json!({"registrations": registrations}));
+            self.pass_registrations(id, &request, "registrations", &registrations);
+        }
+        if !self.listeners(PROGRESS).contains(&id) {
+            return;
+        }
+        let running = self.standing.progress.iter().filter(|(_, progress)| progress.created);
+        for (token, value) in running.map(|(token, it)| (token.value(), it.value.clone())).collect::<Vec<_>>() {
+            self.inform(id, &own_request("window/workDoneProgress/create", json!({"token": token})));
+            if let Some(value) = value {
+                self.tell(id, Message::notification("$/progress", json!({"token": token, "value": value})));
+            }
+        }
+    }
+
+    pub(super) fn withdraw_standing(&mut self) {
+        self.standing.signal = None;
+        let names = self.standing.registrations.iter().map(|it| json!({"id": it["id"], "method": it["method"]}));
+        let names: Vec<Value> = names.collect();
+        if !names.is_empty() {
+            self.unregister(&own_request("client/unregisterCapability", json!({"unregisterations": names})));
+        }
+        for (token, progress) in std::mem::take(&mut self.standing.progress) {
+            let end = Message::notification("$/progress", json!({"token": token.value(), "value": {"kind": "end"}}));
+            for client in self.audience(progress.created).into_iter().filter(|_| progress.value.is_some()) {
+                self.tell(client, end.clone());
+            }
+        }
+    }
+
+    pub(super) fn settings_changed(&mut self, message: Message) {
+        self.standing.settings = Some(message.clone());
+        self.send(message);
+    }
+
+    /// One section of the settings, from what clients last sent, else the server's options.
+    pub(super) fn setting(&self, section: Option<&str>) -> Value {
+        let mut settings = self.standing.settings.as_ref().and_then(|it| it.get(&["params", "settings"])).unwrap_or_default();
+        crate::config::fill_in(&mut settings, &self.setup.initialize["initializationOptions"]);
+        section.into_iter().flat_map(|section| section.split_terminator('.')).fold(&settings, |at, key| &at[key]).clone()
+    }
+
+    pub(super) fn restore_settings(&mut self) {
+        if let Some(settings) = self.standing.settings.clone() {
+            self.send(settings);
+        }
+        self.announce_folders(&self.first_folders());
+    }
+
+    fn first_folders(&self) -> Vec<Value> {
+        self.life.told["workspaceFolders"].as_array().cloned().unwrap_or_default()
+    }
+
+    /// The folders of all clients; with none, those that the server started with.
+    pub(super) fn folders(&self) -> Vec<Value> {
+        let mut folders: Vec<Value> = Vec::new();
+        for folder in self.clients.values().flat_map(|client| &client.folders) {
+            if !self.lists(&folders, folder) {
+                folders.push(folder.clone());
+            }
+        }
+        if self.clients.values().all(|client| client.params["workspaceFolders"].is_null()) {
+            folders.extend(self.first_folders().into_iter().filter(|it| !self.lists(&folders, it)).collect::<Vec<_>>());
+        }
+        folders
+    }
+
+    fn lists(&self, folders: &[Value], folder: &Value) -> bool {
+        let name = |folder: &Value| (self.setup.canonical)(folder["uri"].as_str().unwrap_or_default());
+        folders.iter().any(|listed| name(listed) == name(folder))
+    }
+
+    pub(super) fn folders_changed(&mut self, id: ClientId, message: &Message) {
+        let before = self.folders();
+        let [added, removed] = ["added", "removed"]
+            .map(|list| message.get::<Vec<Value>>(&["params", "event", list]).unwrap_or_default());
+        let Some(client) = self.clients.get_mut(&id) else { return };
+        client.folders.retain(|folder| !removed.iter().any(|gone| gone["uri"] == folder["uri"]));
+        client.folders.extend(added);
+        if self.clients.len() == 1 { self.send(message.clone()) } else { self.announce_folders(&before) }
+    }
+
+    pub(super) fn announce_folders(&mut self, before: &[Value]) {
+        let now = self.folders();
+        let only_in = |one: &[Value], other: &[Value]| -> Vec<Value> {
+            one.iter().filter(|folder| !self.lists(other, folder)).cloned().collect()
+        };
+        let (added, removed) = (only_in(&now, before), only_in(before, &now));
+        if !added.is_empty() || !removed.is_empty() {
+            let event = json!({"event": {"added": added, "removed": removed}});
+            self.send(Message::notification("workspace/didChangeWorkspaceFolders", event));
+        }
+    }
+}
+
+fn is_same_registration(one: &Value, other: &Value) -> bool {
+    one["id"] == other["id"] && one["method"] == other["method"]
+}
+
+/// A request that gets its id when it is sent.
+fn own_request(method: &str, params: Value) -> Message {
+    Message::request(&0.into(), method, params)
+}

@@ -1,0 +1,192 @@
+//! Process trees that cannot outlive their owner, and processes that must.
+
+use std::io;
+use std::process::{ExitStatus, Stdio};
+
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
+
+pub use platform::{ProcessTree, leave_session, terminated};
+
+pub struct Pipes {
+    pub stdin: ChildStdin,
+    pub stdout: ChildStdout,
+    pub stderr: ChildStderr,
+}
+
+/// What a process and its descendants use.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Usage {
+    pub memory_bytes: u64,
+    /// Processor time, in the system's own unit.
+    pub ticks: u64,
+}
+
+/// `None` where the system does not say.
+pub fn usage(pid: u32) -> Option<Usage> {
+    let mut all = platform::processes();
+    let mut family = vec![all.swap_remove(all.iter().position(|process| process.pid == pid)?)];
+    let mut next = 0;
+    while let Some(parent) = family.get(next).map(|process| process.pid) {
+        family.extend(all.extract_if(.., |process| process.parent == parent));
+        next += 1;
+    }
+    let sum = |part: fn(&Usage) -> u64| family.iter().map(|process| part(&process.usage)).sum();
+    Some(Usage { memory_bytes: sum(|usage| usage.memory_bytes), ticks: sum(|usage| usage.ticks) })
+}
+
+struct Process {
+    pid: u32,
+    parent: u32,
+    usage: Usage,
+}
+
+fn pipes(stdin: Option<ChildStdin>, stdout: Option<ChildStdout>, stderr: Option<ChildStderr>) -> io::Result<Pipes> {
+    let all = || Some(Pipes { stdin: stdin?, stdout: stdout?, stderr: stderr? });
+    all().ok_or_else(|| io::Error::other("the process has no pipes"))
+}
+
+fn piped(command: &mut Command) -> &mut Command {
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped())
+}
+
+/// Keeps a daemon apart from the console of the process that starts it.
+pub fn detach(command: &mut std::process::Command) -> &mut std::process::Command {
+    #[cfg(windows)]
+    std::os::windows::process::CommandExt::creation_flags(command, platform::NO_WINDOW_NEW_GROUP);
+    command
+}
+
+/// Lets a pipe take a large message in few steps. Anything that is not a pipe is left as it is.
+#[cfg(target_os = "linux")]
+pub fn widen_pipe(pipe: &impl std::os::fd::AsFd) {
+    _ = rustix::pipe::fcntl_setpipe_size(pipe, 1 << 20);
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn widen_pipe<T>(_: &T) {}
+
+#[cfg(unix)]
+mod platform {
+    use rustix::process::{Pid, Signal, kill_process_group};
+    use tokio::process::Child;
+    use tokio::signal::unix::{SignalKind, signal};
+
+    use super::*;
+
+    /// A process group. Its leader is a shell that waits on a pipe from the owner and then kills the group,
+    /// so that even an owner killed with SIGKILL leaves nothing behind.
+    pub struct ProcessTree {
+        child: Child,
+        guard: Child,
+    }
+
+    impl ProcessTree {
+        pub fn spawn(mut command: Command) -> io::Result<(Self, Pipes)> {
+            let mut guard = Command::new("/bin/sh");
+            guard.args(["-c", "trap '' HUP INT TERM; read line; kill -s KILL 0"]).env_clear().current_dir("/");
+            let guard = guard.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0).spawn()?;
+            let mut child = piped(&mut command).process_group(guard.id().unwrap_or_default() as i32).spawn()?;
+            let pipes = pipes(child.stdin.take(), child.stdout.take(), child.stderr.take())?;
+            widen_pipe(&pipes.stdout);
+            Ok((Self { child, guard }, pipes))
+        }
+
+        pub fn pid(&self) -> Option<u32> {
+            self.child.id()
+        }
+
+        pub async fn wait(&mut self) -> io::Result<ExitStatus> {
+            self.child.wait().await
+        }
+
+        pub async fn kill(mut self) {
+            // The guard has not been reaped, so its id still names this group and no other.
+            if let Some(group) = self.guard.id().and_then(|id| Pid::from_raw(id as i32)) {
+                _ = kill_process_group(group, Signal::KILL);
+            }
+            _ = self.child.kill().await;
+            _ = self.guard.wait().await;
+        }
+    }
+
+    pub fn leave_session() {
+        _ = rustix::process::setsid();
+    }
+
+    /// Ends when the process is asked to.
+    pub async fn terminated() {
+        match signal(SignalKind::terminate()) {
+            Ok(mut signal) => _ = signal.recv().await,
+            Err(_) => std::future::pending().await,
+        }
+    }
+
+    #[cfg(target_os = "linux")]
+    pub(super) fn processes() -> Vec<Process> {
+        let read = |entry: std::fs::DirEntry| {
+            let pid = entry.file_name().to_str()?.parse().ok()?;
+            let stat = std::fs::read_to_string(entry.path().join("stat")).ok()?;
+            // The name, in parentheses, may hold spaces; proc(5) numbers the fields after it from 3.
+            let fields: Vec<&str> = stat.rsplit_once(") ")?.1.split(' ').collect();
+            let field = |number: usize| fields.get(number - 3)?.parse::<u64>().ok();
+            let memory_bytes = field(24)? * rustix::param::page_size() as u64;
+            Some(Process { pid, parent: field(4)? as u32, usage: Usage { memory_bytes, ticks: field(14)? + field(15)? } })
+        };
+        std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(read).collect()
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    pub(super) fn processes() -> Vec<Process> {
+        let read = |line: &str| {
+            let mut fields = line.split_whitespace().map(|field| field.replace([':', '.', '-'], "").parse::<u64>().ok());
+            let (pid, parent) = (fields.next()?? as u32, fields.next()?? as u32);
+            Some(Process { pid, parent, usage: Usage { memory_bytes: fields.next()?? << 10, ticks: fields.next()?? } })
+        };
+        let listing = std::process::Command::new("ps").args(["-axo", "pid=,ppid=,rss=,time="]).output();
+        listing.map(|it| String::from_utf8_lossy(&it.stdout).lines().filter_map(read).collect()).unwrap_or_default()
+    }
+}
+
+#[cfg(windows)]
+mod platform {
+    use process_wrap::tokio::{ChildWrapper, CommandWrap, JobObject, KillOnDrop};
+
+    use super::*;
+
+    /// `CREATE_NO_WINDOW | CREATE_NEW_PROCESS_GROUP`
+    pub const NO_WINDOW_NEW_GROUP: u32 = 0x0800_0200;
+
+    /// A job object, which the system ends when its owner's handle closes.
+    pub struct ProcessTree(Box<dyn ChildWrapper>);
+
+    impl ProcessTree {
+        pub fn spawn(mut command: Command) -> io::Result<(Self, Pipes)> {
+            piped(&mut command);
+            let mut child = CommandWrap::from(command).wrap(KillOnDrop).wrap(JobObject).spawn()?;
+            let pipes = pipes(child.stdin().take(), child.stdout().take(), child.stderr().take())?;
+            Ok((Self(child), pipes))
+        }
+
+        pub fn pid(&self) -> Option<u32> {
+            self.0.id()
+        }
+
+        pub async fn wait(&mut self) -> io::Result<ExitStatus> {
+            self.0.inner_mut().wait().await
+        }
+
+        pub async fn kill(mut self) {
+            _ = Box::into_pin(self.0.kill()).await;
+        }
+    }
+
+    pub fn leave_session() {}
+
+    pub async fn terminated() {
+        _ = tokio::signal::ctrl_c().await;
+    }
+
+    pub(super) fn processes() -> Vec<Process> {
+        Vec::new()
+    }
+}

@@ -1,0 +1,172 @@
+//! The daemon's private folder and its socket: a Unix socket, or a named pipe on Windows. Never TCP.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use interprocess::local_socket::traits::Stream as _;
+use interprocess::local_socket::traits::tokio::{Listener as _, Stream as _};
+use interprocess::local_socket::{self as local, GenericFilePath, ListenerOptions, ToFsName};
+use tokio::io::{AsyncRead, AsyncWrite};
+
+/// In every file's name, so that a daemon of another version is never met.
+const STEM: &str = concat!("sextant-", env!("CARGO_PKG_VERSION"));
+
+pub type Reader = Box<dyn AsyncRead + Send + Unpin>;
+pub type Writer = Box<dyn AsyncWrite + Send + Unpin>;
+pub type BlockingReader = Box<dyn io::Read + Send>;
+pub type BlockingWriter = Box<dyn io::Write + Send>;
+
+/// Where this user's daemon lives.
+#[derive(Debug, Clone)]
+pub struct Runtime {
+    pub folder: PathBuf,
+    socket: PathBuf,
+}
+
+pub struct Listener(local::tokio::Listener);
+
+impl Runtime {
+    /// Finds the folder, creating it if need be, and makes sure that it is this user's alone.
+    pub fn open() -> io::Result<Self> {
+        let chosen = std::env::var_os("SEXTANT_RUNTIME_DIR").filter(|folder| !folder.is_empty());
+        let folder = std::path::absolute(chosen.map_or_else(platform::default_folder, PathBuf::from))?;
+        let named = |error: io::Error| io::Error::new(error.kind(), format!("{}: {error}", folder.display()));
+        let folder = platform::private_folder(&folder).map_err(named)?;
+        Ok(Self { socket: platform::socket_in(&folder).map_err(named)?, folder })
+    }
+
+    /// One of the daemon's files: `lock`, `log` and so on.
+    pub fn file(&self, extension: &str) -> PathBuf {
+        self.folder.join(format!("{STEM}.{extension}"))
+    }
+
+    /// Only the holder of the lock may call this: it replaces whatever a dead daemon left.
+    pub fn listen(&self) -> io::Result<Listener> {
+        _ = std::fs::remove_file(&self.socket);
+        let options = ListenerOptions::new().name(self.socket.as_path().to_fs_name::<GenericFilePath>()?);
+        platform::restrict(options)?.create_tokio().map(Listener)
+    }
+
+    pub fn connect(&self) -> io::Result<(BlockingReader, BlockingWriter)> {
+        let (reader, writer) = local::Stream::connect(self.socket.as_path().to_fs_name::<GenericFilePath>()?)?.split();
+        Ok((Box::new(reader), Box::new(writer)))
+    }
+
+    pub async fn connect_async(&self) -> io::Result<(Reader, Writer)> {
+        let name = self.socket.as_path().to_fs_name::<GenericFilePath>()?;
+        let (reader, writer) = local::tokio::Stream::connect(name).await?.split();
+        Ok((Box::new(reader), Box::new(writer)))
+    }
+}
+
+impl Listener {
+    /// The next connection. One from another user is an error, and is closed.
+    pub async fn accept(&self) -> io::Result<(Reader, Writer)> {
+        let stream = self.0.accept().await?;
+        platform::check_peer(&stream)?;
+        let (reader, writer) = stream.split();
+        Ok((Box::new(reader), Box::new(writer)))
+    }
+}
+
+fn digest(folder: &Path) -> String {
+    let mut hasher = DefaultHasher::new();
+    folder.hash(&mut hasher);
+    format!("{STEM}-{:016x}", hasher.finish())
+}
+
+#[cfg(unix)]
+mod platform {
+    use std::fs::{DirBuilder, Permissions};
+    use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
+
+    use interprocess::local_socket::traits::StreamCommon;
+
+    use super::*;
+
+    /// macOS allows 104 bytes.
+    const MAX_SOCKET_PATH: usize = 100;
+
+    fn user() -> u32 {
+        rustix::process::geteuid().as_raw()
+    }
+
+    fn in_tmp() -> PathBuf {
+        format!("/tmp/sextant-{}", user()).into()
+    }
+
+    /// MCP clients start servers without `XDG_RUNTIME_DIR`, and should still find the same daemon.
+    pub fn default_folder() -> PathBuf {
+        let usual = PathBuf::from(format!("/run/user/{}", user()));
+        let runtime = std::env::var_os("XDG_RUNTIME_DIR").map(PathBuf::from).into_iter().chain([usual]);
+        let mut own = runtime.filter(|folder| folder.metadata().is_ok_and(|metadata| metadata.uid() == user()));
+        own.next().map_or_else(in_tmp, |folder| folder.join("sextant"))
+    }
+
+    pub fn private_folder(folder: &Path) -> io::Result<PathBuf> {
+        DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+        let metadata = folder.metadata()?;
+        if metadata.uid() != user() || folder.symlink_metadata()?.uid() != user() {
+            return Err(io::Error::new(io::ErrorKind::PermissionDenied, "the folder belongs to another user"));
+        }
+        if metadata.mode() & 0o077 != 0 {
+            // A folder that holds other things keeps its permissions.
+            if !folder.read_dir()?.flatten().all(|entry| entry.file_name().to_string_lossy().starts_with("sextant-")) {
+                return private_folder(&folder.join("sextant"));
+            }
+            std::fs::set_permissions(folder, Permissions::from_mode(metadata.mode() & 0o700))?;
+        }
+        Ok(folder.to_owned())
+    }
+
+    pub fn socket_in(folder: &Path) -> io::Result<PathBuf> {
+        let socket = folder.join(format!("{STEM}.sock"));
+        if socket.as_os_str().len() <= MAX_SOCKET_PATH {
+            return Ok(socket);
+        }
+        Ok(private_folder(&in_tmp())?.join(format!("{}.sock", digest(folder))))
+    }
+
+    pub fn restrict(options: ListenerOptions) -> io::Result<ListenerOptions> {
+        Ok(options)
+    }
+
+    pub fn check_peer(stream: &local::tokio::Stream) -> io::Result<()> {
+        match stream.peer_creds()?.euid() {
+            Some(peer) if peer == user() => Ok(()),
+            peer => Err(io::Error::new(io::ErrorKind::PermissionDenied, format!("refused user {peer:?}"))),
+        }
+    }
+}
+
+#[cfg(windows)]
+mod platform {
+    use interprocess::os::windows::local_socket::ListenerOptionsExt;
+    use interprocess::os::windows::security_descriptor::SecurityDescriptor;
+
+    use super::*;
+
+    pub fn default_folder() -> PathBuf {
+        std::env::var_os("LOCALAPPDATA").map_or_else(std::env::temp_dir, PathBuf::from).join("sextant")
+    }
+
+    /// The profile's folders are private already.
+    pub fn private_folder(folder: &Path) -> io::Result<PathBuf> {
+        std::fs::create_dir_all(folder).map(|()| folder.to_owned())
+    }
+
+    pub fn socket_in(folder: &Path) -> io::Result<PathBuf> {
+        Ok(format!(r"\\.\pipe\{}", digest(folder)).into())
+    }
+
+    /// Full access for the pipe's owner, and none for anyone else.
+    pub fn restrict(options: ListenerOptions) -> io::Result<ListenerOptions> {
+        Ok(options.security_descriptor(SecurityDescriptor::deserialize(widestring::u16cstr!("D:P(A;;GA;;;OW)"))?))
+    }
+
+    /// The pipe's security descriptor has done it.
+    pub fn check_peer(_: &local::tokio::Stream) -> io::Result<()> {
+        Ok(())
+    }
+}
