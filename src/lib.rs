@@ -4,6 +4,7 @@ mod config;
 pub mod locate;
 mod mux;
 mod os;
+mod route;
 mod search;
 mod text;
 mod wire;

@@ -79,6 +79,7 @@ pub fn unite(ours: &mut Value, theirs: &Value) {
             let missing: Vec<_> = theirs.iter().filter(|item| !ours.contains(item)).cloned().collect();
             ours.extend(missing);
         }
+        (ours @ Value::Bool(true), Value::Object(_)) => *ours = theirs.clone(),
         (ours @ (Value::Null | Value::Bool(false)), theirs) if !theirs.is_null() => *ours = theirs.clone(),
         _ => {}
     }

@@ -28,7 +28,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-pub use capabilities::is_agent;
+pub use capabilities::{declares, for_registration, is_agent, unite};
 pub use documents::{Key, Text};
 pub use inspect::Checked;
 pub use outbox::Outbox;
