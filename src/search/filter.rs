@@ -39,7 +39,10 @@ impl<'a> Filter<'a> {
         check_size(pattern)?;
         let mut builder = GitignoreBuilder::new("");
         let glob = builder.allow_unclosed_class(false).add_line(None, pattern).and_then(|builder| builder.build());
-        let glob = glob.map_err(|error| format!("The glob is not valid: {error}. Correct it and search again."))?;
+        let glob = glob.map_err(|error| {
+            let why = if let ignore::Error::Glob { err, .. } = error { err } else { error.to_string() };
+            format!("The glob is not valid: {}. Correct it and search again.", crate::text::clip(&why, 300))
+        })?;
         let hidden = match (request.hidden, request.kind) {
             (Some(true), _) | (None, Kind::Grep) => Hidden::Shown,
             (None, Kind::Glob) => Hidden::UnlessNamed,
