@@ -25,10 +25,13 @@ impl Mux {
             "textDocument/documentSymbol" if self.lacks(client, OUTLINES) => {
                 rewrite(&reply, "result", |result| flatten_outline(result, &request.params()["textDocument"]["uri"]))
             }
-            "textDocument/rename" | "textDocument/codeAction" | "codeAction/resolve" | "workspace/executeCommand"
-            | "workspace/willRenameFiles" | "workspace/willCreateFiles" | "workspace/willDeleteFiles" => {
-                rewrite(&reply, "result", |result| self.adapt_edits(client, result))
-            }
+            "textDocument/rename"
+            | "textDocument/codeAction"
+            | "codeAction/resolve"
+            | "workspace/executeCommand"
+            | "workspace/willRenameFiles"
+            | "workspace/willCreateFiles"
+            | "workspace/willDeleteFiles" => rewrite(&reply, "result", |result| self.adapt_edits(client, result)),
             _ => None,
         };
         self.respell_for(client, adapted.unwrap_or(reply))

@@ -115,6 +115,10 @@ pub fn for_registration(method: &str) -> String {
         None if method.ends_with("Files") && !method.contains("Watched") => {
             return "/workspace/fileOperations/dynamicRegistration".into();
         }
+        None if method == "workspace/didChangeWorkspaceFolders" => return "/workspace/workspaceFolders".into(),
+        None if method == "notebookDocument/sync" => {
+            return "/notebookDocument/synchronization/dynamicRegistration".into();
+        }
         None => return format!("/{method}/dynamicRegistration"),
     };
     format!("/textDocument/{feature}/dynamicRegistration")

@@ -36,12 +36,19 @@ impl Client {
             ungreeted: Some(initialize.id()),
             current: false,
             last_active: 0,
-            folders: params["workspaceFolders"].as_array().cloned().unwrap_or_default(),
+            folders: folders_of(&params),
             shutdown: None,
             shut_down: false,
             params,
         }
     }
+}
+
+/// The folders in `initialize` parameters. The root stands in for them, so that it is never announced as removed.
+pub(super) fn folders_of(params: &Value) -> Vec<Value> {
+    let root =
+        params["rootUri"].as_str().map(|uri| json!({"uri": uri, "name": uri.trim_end_matches('/').rsplit('/').next()}));
+    params["workspaceFolders"].as_array().cloned().unwrap_or_else(|| root.into_iter().collect())
 }
 
 impl Mux {
@@ -111,7 +118,7 @@ impl Mux {
             return;
         }
         self.backlog.retain(|event| !matches!(event, Event::Client(client, _) if *client == id));
-        self.abandon(|origin| origin.client() == Some(id));
+        self.abandon(|origin| origin.client() == Some(id) || *origin == Origin::Bridge(id));
         self.settle_debts(id);
         self.release_documents(id);
         self.announce_folders(&before);

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::capabilities::declares;
 use super::requests::Origin;
-use super::{ClientId, Effect, Key, Mux, Timer, View};
+use super::{ClientId, Effect, Key, Mux, Text, Timer, View};
 use crate::wire::Message;
 
 /// How long a text keeps the server while another client's text of the document waits for diagnostics.
@@ -23,12 +23,18 @@ pub(super) struct Published {
     versioned: bool,
 }
 
+impl Published {
+    fn describes(&self, text: &Text) -> bool {
+        self.certain && self.text == Some(text.hash())
+    }
+}
+
 impl Mux {
     pub(super) fn publish(&mut self, message: Message) {
         let Some(key) = message.get::<String>(&["params", "uri"]).map(|uri| self.key(&uri)) else { return };
         let version = message.get::<i64>(&["params", "version"]);
         let Some(document) = self.documents.open.get_mut(&key) else {
-            if version.is_none() || !self.documents.abandoned.contains(&key) {
+            if version.is_none() || is_empty(&message) || !self.documents.abandoned.contains(&key) {
                 self.publish_unopened(key, message);
             }
             return;
@@ -48,18 +54,33 @@ impl Mux {
         let certain = version.is_some() || document.unanswered <= 1;
         document.unanswered = document.unanswered.saturating_sub(1);
         document.turn_over |= text == held && certain;
-        let live: Vec<u64> = document.holders.values().map(|it| &it.text).chain(&document.disk).map(|it| it.hash()).collect();
+        let live: Vec<u64> =
+            document.holders.values().map(|it| &it.text).chain(&document.disk).map(|it| it.hash()).collect();
         let reports = self.published.entry(key.clone()).or_default();
         reports.retain(|old| old.text.is_some_and(|old| old != text && live.contains(&old)));
         reports.push(Published { message, text: Some(text), certain, versioned: version.is_some() });
-        for client in self.clients.keys().copied().collect::<Vec<_>>() {
-            self.pass_on(client, &key, Some(text));
+        self.pass_to_all(&key, Some(text));
+        // The server was only slow, so a text whose turn ran out deserves another.
+        if certain && text == held {
+            self.renew_turns(&key);
         }
         self.next_turn(&key);
     }
 
+    fn pass_to_all(&mut self, key: &Key, text: Option<u64>) {
+        for client in self.clients.keys().copied().collect::<Vec<_>>() {
+            self.pass_on(client, key, text);
+        }
+    }
+
+    /// The server clears a document's diagnostics when it closes it, which it does not while others use it.
+    pub(super) fn clear_for(&mut self, client: ClientId, key: &Key, uri: &str) {
+        let report = Message::notification(METHOD, json!({"uri": uri, "diagnostics": []}));
+        self.effects.push(Effect::Diagnostics(client, key.clone(), report.into()));
+    }
+
     fn publish_unopened(&mut self, key: Key, message: Message) {
-        for client in self.clients.keys() {
+        for (client, _) in self.clients.iter().filter(|(_, client)| client.ungreeted.is_none()) {
             self.effects.push(Effect::Diagnostics(*client, key.clone(), message.clone().into()));
         }
         if is_empty(&message) {
@@ -73,19 +94,22 @@ impl Mux {
     /// Sends a client the report for `text`, if that is the client's text.
     fn pass_on(&mut self, id: ClientId, key: &Key, text: Option<u64>) {
         let report = self.published.get(key).and_then(|reports| reports.iter().find(|report| report.text == text));
-        let (Some(report), Some(client), Some(document)) = (report, self.clients.get(&id), self.documents.open.get(key))
+        let (Some(report), Some(client), Some(document)) =
+            (report, self.clients.get(&id), self.documents.open.get(key))
         else {
             return;
         };
         let message = &report.message;
         let edits = if let Some(holder) = document.holders.get(&id) {
             // A report without a version would end an agent's wait, and could be for its text before the edit.
-            let trusted = report.versioned || if client.agent { holder.confirmed } else { report.certain || !self.is_contested(key) };
+            let trusted = report.versioned
+                || if client.agent { holder.confirmed } else { report.certain || !self.is_contested(key) };
             if text != Some(holder.text.hash()) || !trusted {
                 return;
             }
             let is_spelt_so = message.get::<String>(&["params", "uri"]).is_some_and(|uri| uri == holder.uri);
-            let uri = message.find(&["params", "uri"]).filter(|_| !is_spelt_so).map(|at| (at, json!(holder.uri).to_string()));
+            let uri =
+                message.find(&["params", "uri"]).filter(|_| !is_spelt_so).map(|at| (at, json!(holder.uri).to_string()));
             let version = message.find(&["params", "version"]).filter(|_| report.versioned);
             version.map(|at| (at, holder.version.to_string())).into_iter().chain(uri).collect()
         } else {
@@ -94,7 +118,10 @@ impl Mux {
             if !wanted || !report.certain || text != document.disk.as_ref().map(|disk| disk.hash()) {
                 return;
             }
-            message.find(&["params", "version"]).map(|at| (at, "null".to_owned())).into_iter().collect()
+            // The server's version means nothing to a client that has not opened the file.
+            let mut params = message.params();
+            let version = params.as_object_mut().and_then(|fields| fields.shift_remove("version"));
+            message.find(&["params"]).zip(version).map(|(at, _)| (at, params.to_string())).into_iter().collect()
         };
         self.effects.push(Effect::Diagnostics(id, key.clone(), message.splice(edits)));
     }
@@ -140,23 +167,38 @@ impl Mux {
         }
     }
 
-    /// The server has been given another text of a document.
+    /// The server has been given another text of a document, or has had it closed.
     pub(super) fn begin_turn(&mut self, key: &Key) {
         let contested = self.is_contested(key);
         let Some(document) = self.documents.open.get_mut(key) else { return };
         document.unanswered += 1;
-        document.turn_over = false;
+        (document.turn, document.turn_over) = (document.version, false);
         if contested {
             self.effects.push(Effect::Timer(Timer::Turn(key.clone(), document.version), TURN));
         }
     }
 
     pub(super) fn end_turn(&mut self, key: &Key, version: i64) {
-        if let Some(document) = self.documents.open.get_mut(key)
-            && document.history.iter().rev().take_while(|(_, text)| Some(*text) == document.held.as_ref().map(|it| it.hash())).any(|(sent, _)| *sent == version)
+        let Some(document) = self.documents.open.get_mut(key).filter(|document| document.turn == version) else {
+            return;
+        };
+        (document.turn_over, document.unanswered) = (true, 0);
+        let held = document.held.as_ref().map(|text| text.hash());
+        // A server that skips to the newest text reports once for several, so no surer report will come.
+        if let Some(report) =
+            self.published.get_mut(key).and_then(|reports| reports.iter_mut().find(|it| it.text == held))
+            && !std::mem::replace(&mut report.certain, true)
         {
-            (document.turn_over, document.unanswered) = (true, 0);
-            self.next_turn(key);
+            self.pass_to_all(key, held);
+        }
+        self.next_turn(key);
+    }
+
+    /// Puts each text that has no diagnostics back in line for the server.
+    pub(super) fn renew_turns(&mut self, key: &Key) {
+        let reports = self.published.get(key).map_or(&[][..], Vec::as_slice);
+        for holder in self.documents.open.get_mut(key).into_iter().flat_map(|document| document.holders.values_mut()) {
+            holder.served &= holder.confirmed || reports.iter().any(|report| report.describes(&holder.text));
         }
     }
 
@@ -166,7 +208,7 @@ impl Mux {
         let reports = self.published.get(key).map_or(&[][..], Vec::as_slice);
         for holder in document.holders.values_mut() {
             holder.served |= Some(&holder.text) == document.held.as_ref()
-                || reports.iter().any(|report| report.certain && report.text == Some(holder.text.hash()));
+                || reports.iter().any(|report| report.describes(&holder.text));
         }
         let waiting = document.holders.values().find(|holder| !holder.served).map(|holder| holder.text.clone());
         if waiting.is_some() && !self.requests.concern(key) {
@@ -189,7 +231,8 @@ impl Mux {
     }
 
     pub(super) fn bridge_all(&mut self) {
-        let held = self.documents.open.iter().flat_map(|(key, document)| document.holders.keys().map(|id| (*id, key.clone())));
+        let held =
+            self.documents.open.iter().flat_map(|(key, document)| document.holders.keys().map(|id| (*id, key.clone())));
         for (client, key) in held.collect::<Vec<_>>() {
             self.bridge(client, &key);
         }

@@ -58,6 +58,8 @@ pub(super) struct Document {
     pub opened_at: i64,
     /// Texts sent for which no diagnostics have come, for servers that name no version.
     pub unanswered: u32,
+    /// The version at which the server got the text it holds.
+    pub turn: i64,
     /// The server has published for the text it holds, or has had its time.
     pub turn_over: bool,
 }
@@ -167,7 +169,8 @@ impl Mux {
     }
 
     pub(super) fn did_open(&mut self, client: ClientId, message: &Message) {
-        let (Some(uri), Some(text)) = (message.get::<String>(&URI), message.get::<String>(&["params", "textDocument", "text"]))
+        let (Some(uri), Some(text)) =
+            (message.get::<String>(&URI), message.get::<String>(&["params", "textDocument", "text"]))
         else {
             return self.send(message.clone());
         };
@@ -236,8 +239,10 @@ impl Mux {
             None => {
                 document.held = None;
                 let close = json!({"textDocument": {"uri": document.uri}});
+                self.renew_turns(key);
                 self.published.remove(key);
                 self.send(Message::notification("textDocument/didClose", close));
+                self.begin_turn(key);
             }
         }
     }
@@ -247,7 +252,8 @@ impl Mux {
         document.version = document.version.saturating_add(1);
         let Document { uri, language, version, .. } = &*document;
         let message = if document.held.is_some() {
-            let params = json!({"textDocument": {"uri": uri, "version": version}, "contentChanges": [{"text": &*text}]});
+            let params =
+                json!({"textDocument": {"uri": uri, "version": version}, "contentChanges": [{"text": &*text}]});
             Message::notification("textDocument/didChange", params)
         } else {
             let item = json!({"uri": uri, "languageId": language, "version": version, "text": &*text});
@@ -280,6 +286,7 @@ impl Mux {
         if reopen {
             self.hold(key, None);
         }
+        self.renew_turns(key);
         self.published.remove(key);
         self.resend(key, text);
         if let Some(document) = self.documents.open.get_mut(key) {
@@ -293,7 +300,8 @@ impl Mux {
         if self.documents.shown == Some(view) {
             return;
         }
-        let differing = self.documents.open.iter().filter(|(_, document)| document.wanted(view) != document.held.as_ref());
+        let differing =
+            self.documents.open.iter().filter(|(_, document)| document.wanted(view) != document.held.as_ref());
         let wanted: Vec<_> = differing.map(|(key, document)| (key.clone(), document.wanted(view).cloned())).collect();
         for (key, text) in wanted {
             self.hold(&key, text);
@@ -343,9 +351,13 @@ impl Mux {
         self.documents.shown = None;
         let left = client.and_then(|client| document.holders.remove(&client));
         if document.pinned || !document.holders.is_empty() {
-            if left.is_some_and(|left| document.held == Some(left.text)) {
-                let next = document.holders.values().map(|holder| &holder.text).next().or(document.disk.as_ref()).cloned();
+            if left.as_ref().is_some_and(|left| document.held.as_ref() == Some(&left.text)) {
+                let next =
+                    document.holders.values().map(|holder| &holder.text).next().or(document.disk.as_ref()).cloned();
                 self.hold(key, next);
+            }
+            if let (Some(client), Some(left), Some(_)) = (client, left, close) {
+                self.clear_for(client, key, &left.uri);
             }
             return;
         }

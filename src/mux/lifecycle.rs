@@ -69,11 +69,15 @@ impl Mux {
     pub(super) fn join(&mut self, id: ClientId, initialize: Message) {
         let client = Client::new(&initialize);
         let richer = self.is_richer(&client.capabilities);
+        let folders = self.folders();
         self.clients.insert(id, client);
         match self.state {
             State::Idle | State::Failed(_) => self.start(),
             State::Starting | State::Running if richer => self.restart(),
-            State::Running => self.greet(id),
+            State::Running => {
+                self.greet(id);
+                self.announce_folders(&folders);
+            }
             State::Starting | State::Restarting => {}
         }
     }
@@ -125,13 +129,13 @@ impl Mux {
     }
 
     pub(super) fn forgive(&mut self, serial: i64) {
-        self.life.forgiven |= serial == self.life.initialize_id;
+        self.life.forgiven |= serial == self.life.initialize_id && !self.life.closing;
     }
 
     fn spawn(&mut self) {
         self.state = State::Starting;
         self.life.starts += 1;
-        self.life.forgiven = false;
+        (self.life.forgiven, self.life.closing) = (false, false);
         self.life.initialize_id = self.next();
         self.life.told = self.initialize_params();
         let request = Message::request(&self.life.initialize_id.into(), "initialize", self.life.told.clone());

@@ -122,14 +122,24 @@ pub enum Command {
     Forget(Ticket),
     Tell(Message),
     /// Hold a file open, whatever clients do. Its text follows the disk.
-    Pin { uri: String, text: Option<Text> },
+    Pin {
+        uri: String,
+        text: Option<Text>,
+    },
     Unpin(Key),
     /// Give the server this view's texts now.
     Show(View),
     /// Make the server check a document afresh, by a new version or by closing and opening it.
-    Recheck { key: Key, reopen: bool },
+    Recheck {
+        key: Key,
+        reopen: bool,
+    },
     /// Publish diagnostics that are known to describe an agent's text.
-    Confirm { client: ClientId, key: Key, items: Value },
+    Confirm {
+        client: ClientId,
+        key: Key,
+        items: Value,
+    },
 }
 
 #[derive(Debug)]

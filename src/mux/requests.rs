@@ -268,11 +268,15 @@ impl Mux {
         });
         let clients = &self.clients;
         self.requests.counts.retain(|client, _| clients.contains_key(client));
-        let gone: Vec<i64> = self.requests.pending.iter().filter(|(_, it)| is_gone(&it.origin)).map(|(id, _)| *id).collect();
+        let gone: Vec<i64> =
+            self.requests.pending.iter().filter(|(_, it)| is_gone(&it.origin)).map(|(id, _)| *id).collect();
         for id in gone {
-            self.take(id);
+            let key = self.take(id).and_then(|pending| pending.key);
             self.send(Message::notification("$/cancelRequest", json!({"id": id})));
             self.retry_after(id);
+            if let Some(key) = key {
+                self.next_turn(&key);
+            }
         }
     }
 
@@ -290,7 +294,8 @@ impl Mux {
                     self.reject(pending, code::REQUEST_FAILED, &why);
                 }
                 Some(why) if pending.survived_crash => {
-                    let why = format!("this request crashed the server twice and is refused until its text changes: {why}");
+                    let why =
+                        format!("this request crashed the server twice and is refused until its text changes: {why}");
                     self.requests.refused.truncate(MAX_REFUSALS - 1);
                     self.requests.refused.push_front((pending.fingerprint(), why.clone()));
                     // The request is at fault, so the server keeps its budget for everyone else.

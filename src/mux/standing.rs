@@ -96,6 +96,10 @@ impl Mux {
         }
         let created = self.standing.progress.get(&token).is_some_and(|progress| progress.created);
         let value: Value = message.get(&["params", "value"]).unwrap_or_default();
+        // Progress or a partial result whose request is over: with several clients it would reach the wrong one.
+        if value["kind"] != "begin" && !self.standing.knows(&token) && self.clients.len() > 1 {
+            return;
+        }
         match value["kind"].as_str() {
             Some("begin") => self.standing.progress.entry(token).or_default().value = Some(value),
             Some("end") => _ = self.standing.progress.remove(&token),
@@ -106,8 +110,6 @@ impl Mux {
                     }
                 }
             }
-            // A partial result whose request is over: with several clients it would reach the wrong one.
-            None if self.clients.len() > 1 => return,
             None => {}
         }
         for client in self.audience(created) {
@@ -156,7 +158,9 @@ impl Mux {
         }
         for (token, progress) in std::mem::take(&mut self.standing.progress) {
             let end = Message::notification("$/progress", json!({"token": token.value(), "value": {"kind": "end"}}));
-            for client in self.audience(progress.created).into_iter().filter(|_| progress.value.is_some()) {
+            let mut audience = self.audience(progress.created);
+            audience.retain(|client| progress.value.is_some() && self.clients[client].ungreeted.is_none());
+            for client in audience {
                 self.tell(client, end.clone());
             }
         }
@@ -169,9 +173,14 @@ impl Mux {
 
     /// One section of the settings, from what clients last sent, else the server's options.
     pub(super) fn setting(&self, section: Option<&str>) -> Value {
-        let mut settings = self.standing.settings.as_ref().and_then(|it| it.get(&["params", "settings"])).unwrap_or_default();
+        let mut settings =
+            self.standing.settings.as_ref().and_then(|it| it.get(&["params", "settings"])).unwrap_or_default();
         crate::config::fill_in(&mut settings, &self.setup.initialize["initializationOptions"]);
-        section.into_iter().flat_map(|section| section.split_terminator('.')).fold(&settings, |at, key| &at[key]).clone()
+        section
+            .into_iter()
+            .flat_map(|section| section.split_terminator('.'))
+            .fold(&settings, |at, key| &at[key])
+            .clone()
     }
 
     pub(super) fn restore_settings(&mut self) {
@@ -182,7 +191,7 @@ impl Mux {
     }
 
     fn first_folders(&self) -> Vec<Value> {
-        self.life.told["workspaceFolders"].as_array().cloned().unwrap_or_default()
+        super::client::folders_of(&self.life.told)
     }
 
     /// The folders of all clients; with none, those that the server started with.
@@ -193,10 +202,8 @@ impl Mux {
                 folders.push(folder.clone());
             }
         }
-        if self.clients.values().all(|client| client.params["workspaceFolders"].is_null()) {
-            folders.extend(self.first_folders().into_iter().filter(|it| !self.lists(&folders, it)).collect::<Vec<_>>());
-        }
-        folders
+        let is_unstated = self.clients.values().all(|client| client.params["workspaceFolders"].is_null());
+        if folders.is_empty() && is_unstated { self.first_folders() } else { folders }
     }
 
     fn lists(&self, folders: &[Value], folder: &Value) -> bool {
@@ -206,8 +213,8 @@ impl Mux {
 
     pub(super) fn folders_changed(&mut self, id: ClientId, message: &Message) {
         let before = self.folders();
-        let [added, removed] = ["added", "removed"]
-            .map(|list| message.get::<Vec<Value>>(&["params", "event", list]).unwrap_or_default());
+        let [added, removed] =
+            ["added", "removed"].map(|list| message.get::<Vec<Value>>(&["params", "event", list]).unwrap_or_default());
         let Some(client) = self.clients.get_mut(&id) else { return };
         client.folders.retain(|folder| !removed.iter().any(|gone| gone["uri"] == folder["uri"]));
         client.folders.extend(added);
