@@ -112,7 +112,8 @@ fn quotes_elsewhere(source: &str, fragment: &str, found: usize, meant: usize) ->
     let (whole, wanted) = (squeeze(source), squeeze(fragment));
     let covers = |offset: usize| {
         let at = squeeze(&source[..offset]).len();
-        ((at + 1).saturating_sub(wanted.len())..=at).any(|start| whole.as_bytes()[start..].starts_with(wanted.as_bytes()))
+        ((at + 1).saturating_sub(wanted.len())..=at)
+            .any(|start| whole.as_bytes()[start..].starts_with(wanted.as_bytes()))
     };
     covers(found) && !covers(meant)
 }

@@ -1,9 +1,13 @@
 //! Sextant lets a coding agent navigate code by name. The library is its locator: see [`locate`].
 
+#[doc(hidden)]
+pub mod cli;
 mod config;
+mod host;
 pub mod locate;
 mod mux;
 mod os;
+mod query;
 mod route;
 mod search;
 mod text;

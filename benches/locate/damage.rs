@@ -22,11 +22,15 @@ pub const DAMAGES: [(&str, Damage); 16] = [
     ("Markdown", markdown),
     ("diff marks", |quote, _| Some(quote.map(|side| side.replace('\n', "\n+")).wrap("+", ""))),
     ("other quotes", requote),
-    ("escaped twice", |quote, _| quote.changed(|side| side.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"))),
+    ("escaped twice", |quote, _| {
+        quote.changed(|side| side.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"))
+    }),
     ("ellipsis", elide),
     ("token changed", |quote, random| edit(quote, 1, random, |_, random| random.pick(&NEW_WORDS).to_string())),
     ("token dropped", |quote, random| edit(quote, 1, random, |_, _| String::new())),
-    ("token added", |quote, random| edit(quote, 1, random, |old, random| format!("{old}, {}", random.pick(&NEW_WORDS)))),
+    ("token added", |quote, random| {
+        edit(quote, 1, random, |old, random| format!("{old}, {}", random.pick(&NEW_WORDS)))
+    }),
     ("comment added", |quote, random| Some(quote.wrap("", random.pick::<&str>(&[" // <- here", "  # this one"])))),
     ("three at once", |quote, random| {
         let quote = edit(quote, 1, random, |old, _| format!("{old}New"))?;
@@ -114,7 +118,8 @@ fn gutter(quote: Quote, shift: usize, random: &mut Random) -> Option<Quote> {
         }
     };
     let first = next();
-    let number = |side: &str| side.chars().map(|it| if it == '\n' { format!("\n{}", next()) } else { it.into() }).collect();
+    let number =
+        |side: &str| side.chars().map(|it| if it == '\n' { format!("\n{}", next()) } else { it.into() }).collect();
     Some(quote.map(number).wrap(&first, ""))
 }
 

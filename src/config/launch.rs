@@ -13,8 +13,23 @@ use crate::text::uri::real_path;
 
 /// Variables that change what a server resolves. Servers that differ in any other are the same server.
 const SIGNIFICANT: [&str; 18] = [
-    "PATH", "VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH", "NODE_PATH", "NODE_OPTIONS", "GOFLAGS", "GOOS", "GOARCH",
-    "GOPATH", "GOROOT", "GOWORK", "CARGO_HOME", "RUSTUP_TOOLCHAIN", "RUSTFLAGS", "CPATH", "CPLUS_INCLUDE_PATH",
+    "PATH",
+    "VIRTUAL_ENV",
+    "CONDA_PREFIX",
+    "PYTHONPATH",
+    "NODE_PATH",
+    "NODE_OPTIONS",
+    "GOFLAGS",
+    "GOOS",
+    "GOARCH",
+    "GOPATH",
+    "GOROOT",
+    "GOWORK",
+    "CARGO_HOME",
+    "RUSTUP_TOOLCHAIN",
+    "RUSTFLAGS",
+    "CPATH",
+    "CPLUS_INCLUDE_PATH",
     "CLANGD_FLAGS",
 ];
 
@@ -42,6 +57,8 @@ pub struct Launch {
     pub initialization: Value,
     /// The compilation database that the server is told to use for every file.
     pub database: Option<PathBuf>,
+    /// An LSP client chose it, not a query.
+    pub is_clients: bool,
 }
 
 impl Caller {
@@ -95,6 +112,28 @@ impl Caller {
         Preset { command: command.to_vec(), ..exact.or_else(named).cloned().unwrap_or_else(plain) }
     }
 
+    /// The servers that the words after `sextant proxy` name: presets, or commands that each follow a `--`.
+    pub fn presets_for(&self, words: &[String]) -> Result<Vec<Preset>, String> {
+        let mut groups = words.split(|word| word == "--");
+        let known = self.all_presets();
+        let named = groups.next().unwrap_or_default().iter().map(|name| {
+            known.iter().find(|preset| preset.name == *name).cloned().ok_or_else(|| {
+                let names = known.iter().map(|preset| preset.name.as_str()).collect::<Vec<_>>().join(", ");
+                format!("`{name}` is not a preset ({names}). To run a program, put `--` before it")
+            })
+        });
+        let commands = groups.map(|command| match command {
+            [] => Err("a server's command must follow each `--`".to_owned()),
+            command => Ok(self.preset_for(command)),
+        });
+        let presets: Vec<Preset> = named.chain(commands).collect::<Result<_, _>>()?;
+        if presets.is_empty() { Err("name a preset, or a server's command after `--`".to_owned()) } else { Ok(presets) }
+    }
+
+    pub fn has_settings_for(&self, preset: &Preset) -> bool {
+        self.servers.contains_key(&preset.name)
+    }
+
     /// How to start a preset for a root. `options` are the client's, which the preset's only fill in.
     pub fn launch(&self, preset: Preset, root: &Path, directory: &Path, mut options: Value) -> Launch {
         let mut env = self.env.clone();
@@ -125,6 +164,7 @@ impl Caller {
             env,
             initialization: options,
             database,
+            is_clients: false,
         }
     }
 }
@@ -148,6 +188,13 @@ impl Preset {
 }
 
 impl Launch {
+    /// Whether its root takes in a folder whose own project, if it has one, is at `marked`.
+    pub fn serves(&self, folder: &Path, marked: Option<&Path>) -> bool {
+        // A server finds a project nested in its root only if it looks file by file.
+        let finds_projects = self.preset.lazy_projects || self.preset.database.is_some();
+        folder.starts_with(&self.root) && (finds_projects || marked.is_none_or(|marked| self.root.starts_with(marked)))
+    }
+
     /// Equal for two launches of the same program with the same arguments.
     pub fn program_identity(&self) -> String {
         let program = self.program.as_deref().map(real_path);
@@ -158,7 +205,17 @@ impl Launch {
 
     /// Equal for two launches that one process can serve, roots aside.
     pub fn identity(&self) -> String {
-        let matters = |name: &str| SIGNIFICANT.contains(&name) || self.preset.env.contains_key(name);
+        self.identity_without("")
+    }
+
+    /// Whether the two differ at most in a `PATH` on which both found the same program.
+    pub fn is_close_to(&self, other: &Self) -> bool {
+        self.identity_without("PATH") == other.identity_without("PATH")
+    }
+
+    fn identity_without(&self, variable: &str) -> String {
+        let matters =
+            |name: &str| name != variable && (SIGNIFICANT.contains(&name) || self.preset.env.contains_key(name));
         let env: Vec<_> = self.env.iter().filter(|(name, _)| matters(name)).collect();
         let mut options = if self.initialization.is_null() { json!({}) } else { self.initialization.clone() };
         options.sort_all_objects();
@@ -187,8 +244,10 @@ fn find_program(preset: &Preset, root: &Path, directory: &Path, path: Vec<PathBu
     let folders = std::env::join_paths(folders.concat()).ok();
     let is_default = BUILT_IN.iter().any(|built_in| built_in.command.first() == Some(program));
     let mut names = std::iter::once(program).chain(preset.programs.iter().filter(|_| is_default));
-    names.find_map(|name| which::which_in(name, folders.as_ref(), directory).ok()).ok_or_else(|| match &preset.install {
-        Some(install) => format!("the language server `{program}` was not found. Install it: {install}"),
-        None => format!("the language server `{program}` was not found. Install it, or put its folder on PATH"),
+    names.find_map(|name| which::which_in(name, folders.as_ref(), directory).ok()).ok_or_else(|| {
+        match &preset.install {
+            Some(install) => format!("the language server `{program}` was not found. Install it: {install}"),
+            None => format!("the language server `{program}` was not found. Install it, or put its folder on PATH"),
+        }
     })
 }

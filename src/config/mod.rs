@@ -18,8 +18,8 @@ mod tests;
 
 pub use document::parse_jsonc;
 pub use launch::{Caller, Launch, fill_in};
-pub use preset::{Changes, Diagnostics, Preset};
 pub use opencode::Declaration;
 pub use options::{IndexOptions, SearchOptions, ServerSettings};
+pub use preset::{Changes, Diagnostics, Pattern, Preset};
 pub use problem::Problem;
 pub use settings::{Home, Settings};

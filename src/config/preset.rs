@@ -75,6 +75,8 @@ pub struct Preset {
     pub diagnostics_omit: Option<String>,
     /// The length at which `workspace/symbol` stops without saying so.
     pub symbol_limit: Option<usize>,
+    /// The same for references.
+    pub reference_limit: Option<usize>,
     /// Its outline leaves out local variables, and no other file can name them.
     pub hides_locals: bool,
     pub syntax: Syntax,
@@ -171,6 +173,8 @@ pub struct Package {
 pub struct Syntax {
     /// A textual include; group 1 is the file.
     pub include: Option<Pattern>,
+    /// In the hover of a name that no other file can use.
+    pub local: Option<Pattern>,
     /// A whole macro definition; group 1 is its name.
     pub macro_definition: Option<Pattern>,
     /// The part of an import or re-export that holds names.
@@ -217,6 +221,11 @@ impl Preset {
         self.covers(file) && self.navigates != Some(false) && self.when.as_ref().is_none_or(|when| when.holds(file))
     }
 
+    /// Whether it runs what a built-in preset would.
+    pub fn is_as_built_in(&self) -> bool {
+        BUILT_IN.iter().any(|other| other.command == self.command && other.initialization == self.initialization)
+    }
+
     /// Whether a command's program is this preset's.
     pub fn runs(&self, program: &str) -> bool {
         let stem = |program: &str| Path::new(program).file_stem().map(|stem| stem.to_string_lossy().into_owned());
@@ -234,7 +243,8 @@ impl Preset {
         };
         self.roots.iter().find_map(|rule| {
             let (RootRule::Nearest(markers) | RootRule::Outermost(markers)) = rule;
-            let mut marked = folder.ancestors().take_while(within).filter(|it| markers.iter().any(|m| it.join(m).exists()));
+            let mut marked =
+                folder.ancestors().take_while(within).filter(|it| markers.iter().any(|m| it.join(m).exists()));
             if let RootRule::Nearest(_) = rule { marked.next() } else { marked.last() }.map(Path::to_path_buf)
         })
     }
@@ -275,7 +285,8 @@ impl std::ops::Deref for Pattern {
     type Target = Regex;
 
     fn deref(&self) -> &Regex {
-        self.1.get_or_init(|| Regex::new(&self.0).expect("patterns come from built-in presets, and a test compiles them"))
+        self.1
+            .get_or_init(|| Regex::new(&self.0).expect("patterns come from built-in presets, and a test compiles them"))
     }
 }
 

@@ -43,11 +43,13 @@ use std::path::Path;
 use lexer::Regions;
 pub(crate) use lexer::{Region, Token};
 pub(crate) use names::nearest_names;
+pub(crate) use outcome::excerpt;
 pub use outcome::{Match, Outcome, Position};
 pub use problem::{Code, Problem, Reason};
 pub use render::Format;
-pub(crate) use symbol::Symbol;
+pub(crate) use symbol::{Symbol, spellings};
 use syntax::Syntax;
+pub(crate) use words::{first_word, is_word};
 
 const MAX_SYMBOL_BYTES: usize = 1 << 10;
 const MAX_FRAGMENT_BYTES: usize = 64 << 10;

@@ -53,7 +53,7 @@ pub struct Position {
 }
 
 impl Outcome {
-    pub(super) fn of(matches: Vec<Match>) -> Self {
+    pub(crate) fn of(matches: Vec<Match>) -> Self {
         Self { matches, errors: Vec::new(), warnings: Vec::new(), candidates: Vec::new() }
     }
 

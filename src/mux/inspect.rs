@@ -87,6 +87,42 @@ impl Mux {
         self.documents.wanted(key, view)
     }
 
+    /// The text that a view has in place of the disk's, if it has one.
+    pub fn unsaved(&self, key: &Key, view: View) -> Option<&Text> {
+        let (View::Client(client) | View::Query(Some(client))) = view else { return None };
+        let holder = self.documents.open.get(key)?.holders.get(&client)?;
+        (view == View::Client(client) || !holder.saved).then_some(&holder.text)
+    }
+
+    pub fn is_clients_text(&self, key: &Key, text: &Text) -> bool {
+        self.documents
+            .open
+            .get(key)
+            .is_some_and(|document| document.holders.values().any(|holder| holder.text == *text))
+    }
+
+    /// Whether a client's requests would suffer if nobody else watched the disk: the server holds files on behalf
+    /// of others, or counts on being told of changes by a client that does not tell.
+    pub fn needs_news_of_disk(&self) -> bool {
+        const WATCHES: &str = "/workspace/didChangeWatchedFiles/dynamicRegistration";
+        let is_watched = || self.clients.values().any(|client| !client.agent && self.can(client, WATCHES));
+        match self.clients.len() {
+            0 => false,
+            1 if self.registered("workspace/didChangeWatchedFiles").next().is_some() && !is_watched() => true,
+            1 => self.documents.open.values().any(|document| document.pinned),
+            _ => true,
+        }
+    }
+
+    pub fn has_client(&self, client: ClientId) -> bool {
+        self.clients.contains_key(&client)
+    }
+
+    /// The client of an unshared server has asked it to end.
+    pub fn is_closing(&self) -> bool {
+        self.life.closing
+    }
+
     /// Changes whenever the server is given this document, also with the same text.
     pub fn version(&self, key: &Key) -> Option<i64> {
         self.documents.open.get(key).filter(|document| document.held.is_some()).map(|document| document.version)

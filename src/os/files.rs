@@ -27,6 +27,11 @@ pub fn is_recent(metadata: &Metadata, now: SystemTime) -> bool {
         .is_none_or(|changed| now.duration_since(changed).unwrap_or_else(|ahead| ahead.duration()) <= CLOCK_TICK)
 }
 
+/// Whether the file may have been written after `time`. File times lag the clock by up to a timer tick.
+pub fn changed_since(path: &Path, time: SystemTime) -> bool {
+    path.metadata().ok().and_then(|metadata| changed(&metadata)).is_none_or(|at| at + Duration::from_millis(20) >= time)
+}
+
 /// Tells a file or folder from another that took its name, as far as the system can.
 #[cfg(unix)]
 pub fn identity(metadata: &Metadata) -> (u64, u64) {

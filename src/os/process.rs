@@ -56,6 +56,17 @@ pub fn detach(command: &mut std::process::Command) -> &mut std::process::Command
     command
 }
 
+/// Stdin and stdout without the standard library's buffers, one of which splits a write at each line end.
+pub fn raw_stdio() -> io::Result<(std::fs::File, std::fs::File)> {
+    #[cfg(unix)]
+    let own = |stream: &dyn std::os::fd::AsFd| stream.as_fd().try_clone_to_owned();
+    #[cfg(windows)]
+    let own = |stream: &dyn std::os::windows::io::AsHandle| stream.as_handle().try_clone_to_owned();
+    let (stdin, stdout) = (own(&io::stdin())?.into(), own(&io::stdout())?.into());
+    widen_pipe(&stdout);
+    Ok((stdin, stdout))
+}
+
 /// Lets a pipe take a large message in few steps. Anything that is not a pipe is left as it is.
 #[cfg(target_os = "linux")]
 pub fn widen_pipe(pipe: &impl std::os::fd::AsFd) {
@@ -84,7 +95,8 @@ mod platform {
         pub fn spawn(mut command: Command) -> io::Result<(Self, Pipes)> {
             let mut guard = Command::new("/bin/sh");
             guard.args(["-c", "trap '' HUP INT TERM; read line; kill -s KILL 0"]).env_clear().current_dir("/");
-            let guard = guard.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0).spawn()?;
+            let guard =
+                guard.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0).spawn()?;
             let mut child = piped(&mut command).process_group(guard.id().unwrap_or_default() as i32).spawn()?;
             let pipes = pipes(child.stdin.take(), child.stdout.take(), child.stderr.take())?;
             widen_pipe(&pipes.stdout);
@@ -130,7 +142,11 @@ mod platform {
             let fields: Vec<&str> = stat.rsplit_once(") ")?.1.split(' ').collect();
             let field = |number: usize| fields.get(number - 3)?.parse::<u64>().ok();
             let memory_bytes = field(24)? * rustix::param::page_size() as u64;
-            Some(Process { pid, parent: field(4)? as u32, usage: Usage { memory_bytes, ticks: field(14)? + field(15)? } })
+            Some(Process {
+                pid,
+                parent: field(4)? as u32,
+                usage: Usage { memory_bytes, ticks: field(14)? + field(15)? },
+            })
         };
         std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(read).collect()
     }
@@ -138,7 +154,8 @@ mod platform {
     #[cfg(not(target_os = "linux"))]
     pub(super) fn processes() -> Vec<Process> {
         let read = |line: &str| {
-            let mut fields = line.split_whitespace().map(|field| field.replace([':', '.', '-'], "").parse::<u64>().ok());
+            let mut fields =
+                line.split_whitespace().map(|field| field.replace([':', '.', '-'], "").parse::<u64>().ok());
             let (pid, parent) = (fields.next()?? as u32, fields.next()?? as u32);
             Some(Process { pid, parent, usage: Usage { memory_bytes: fields.next()?? << 10, ticks: fields.next()?? } })
         };

@@ -4,6 +4,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use interprocess::TryClone;
 use interprocess::local_socket::traits::Stream as _;
 use interprocess::local_socket::traits::tokio::{Listener as _, Stream as _};
 use interprocess::local_socket::{self as local, GenericFilePath, ListenerOptions, ToFsName};
@@ -49,13 +50,13 @@ impl Runtime {
     }
 
     pub fn connect(&self) -> io::Result<(BlockingReader, BlockingWriter)> {
-        let (reader, writer) = local::Stream::connect(self.socket.as_path().to_fs_name::<GenericFilePath>()?)?.split();
-        Ok((Box::new(reader), Box::new(writer)))
+        let stream = local::Stream::connect(self.socket.as_path().to_fs_name::<GenericFilePath>()?)?;
+        Ok((Box::new(stream.try_clone()?), Box::new(stream)))
     }
 
     pub async fn connect_async(&self) -> io::Result<(Reader, Writer)> {
         let name = self.socket.as_path().to_fs_name::<GenericFilePath>()?;
-        let (reader, writer) = local::tokio::Stream::connect(name).await?.split();
+        let (reader, writer) = tokio::io::split(local::tokio::Stream::connect(name).await?);
         Ok((Box::new(reader), Box::new(writer)))
     }
 }
@@ -65,7 +66,7 @@ impl Listener {
     pub async fn accept(&self) -> io::Result<(Reader, Writer)> {
         let stream = self.0.accept().await?;
         platform::check_peer(&stream)?;
-        let (reader, writer) = stream.split();
+        let (reader, writer) = tokio::io::split(stream);
         Ok((Box::new(reader), Box::new(writer)))
     }
 }

@@ -88,7 +88,7 @@ impl Scope {
     }
 
     /// The real path that a tool's argument names.
-    pub(super) fn locate(&self, path: impl AsRef<Path>) -> PathBuf {
+    pub fn locate(&self, path: impl AsRef<Path>) -> PathBuf {
         self.join(&self.opened, path.as_ref())
     }
 

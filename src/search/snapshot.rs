@@ -47,6 +47,14 @@ impl Snapshot {
         Some(folder.get(name)?.tracked_file()?.revision)
     }
 
+    /// Whether the files of this folder are among these.
+    pub fn covers(&self, folder: &Path) -> bool {
+        let names = folder.strip_prefix(&self.root).ok();
+        names
+            .and_then(|names| names.iter().try_fold(&self.folder, |folder, name| folder.get(name)?.tracked_folder()))
+            .is_some()
+    }
+
     /// What happened since an older snapshot of the same tree, in path order. It skips unchanged folders.
     pub fn changes_since(&self, older: &Snapshot) -> Vec<(PathBuf, Change)> {
         let mut changes = Vec::new();

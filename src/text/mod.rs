@@ -7,9 +7,9 @@ mod file;
 mod lines;
 pub mod uri;
 
-pub use file::{MAX_SOURCE_BYTES, decode, read_source};
-pub use lines::{Encoding, Lines, Place, apply_change};
-pub use lsp_types::{Position, Range};
+pub use file::{MAX_SOURCE_BYTES, read_source};
+pub use lines::{Encoding, Lines, apply_change};
+pub use lsp_types::Position;
 
 /// `text` cut to at most `limit` characters, with `...` where something was cut.
 pub fn clip(text: &str, limit: usize) -> String {

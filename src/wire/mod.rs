@@ -7,5 +7,5 @@
 mod frame;
 mod message;
 
-pub use frame::{Frame, FrameError, Framer, read_body};
+pub use frame::{Frame, Framer, read_body};
 pub use message::{Id, Kind, Message, Span, code};

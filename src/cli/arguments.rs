@@ -1,0 +1,175 @@
+//! The command line.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+use crate::query::Operation;
+
+/// Code navigation by name for coding agents: an answer is complete, or it says why not
+#[derive(Parser)]
+#[command(name = "sextant", version, after_help = "Example:\n  sextant query findReferences --symbol settle")]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Ask a language server about a symbol, by its name
+    #[command(after_help = "Examples:\n  sextant query findReferences -s ledger::settle\n  \
+        sextant query goToDefinition -f src/job.cpp -s settle -F 'r += settle(0)'\n  sextant query diagnostics -f src/job.cpp")]
+    Query(Query),
+    /// Turn a symbol and a fragment of code into a line and a column
+    #[command(after_help = "Example:\n  sextant locate -f src/job.cpp -s settle -F 'r += settle(0)'")]
+    Locate(Locate),
+    /// Stand in for one or more language servers on stdio, sharing them with other clients
+    #[command(
+        override_usage = "sextant proxy [--no-share] -- SERVER [ARG]... [-- SERVER [ARG]...]...\n       sextant proxy [--no-share] PRESET...",
+        after_help = "Examples:\n  sextant proxy -- clangd --background-index\n  sextant proxy pyright ruff"
+    )]
+    Proxy(Proxy),
+    /// Search the text of the external directories
+    #[command(after_help = "Example:\n  sextant grep 'interface User' --include '*.ts'")]
+    Grep {
+        /// A regular expression
+        pattern: String,
+        /// Search only the files that match this glob
+        #[arg(long, value_name = "GLOB")]
+        include: Option<String>,
+        #[command(flatten)]
+        search: Search,
+    },
+    /// List files of the external directories
+    #[command(after_help = "Example:\n  sextant glob '**/*.proto' --dir ../shared")]
+    Glob {
+        /// A glob; without a `/` it matches at any depth
+        pattern: String,
+        #[command(flatten)]
+        search: Search,
+    },
+    /// Print numbered lines of a file in the external directories
+    #[command(after_help = "Example:\n  sextant read ../shared/types.ts --offset 40 --limit 20")]
+    Read(Read),
+    /// Show the daemon and its servers
+    #[command(after_help = "Example:\n  sextant status --json")]
+    Status {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// End the daemon and its servers
+    #[command(after_help = "Example:\n  sextant stop")]
+    Stop,
+    /// Print a shell's completion script
+    #[command(after_help = "Example:\n  sextant completions bash > ~/.local/share/bash-completion/completions/sextant")]
+    Completions { shell: clap_complete::Shell },
+    #[command(hide = true)]
+    Daemon {
+        #[arg(long)]
+        detach: bool,
+    },
+}
+
+#[derive(Args)]
+pub struct Query {
+    #[arg(value_parser = PossibleValuesParser::new(Operation::ALL.map(Operation::name)).try_map(|name| Operation::parse(&name)))]
+    pub operation: Operation,
+    /// The file that holds the symbol; without it, the project is searched
+    #[arg(short, long)]
+    pub file: Option<String>,
+    /// A name, such as `settle` or `ledger::settle`
+    #[arg(short, long, allow_hyphen_values = true)]
+    pub symbol: Option<String>,
+    /// Code around the symbol, to choose among its places in the file
+    #[arg(short = 'F', long, allow_hyphen_values = true)]
+    pub fragment: Option<String>,
+    /// The most results to show [default: 100]
+    #[arg(long, value_name = "N")]
+    pub limit: Option<usize>,
+    /// How many results to skip
+    #[arg(long, value_name = "N")]
+    pub offset: Option<usize>,
+    /// Return what there is after this long [default: 60]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub timeout: Option<Duration>,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub struct Locate {
+    /// The source file
+    #[arg(short, long)]
+    pub file: PathBuf,
+    /// The name to find
+    #[arg(short, long, allow_hyphen_values = true)]
+    pub symbol: String,
+    /// Code around it; only best effort does without
+    #[arg(short = 'F', long, allow_hyphen_values = true, required_unless_present = "best_effort")]
+    pub fragment: Option<String>,
+    /// Repair the input where possible, and always give one position
+    #[arg(short, long)]
+    pub best_effort: bool,
+    /// The form of the output
+    #[arg(short = 'm', long, default_value = "json")]
+    pub format: Format,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Format {
+    Json,
+    Llm,
+    Lsp,
+}
+
+#[derive(Args)]
+pub struct Proxy {
+    /// Run the servers in this process, for this client alone
+    #[arg(long)]
+    pub no_share: bool,
+    /// Accepted and ignored: some editors add it to every server's command
+    #[arg(long, hide = true)]
+    pub stdio: bool,
+    /// clangd, typescript, typescript-native, pyright, gopls, rust-analyzer, ruff, or one from your settings
+    #[arg(value_name = "PRESET")]
+    pub presets: Vec<String>,
+    /// A server's command; a further `--` begins the next one
+    #[arg(last = true, value_name = "SERVER")]
+    pub commands: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct Search {
+    /// Search this folder in place of the configured ones; may be repeated
+    #[arg(long = "dir", value_name = "DIR")]
+    pub directories: Vec<PathBuf>,
+    /// The most results [default: `maxResults`, 50]
+    #[arg(long, value_name = "N")]
+    pub limit: Option<usize>,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub struct Read {
+    pub file: String,
+    /// Allow this folder in place of the configured ones; may be repeated
+    #[arg(long = "dir", value_name = "DIR")]
+    pub directories: Vec<PathBuf>,
+    /// The first line, from 1
+    #[arg(long, value_name = "N")]
+    pub offset: Option<u64>,
+    /// The most lines [default: 2000]
+    #[arg(long, value_name = "N")]
+    pub limit: Option<u64>,
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse::<f64>().ok().filter(|seconds| (0.0..=31_536_000.0).contains(seconds));
+    seconds.map(Duration::from_secs_f64).ok_or("give a number of seconds, from 0 to a year")
+}

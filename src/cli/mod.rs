@@ -1,0 +1,110 @@
+//! The commands. This is the only module that prints.
+
+mod arguments;
+mod navigate;
+mod search;
+mod status;
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, anyhow};
+use clap::error::ErrorKind;
+use clap::{CommandFactory, Parser};
+
+use self::arguments::{Arguments, Command, Proxy};
+use crate::config::{Caller, Settings};
+use crate::host;
+use crate::search::Request;
+
+/// Exits with 0 for an answer, 1 for nothing found or a failure, and 2 for wrong usage.
+pub fn main() -> ExitCode {
+    let command = Arguments::parse().command;
+    if !matches!(command, Command::Daemon { .. }) {
+        host::log_to_stderr();
+    }
+    match run(command) {
+        Ok(true) => ExitCode::SUCCESS,
+        Ok(false) => ExitCode::FAILURE,
+        Err(error) => {
+            warn(format_args!("{error:#}"));
+            ExitCode::FAILURE
+        }
+    }
+}
+
+/// Returns whether there was an answer.
+fn run(command: Command) -> Result<bool> {
+    match command {
+        Command::Query(query) => block_on(navigate::query(query))?,
+        Command::Locate(locate) => navigate::locate(&locate),
+        Command::Proxy(arguments) => proxy(arguments),
+        Command::Grep { pattern, include, search } => {
+            block_on(search::search(Request { include, ..Request::grep(pattern) }, search))?
+        }
+        Command::Glob { pattern, search } => block_on(search::search(Request::glob(pattern), search))?,
+        Command::Read(read) => search::read(&read),
+        Command::Status { json } => block_on(status::status(json))?,
+        Command::Stop => block_on(status::stop())?,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "sextant", &mut script);
+            print(String::from_utf8_lossy(script.trim_ascii_end())).map(|()| true)
+        }
+        Command::Daemon { detach: true } => Ok(host::detach_daemon().map(|()| true)?),
+        Command::Daemon { detach: false } => block_on(host::run_daemon()).map(|()| true),
+    }
+}
+
+fn proxy(Proxy { no_share, presets: mut words, commands, .. }: Proxy) -> Result<bool> {
+    if !commands.is_empty() {
+        words.push("--".to_owned());
+        words.extend(commands);
+    }
+    let directory = current_directory()?;
+    if let Err(why) = Caller::new(&Settings::load(&directory, None)).presets_for(&words) {
+        usage_error("proxy", &why);
+    }
+    host::proxy(words, directory, !no_share).map(|()| true).map_err(|why| anyhow!(why))
+}
+
+fn block_on<T>(work: impl Future<Output = T>) -> Result<T> {
+    let runtime = host::runtime().context("the runtime could not be started")?;
+    let outcome = runtime.block_on(work);
+    // A thread that is blocked on stdin or in a search must not keep the process.
+    runtime.shutdown_background();
+    Ok(outcome)
+}
+
+fn current_directory() -> Result<PathBuf> {
+    std::env::current_dir().context("the current folder cannot be read; it may have been deleted")
+}
+
+/// The settings of the current folder, with their problems told on stderr.
+fn settings() -> Result<Settings> {
+    let settings = Settings::load(&current_directory()?, None);
+    settings.problems.iter().for_each(warn);
+    Ok(settings)
+}
+
+/// Prints a line. A reader that has gone, as `head` does, is no error.
+fn print(text: impl std::fmt::Display) -> Result<()> {
+    match std::io::stdout().write_all(format!("{text}\n").as_bytes()) {
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
+            Err(error).context("the output could not be written")
+        }
+        _ => Ok(()),
+    }
+}
+
+fn warn(text: impl std::fmt::Display) {
+    _ = writeln!(std::io::stderr(), "sextant: {text}");
+}
+
+fn usage_error(subcommand: &str, why: &str) -> ! {
+    let mut command = Arguments::command();
+    command.build();
+    let mut command = command.find_subcommand(subcommand).cloned().unwrap_or(command);
+    command.error(ErrorKind::MissingRequiredArgument, why).exit()
+}

@@ -1,0 +1,83 @@
+//! One front end's connection, by what its first message asks for.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use futures_util::StreamExt;
+use serde_json::{Value, json};
+use tokio_util::codec::FramedRead;
+
+use super::outlet::Outlet;
+use super::protocol::{DaemonStatus, Opening, PROGRESS, REFUSED, STOPPED, Status};
+use super::registry::Host;
+use super::session::Session;
+use crate::os::socket::{Reader, Writer};
+use crate::query::{Route, Servers, answer};
+use crate::search::{Found, Request, Scope};
+use crate::wire::{Framer, Message};
+
+pub type Frames = FramedRead<Reader, Framer>;
+
+/// How long the last messages may take to reach a peer that is leaving.
+const FLUSH_WITHIN: Duration = Duration::from_secs(5);
+
+/// Returns whether the connection did work, which puts off the daemon's leaving.
+pub async fn serve(host: Arc<Host>, reader: Reader, writer: Writer, refusal: Option<String>) -> bool {
+    let mut frames = FramedRead::with_capacity(reader, Framer::default(), 64 << 10);
+    let (outlet, writing) = Outlet::new(writer);
+    let mut writing = tokio::spawn(writing);
+    let opening = frames.next().await.and_then(|body| Message::parse(body.ok()?).ok()?.get::<Opening>(&["params"]));
+    let is_work = !matches!(opening, None | Some(Opening::Status));
+    let respond = |result: Value| _ = outlet.push(Message::response(&0.into(), result), None);
+    let work = async {
+        match opening {
+            None => {}
+            Some(Opening::Status) => {
+                let daemon = DaemonStatus { pid: std::process::id(), version: env!("CARGO_PKG_VERSION").to_owned() };
+                respond(json!(Status { daemon: Some(daemon), servers: host.statuses(), log: None }));
+            }
+            Some(Opening::Stop) => host.stopping.cancel(),
+            Some(_) if refusal.is_some() => _ = outlet.push(Message::notification(REFUSED, json!([refusal])), None),
+            Some(Opening::Attach { asker, words, directory }) => {
+                Session::run(&host, &outlet, &mut frames, asker, &words, &directory).await
+            }
+            Some(Opening::Query { asker, question }) => {
+                let progress = |line: String| {
+                    _ = outlet.push(Message::notification(PROGRESS, json!([line])), Some(PROGRESS.into()))
+                };
+                // The end of the stream cancels the work.
+                tokio::select! {
+                    answer = answer(Route::Any(&*host), &asker, &question, &progress) => respond(json!(answer)),
+                    _ = frames.next() => {}
+                }
+            }
+            Some(Opening::Search { scope, request }) => tokio::select! {
+                found = search(&host, scope, request) => respond(json!(found)),
+                _ = frames.next() => {}
+            },
+        }
+    };
+    if host.stopping.run_until_cancelled(work).await.is_none() {
+        outlet.push(Message::notification(STOPPED, Value::Null), None);
+    }
+    drop((outlet, frames));
+    _ = tokio::time::timeout(FLUSH_WITHIN, &mut writing).await;
+    writing.abort();
+    is_work
+}
+
+/// Dropping the future stops the search.
+pub async fn search(host: &Host, scope: Scope, request: Request) -> Result<Found, String> {
+    struct Stop(Arc<AtomicBool>);
+    impl Drop for Stop {
+        fn drop(&mut self) {
+            self.0.store(true, Ordering::Relaxed);
+        }
+    }
+    let stop = Stop(Arc::default());
+    let (engine, flag) = (host.engine().clone(), stop.0.clone());
+    tokio::task::spawn_blocking(move || engine.search(&scope, &request, &flag))
+        .await
+        .map_err(|error| error.to_string())?
+}

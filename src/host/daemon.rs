@@ -1,0 +1,145 @@
+//! The per-user daemon: starting it, being it, and leaving when idle.
+
+use std::fs::{File, TryLockError};
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use tokio::task::JoinSet;
+use tokio::time::Instant;
+
+use super::connection;
+use super::registry::Host;
+use crate::config::Settings;
+use crate::os::process::{detach, leave_session, terminated};
+use crate::os::socket::{Listener, Runtime};
+use crate::search::Engine;
+
+const MAX_CONNECTIONS: usize = 256;
+/// How long a front end waits for a daemon that holds the lock and does not listen.
+const START_WITHIN: Duration = Duration::from_secs(5);
+/// The daemon's one line on stdout is one of these, or why it cannot run.
+const READY: &str = "ready";
+const TAKEN: &str = "taken";
+
+/// Returns once a daemon listens, or says why none can.
+pub fn ensure(runtime: &Runtime) -> Result<(), String> {
+    let deadline = std::time::Instant::now() + START_WITHIN;
+    while runtime.connect().is_err() {
+        if std::time::Instant::now() > deadline {
+            return Err(format!("another process holds {} and does not answer", runtime.file("lock").display()));
+        }
+        // Whoever holds the lock is about to listen, or about to leave.
+        if is_locked(runtime) || start()? == TAKEN {
+            std::thread::sleep(Duration::from_millis(5));
+        }
+    }
+    Ok(())
+}
+
+pub fn is_locked(runtime: &Runtime) -> bool {
+    File::open(runtime.file("lock")).is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
+}
+
+/// Through a go-between that ends at once, so that the daemon is nobody's child and no caller's clean-up reaches it.
+fn start() -> Result<String, String> {
+    let started = own_command(&["daemon", "--detach"]).and_then(|mut command| {
+        let mut between = command.stdout(Stdio::piped()).spawn()?;
+        let mut line = String::new();
+        between.stdout.take().map(|stdout| BufReader::new(stdout).read_line(&mut line)).transpose()?;
+        between.wait().map(|_| line)
+    });
+    match started.map_err(|error| format!("it could not be started: {error}"))?.trim_end() {
+        "" => Err("it ended at once".to_owned()),
+        line @ (READY | TAKEN) => Ok(line.to_owned()),
+        why => Err(why.to_owned()),
+    }
+}
+
+/// The go-between.
+pub fn detach_daemon() -> std::io::Result<()> {
+    own_command(&["daemon"])?.spawn().map(drop)
+}
+
+fn own_command(arguments: &[&str]) -> std::io::Result<Command> {
+    let mut command = Command::new(std::env::current_exe()?);
+    detach(command.args(arguments).stdin(Stdio::null()).stderr(Stdio::null()));
+    Ok(command)
+}
+
+pub async fn run_daemon() {
+    leave_session();
+    let say = |line: &str| _ = writeln!(std::io::stdout(), "{line}");
+    let (runtime, lock, listener) = match claim() {
+        Ok(Some(claimed)) => claimed,
+        Ok(None) => return say(TAKEN),
+        Err(error) => return say(&error.to_string()),
+    };
+    super::log::log_to_file(runtime.file("log"));
+    let settings = Settings::load(&runtime.folder, None);
+    // The starter's folder must stay free to unmount or delete.
+    _ = std::env::set_current_dir(&runtime.folder);
+    let host = Host::new(Engine::new(settings.index, runtime.file("markers")), true);
+    say(READY);
+    tracing::info!(pid = std::process::id(), "the daemon has started");
+    let mut connections = JoinSet::new();
+    tokio::select! {
+        () = accept(&host, &listener, &mut connections, settings.idle) => {}
+        () = host.stopping.cancelled() => {}
+        () = terminated() => {}
+    }
+    drop(listener);
+    let farewells =
+        tokio::time::timeout(Duration::from_secs(1), async { while connections.join_next().await.is_some() {} });
+    _ = tokio::join!(host.close(), farewells);
+    tracing::info!("the daemon has ended");
+    // `sextant stop` waits on the lock, which must not be free before the process is gone.
+    std::mem::forget(lock);
+}
+
+/// `None` when another daemon has the lock.
+fn claim() -> std::io::Result<Option<(Runtime, File, Listener)>> {
+    let runtime = Runtime::open()?;
+    let named =
+        |error: std::io::Error| std::io::Error::new(error.kind(), format!("{}: {error}", runtime.folder.display()));
+    let lock = File::options().create(true).append(true).open(runtime.file("lock")).map_err(named)?;
+    match lock.try_lock() {
+        Ok(()) => Ok(Some((runtime.clone(), lock, runtime.listen().map_err(named)?))),
+        Err(TryLockError::WouldBlock) => Ok(None),
+        Err(TryLockError::Error(error)) => Err(named(error)),
+    }
+}
+
+/// Returns when nothing has used the daemon for `idle`.
+async fn accept(host: &std::sync::Arc<Host>, listener: &Listener, connections: &mut JoinSet<bool>, idle: Duration) {
+    // However short `idle` is, whoever started the daemon gets to connect.
+    let mut leave_at = Instant::now() + idle.max(Duration::from_secs(1));
+    loop {
+        let next_idle = host.end_idle(idle).await;
+        let wake_at = next_idle.or(connections.is_empty().then_some(leave_at));
+        tokio::select! {
+            biased;
+            Some(was_work) = connections.join_next() => {
+                if was_work.unwrap_or(true) {
+                    leave_at = Instant::now() + idle;
+                }
+            }
+            accepted = listener.accept() => match accepted {
+                Ok((reader, writer)) => {
+                    let refusal = (connections.len() >= MAX_CONNECTIONS).then(|| format!("the daemon is at its limit of {MAX_CONNECTIONS} clients"));
+                    connections.spawn(connection::serve(host.clone(), reader, writer, refusal));
+                }
+                Err(error) => {
+                    tracing::warn!("a connection was not accepted: {error}");
+                    // Out of file descriptors, the next try would fail at once too.
+                    tokio::time::sleep(Duration::from_millis(50)).await;
+                }
+            },
+            () = tokio::time::sleep_until(wake_at.unwrap_or(leave_at)), if wake_at.is_some() => {
+                if next_idle.is_none() {
+                    return;
+                }
+            }
+        }
+    }
+}

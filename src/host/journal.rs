@@ -1,0 +1,140 @@
+//! What a shim must remember so that its client can carry on with another daemon.
+
+use std::collections::{BTreeMap, HashMap};
+
+use lsp_types::TextDocumentContentChangeEvent;
+use serde_json::{Value, json};
+
+use crate::mux::is_read_only;
+use crate::text::{Encoding, apply_change};
+use crate::wire::{Id, Kind, Message, code};
+
+/// The id of the shim's own requests, in either direction. Their responses are dropped.
+const OWN_ID: &str = "sextant/reconnect";
+
+#[derive(Default)]
+pub struct Journal {
+    pub initialize: Option<Message>,
+    /// Unanswered requests, with their order and whether they have been through a lost daemon.
+    pending: HashMap<Id, (u64, Message, bool)>,
+    requests: u64,
+    /// The settings, and each change of folders.
+    standing: Vec<Message>,
+    /// Each open document's language, version and text.
+    documents: BTreeMap<String, (Value, Value, String)>,
+    registrations: Vec<Value>,
+    progress: Vec<Value>,
+    pub was_shut_down: bool,
+    /// The error that `initialize` got.
+    pub refusal: Option<String>,
+}
+
+impl Journal {
+    pub fn client_sent(&mut self, message: &Message) {
+        let field = |name: &str| message.get::<Value>(&["params", "textDocument", name]).unwrap_or_default();
+        let uri = || field("uri").as_str().unwrap_or_default().to_owned();
+        match (message.kind(), message.method()) {
+            (Kind::Request, method) => {
+                self.was_shut_down |= method == "shutdown";
+                self.requests += 1;
+                self.pending.insert(message.id(), (self.requests, message.clone(), false));
+            }
+            (_, "textDocument/didOpen") => {
+                let text = message.get(&["params", "textDocument", "text"]).unwrap_or_default();
+                self.documents.insert(uri(), (field("languageId"), field("version"), text));
+            }
+            (_, "textDocument/didChange") => {
+                let Some((_, version, text)) = self.documents.get_mut(&uri()) else { return };
+                *version = field("version");
+                let changes: Vec<TextDocumentContentChangeEvent> =
+                    message.get(&["params", "contentChanges"]).unwrap_or_default();
+                changes.iter().for_each(|change| apply_change(text, change.range, &change.text, Encoding::Utf16));
+            }
+            (_, "textDocument/didClose") => _ = self.documents.remove(&uri()),
+            (_, method @ "workspace/didChangeConfiguration") => {
+                self.standing.retain(|old| old.method() != method);
+                self.standing.push(message.clone());
+            }
+            (_, "workspace/didChangeWorkspaceFolders") => self.standing.push(message.clone()),
+            _ => {}
+        }
+    }
+
+    /// Returns whether the client should get it.
+    pub fn host_sent(&mut self, message: &Message) -> bool {
+        let name = |entry: &Value| json!({"id": entry["id"], "method": entry["method"]});
+        let list = |key: &str| message.get::<Vec<Value>>(&["params", key]).unwrap_or_default();
+        match (message.kind(), message.method()) {
+            (Kind::Response, _) => {
+                let id = message.id();
+                let request = self.pending.remove(&id);
+                if message.is_error() && request.as_ref().is_some_and(|(number, ..)| *number == 1) {
+                    self.refusal = Some(message.get(&["error", "message"]).unwrap_or_default());
+                }
+                return request.is_some() || id != own_id();
+            }
+            (_, "client/registerCapability") => self.registrations.extend(list("registrations").iter().map(name)),
+            (_, "client/unregisterCapability") => {
+                let gone: Vec<Value> = list("unregisterations").iter().map(name).collect();
+                self.registrations.retain(|entry| !gone.contains(entry));
+            }
+            (_, "$/progress") => {
+                let token = || message.get::<Value>(&["params", "token"]).unwrap_or_default();
+                match message.get::<String>(&["params", "value", "kind"]).as_deref() {
+                    Some("begin") => self.progress.push(token()),
+                    Some("end") => self.progress.retain(|running| *running != token()),
+                    _ => {}
+                }
+            }
+            _ => {}
+        }
+        true
+    }
+
+    pub fn is_drained(&self) -> bool {
+        self.pending.is_empty()
+    }
+
+    /// What to tell the client when its host has gone. With `may_retry`, requests that can be sent again are kept.
+    pub fn host_lost(&mut self, why: &str, may_retry: bool) -> Vec<Message> {
+        let end = |token| Message::notification("$/progress", json!({"token": token, "value": {"kind": "end"}}));
+        let mut news: Vec<Message> = self.progress.drain(..).map(end).collect();
+        if !self.registrations.is_empty() {
+            let params = json!({"unregisterations": std::mem::take(&mut self.registrations)});
+            news.push(Message::request(&own_id(), "client/unregisterCapability", params));
+        }
+        self.pending.retain(|id, (_, request, was_retried)| {
+            let is_first = request.method() == "initialize";
+            let is_kept = may_retry
+                && (is_first || !*was_retried && (is_read_only(request.method()) || request.method() == "shutdown"));
+            *was_retried = true;
+            news.extend((!is_kept).then(|| Message::error(id, code::REQUEST_FAILED, why)));
+            is_kept
+        });
+        news
+    }
+
+    /// The messages that bring a new host to where the client is.
+    pub fn replay(&self) -> Vec<Message> {
+        let mut pending: Vec<_> = self.pending.values().collect();
+        pending.sort_by_key(|(number, ..)| *number);
+        let mut messages = Vec::new();
+        if pending.first().is_none_or(|(number, ..)| *number != 1) {
+            messages.extend(self.initialize.iter().map(|initialize| Message::from(initialize.with_id(&own_id()))));
+            messages.push(Message::notification("initialized", json!({})));
+        } else {
+            messages.push(pending.remove(0).1.clone());
+        }
+        messages.extend(self.standing.iter().cloned());
+        messages.extend(self.documents.iter().map(|(uri, (language, version, text))| {
+            let item = json!({"uri": uri, "languageId": language, "version": version, "text": text});
+            Message::notification("textDocument/didOpen", json!({"textDocument": item}))
+        }));
+        messages.extend(pending.into_iter().map(|(_, request, _)| request.clone()));
+        messages
+    }
+}
+
+fn own_id() -> Id {
+    Id::from(&json!(OWN_ID))
+}

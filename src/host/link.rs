@@ -1,0 +1,179 @@
+//! A front end's way to the host: the daemon where there can be one, else a host of its own.
+
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Duration;
+
+use futures_util::StreamExt;
+use serde::de::DeserializeOwned;
+use tokio::io::AsyncWriteExt;
+use tokio::time::{Instant, timeout};
+use tokio_util::codec::FramedRead;
+
+use super::protocol::{Opening, PROGRESS, REFUSED, STOPPED, Status};
+use super::registry::Host;
+use super::{connection, daemon, lock};
+use crate::os::socket::{Reader, Runtime, Writer};
+use crate::query::{Answer, Asker, Question, Route, answer};
+use crate::search::{Engine, Found, Request, Scope};
+use crate::wire::{Framer, Kind, Message};
+
+/// How often a call is repeated because the daemon went away under it.
+const MAX_TRIES: usize = 3;
+/// How long the daemon has for what takes it no time, or past a query's own limit.
+const PROMPTLY: Duration = Duration::from_secs(5);
+const SEARCH_WITHIN: Duration = Duration::from_secs(300);
+
+#[derive(Default)]
+pub struct Link {
+    own: OnceLock<Arc<Host>>,
+}
+
+enum Failure {
+    /// No daemon can run.
+    Absent(String),
+    /// The connection ended without an answer.
+    Lost,
+    Final(String),
+}
+
+impl Link {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Dropping the future cancels the question.
+    pub async fn query(&self, mut asker: Asker, question: Question, progress: impl FnMut(String) + Send) -> Answer {
+        let (progress, end) = (Mutex::new(progress), Instant::now() + asker.timeout);
+        let progress = |line| lock(&progress)(line);
+        for _ in 0..MAX_TRIES {
+            let opening = Opening::Query { asker: asker.clone(), question: question.clone() };
+            match self.call(&opening, asker.timeout + PROMPTLY, &progress).await {
+                Ok(answer) => return answer,
+                Err(Failure::Absent(why)) => {
+                    return answer(Route::Any(&**self.own(&why)), &asker, &question, &progress).await;
+                }
+                Err(Failure::Final(why)) => return Answer::undelivered(&question, &why),
+                Err(Failure::Lost) => asker.timeout = end.saturating_duration_since(Instant::now()),
+            }
+        }
+        Answer::undelivered(&question, &lost())
+    }
+
+    pub async fn search(&self, scope: &Scope, request: &Request) -> Result<Found, String> {
+        let opening = Opening::Search { scope: scope.clone(), request: request.clone() };
+        for _ in 0..MAX_TRIES {
+            match self.call(&opening, SEARCH_WITHIN, &|_| {}).await {
+                Ok(found) => return found,
+                Err(Failure::Absent(why)) => {
+                    return connection::search(self.own(&why), scope.clone(), request.clone()).await;
+                }
+                Err(Failure::Final(why)) => return Err(why),
+                Err(Failure::Lost) => {}
+            }
+        }
+        Err(lost())
+    }
+
+    /// Ends the servers that it had to run itself.
+    pub async fn close(&self) {
+        if let Some(host) = self.own.get() {
+            host.close().await;
+        }
+    }
+
+    fn own(&self, why: &str) -> &Arc<Host> {
+        self.own.get_or_init(|| {
+            warn_unshared(why);
+            Host::new(Engine::cold(), false)
+        })
+    }
+
+    async fn call<T: DeserializeOwned>(
+        &self,
+        opening: &Opening,
+        limit: Duration,
+        progress: &(dyn Fn(String) + Sync),
+    ) -> Result<T, Failure> {
+        if self.own.get().is_some() {
+            return Err(Failure::Absent(String::new()));
+        }
+        let runtime = Runtime::open().map_err(|error| Failure::Absent(error.to_string()))?;
+        let stream = match runtime.connect_async().await {
+            Ok(stream) => stream,
+            Err(_) => {
+                let place = runtime.clone();
+                let started = tokio::task::spawn_blocking(move || daemon::ensure(&place)).await;
+                started.unwrap_or_else(|error| Err(error.to_string())).map_err(Failure::Absent)?;
+                runtime.connect_async().await.map_err(|_| Failure::Lost)?
+            }
+        };
+        timeout(limit, exchange(stream, opening, progress))
+            .await
+            .unwrap_or_else(|_| Err(Failure::Final(silent(&runtime))))
+    }
+}
+
+pub fn warn_unshared(why: &str) {
+    tracing::warn!(
+        "no daemon can run, so this process shares no server: {why}. SEXTANT_RUNTIME_DIR can name another folder."
+    );
+}
+
+fn lost() -> String {
+    format!("the daemon ended {MAX_TRIES} times during this call; `sextant status` says where its log is")
+}
+
+fn silent(runtime: &Runtime) -> String {
+    format!("the daemon does not answer; its process id is in {}", runtime.file("log").display())
+}
+
+async fn exchange<T: DeserializeOwned>(
+    (reader, mut writer): (Reader, Writer),
+    opening: &Opening,
+    progress: &(dyn Fn(String) + Sync),
+) -> Result<T, Failure> {
+    for chunk in opening.frame().map_err(Failure::Final)?.chunks() {
+        writer.write_all(&chunk).await.map_err(|_| Failure::Lost)?;
+    }
+    let mut frames = FramedRead::new(reader, Framer::default());
+    while let Some(message) = frames.next().await.and_then(|body| Message::parse(body.ok()?).ok()) {
+        let line = || message.params()[0].as_str().unwrap_or_default().to_owned();
+        match (message.kind(), message.method()) {
+            (Kind::Response, _) => {
+                return message
+                    .get(&["result"])
+                    .ok_or_else(|| Failure::Final("the daemon is of another build; run `sextant stop`".into()));
+            }
+            (_, PROGRESS) => progress(line()),
+            (_, REFUSED) => return Err(Failure::Final(line())),
+            (_, STOPPED) => return Err(Failure::Final("the daemon was stopped".into())),
+            _ => {}
+        }
+    }
+    Err(Failure::Lost)
+}
+
+/// Starts no daemon.
+pub async fn status() -> Result<Status, String> {
+    let runtime = Runtime::open().map_err(|error| format!("the runtime folder cannot be used: {error}"))?;
+    let log = Some(runtime.file("log").display().to_string());
+    let Ok(stream) = runtime.connect_async().await else { return Ok(Status { log, ..Status::default() }) };
+    match timeout(PROMPTLY, exchange(stream, &Opening::Status, &|_| {})).await.map_err(|_| silent(&runtime))? {
+        Ok(status) => Ok(Status { log, ..status }),
+        Err(_) => Ok(Status { log, ..Status::default() }),
+    }
+}
+
+/// Returns, with whether there was a daemon, once it and its servers have ended.
+pub async fn stop() -> Result<bool, String> {
+    let Ok(runtime) = Runtime::open() else { return Ok(false) };
+    let Ok(stream) = runtime.connect_async().await else { return Ok(false) };
+    let stopping = async {
+        _ = exchange::<()>(stream, &Opening::Stop, &|_| {}).await;
+        // A client that is still at work may start the next daemon at once.
+        while daemon::is_locked(&runtime) && runtime.connect_async().await.is_err() {
+            tokio::time::sleep(Duration::from_millis(5)).await;
+        }
+    };
+    timeout(2 * PROMPTLY, stopping).await.map(|()| true).map_err(|_| silent(&runtime))
+}

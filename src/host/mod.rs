@@ -1,0 +1,34 @@
+//! Tasks and processes: everything that the pure cores leave to the outside.
+//!
+//! A `Host` runs servers and serves connections. It is the per-user daemon or, where there can be none, the same
+//! code inside a front end. A front end reaches it through a [`Link`]; an LSP client through the stdio [`proxy`].
+
+mod connection;
+mod daemon;
+mod instance;
+mod journal;
+mod link;
+mod log;
+mod outlet;
+mod process;
+mod protocol;
+mod registry;
+mod session;
+mod shim;
+
+pub use daemon::{detach_daemon, run_daemon};
+pub use link::{Link, status, stop};
+pub use log::log_to_stderr;
+pub use protocol::Status;
+pub use shim::proxy;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// One thread does all relaying, so a message wakes no other.
+pub fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build()
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

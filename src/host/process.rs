@@ -1,0 +1,170 @@
+//! One run of a server's program, from its start to the last of its children.
+
+use std::pin::pin;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use futures_util::{FutureExt, StreamExt};
+use serde_json::Value;
+use tokio::io::AsyncReadExt;
+use tokio::process::{ChildStderr, ChildStdout, Command};
+use tokio::sync::oneshot;
+use tokio::task::JoinHandle;
+use tokio::time::timeout;
+use tokio_util::codec::FramedRead;
+
+use super::outlet::Outlet;
+use crate::mux::Event;
+use crate::os::process::{Pipes, ProcessTree};
+use crate::query::Server;
+use crate::wire::{Frame, Framer, Message};
+
+/// How much of stderr an error shows.
+const TAIL_BYTES: usize = 2000;
+/// How long one sign of a process's end waits for the others: its exit status and its last output.
+const LAST_WORDS: Duration = Duration::from_millis(300);
+/// How long a server has to leave by itself, which lets it remove its temporary files.
+const FAREWELL: Duration = Duration::from_secs(1);
+
+pub struct Process {
+    outlet: Outlet,
+    dismiss: oneshot::Sender<()>,
+    task: JoinHandle<()>,
+}
+
+/// Feeds one process's events to the machine, until the machine has moved on to the next.
+struct Reporter {
+    server: Arc<Server>,
+    start: u32,
+}
+
+impl Process {
+    /// `start` counts the server's processes. A failure reaches the machine as an exit.
+    pub fn spawn(server: &Arc<Server>, start: u32) -> Option<Self> {
+        let (launch, reporter) = (&server.launch, Reporter { server: server.clone(), start });
+        let spawned = launch.program.clone().and_then(|program| {
+            let mut command = Command::new(&program);
+            command.args(&launch.command[1..]).current_dir(&launch.directory).env_clear().envs(&launch.env);
+            ProcessTree::spawn(command).map_err(|error| match launch.directory.is_dir() {
+                true => format!("{} could not be started: {error}", program.display()),
+                false => {
+                    format!("{} could not be started: its folder {} is gone", server.name(), launch.directory.display())
+                }
+            })
+        });
+        let (tree, Pipes { stdin, stdout, stderr }) =
+            spawned.map_err(|why| reporter.report(Event::Exited(why))).ok()?;
+        tracing::info!(pid = tree.pid(), root = %launch.root.display(), "started {}", launch.command.join(" "));
+        server.pid.store(tree.pid().unwrap_or(0), Ordering::Relaxed);
+        let ((outlet, writing), (dismiss, dismissed)) = (Outlet::new(stdin), oneshot::channel());
+        let task = tokio::spawn(reporter.supervise(tree, writing, stdout, stderr, dismissed));
+        Some(Self { outlet, dismiss, task })
+    }
+
+    pub fn write(&self, frame: Frame) -> bool {
+        self.outlet.push(frame, None)
+    }
+
+    /// Asks it to leave, unless a client has, and kills what is left. The task ends when nothing is.
+    pub fn end(self, was_asked: bool) -> JoinHandle<()> {
+        if !was_asked {
+            self.write(Message::request(&0.into(), "shutdown", Value::Null).into());
+            self.write(Message::notification("exit", Value::Null).into());
+        }
+        _ = self.dismiss.send(());
+        self.task
+    }
+}
+
+impl Reporter {
+    fn report(&self, event: Event) {
+        if self.server.mux().starts() == self.start {
+            self.server.feed(event);
+        }
+    }
+
+    async fn supervise(
+        self,
+        mut tree: ProcessTree,
+        writing: impl Future<Output = std::io::Result<()>>,
+        stdout: ChildStdout,
+        stderr: ChildStderr,
+        dismissed: oneshot::Receiver<()>,
+    ) {
+        let (pid, name, mut tail) = (tree.pid().unwrap_or(0), self.server.name(), Vec::new());
+        // On its own task, so that the relay polls nothing else for each message.
+        let mut reading = tokio::spawn(Self { server: self.server.clone(), start: self.start }.read(stdout));
+        let (mut fault, mut is_dismissed) = (None, false);
+        let status = {
+            let (mut writing, mut complaints) = (pin!(writing.fuse()), pin!(keep_tail(stderr, &mut tail).fuse()));
+            let mut dismissed = dismissed.fuse();
+            let mut last_moment = pin!(futures_util::future::Fuse::terminated());
+            let status = loop {
+                let patience = tokio::select! {
+                    biased;
+                    _ = &mut dismissed => {
+                        is_dismissed = true;
+                        FAREWELL
+                    }
+                    status = tree.wait() => break status.ok(),
+                    read = &mut reading, if fault.is_none() => {
+                        fault = Some(read.ok().flatten());
+                        LAST_WORDS
+                    }
+                    written = &mut writing => if written.is_ok() { FAREWELL } else { LAST_WORDS },
+                    () = &mut complaints => continue,
+                    () = &mut last_moment => break None,
+                };
+                last_moment.set(tokio::time::sleep(patience).fuse());
+            };
+            tree.kill().await;
+            if fault.is_none() {
+                fault = timeout(LAST_WORDS, &mut reading).await.ok().and_then(Result::ok);
+            }
+            if !futures_util::future::FusedFuture::is_terminated(&*complaints) {
+                _ = timeout(LAST_WORDS, complaints).await;
+            }
+            status
+        };
+        reading.abort();
+        _ = self.server.pid.compare_exchange(pid, 0, Ordering::Relaxed, Ordering::Relaxed);
+        if is_dismissed {
+            return;
+        }
+        let mut why = match (fault.flatten(), status) {
+            (Some(fault), Some(status)) => format!("{name} broke the protocol ({fault}) and ended with {status}"),
+            (Some(fault), None) => format!("{name} broke the protocol: {fault}"),
+            (None, Some(status)) => format!("{name} ended with {status}"),
+            (None, None) => format!("{name} closed its input or output"),
+        };
+        if !tail.trim_ascii().is_empty() {
+            why = format!("{why}. Its last output:\n{}\n", String::from_utf8_lossy(tail.trim_ascii()));
+        }
+        if !self.server.mux().is_closing() {
+            tracing::warn!("{why}");
+        }
+        self.report(Event::Exited(why));
+    }
+
+    /// Returns what was wrong with the stream, if anything.
+    async fn read(self, stdout: ChildStdout) -> Option<String> {
+        let mut frames = FramedRead::with_capacity(stdout, Framer::default(), 64 << 10);
+        loop {
+            match frames.next().await?.map_err(|error| error.to_string()).and_then(Message::parse) {
+                Ok(message) => self.report(Event::Server(message)),
+                Err(fault) => return Some(fault),
+            }
+        }
+    }
+}
+
+async fn keep_tail(mut stderr: ChildStderr, tail: &mut Vec<u8>) {
+    let mut buffer = vec![0; 64 << 10];
+    while let Ok(length @ 1..) = stderr.read(&mut buffer).await {
+        tracing::debug!(target: "sextant::stderr", "{}", String::from_utf8_lossy(buffer[..length].trim_ascii_end()));
+        tail.extend_from_slice(&buffer[length.saturating_sub(TAIL_BYTES)..length]);
+        tail.drain(..tail.len().saturating_sub(TAIL_BYTES));
+        tokio::task::yield_now().await;
+    }
+}

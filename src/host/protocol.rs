@@ -1,0 +1,72 @@
+//! What front ends and the host say to each other. Both are one version of one binary, so none of it is a promise,
+//! except that [`Status`] is the JSON of `sextant status`.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::query::{Asker, Question};
+use crate::search::{Request, Scope};
+use crate::wire::{Frame, Message};
+
+/// Notifications from the host: a query's progress; `sextant stop`; a connection that it will not serve.
+pub const PROGRESS: &str = "sextant/progress";
+pub const STOPPED: &str = "sextant/stopped";
+pub const REFUSED: &str = "sextant/refused";
+
+/// The first message of a connection. All but `Attach` get one response, and then the connection ends.
+#[derive(Serialize, Deserialize)]
+pub enum Opening {
+    /// LSP follows. `words` are the arguments of `sextant proxy`, and `directory` is where it runs.
+    Attach {
+        asker: Asker,
+        words: Vec<String>,
+        directory: PathBuf,
+    },
+    Query {
+        asker: Asker,
+        question: Question,
+    },
+    Search {
+        scope: Scope,
+        request: Request,
+    },
+    Status,
+    Stop,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Status {
+    pub daemon: Option<DaemonStatus>,
+    pub servers: Vec<ServerStatus>,
+    /// The daemon's log file.
+    pub log: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct DaemonStatus {
+    pub pid: u32,
+    pub version: String,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct ServerStatus {
+    pub pid: Option<u32>,
+    pub command: Vec<String>,
+    pub root: String,
+    /// `starting`, `running`, `restarting` or `failed`.
+    pub state: String,
+    pub clients: usize,
+    pub restarts: u32,
+    /// Resident bytes, its children's included.
+    pub memory: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+}
+
+impl Opening {
+    pub fn frame(&self) -> Result<Frame, String> {
+        let params = serde_json::to_value(self).map_err(|error| format!("the request cannot be sent: {error}"))?;
+        Ok(Message::request(&0.into(), "sextant/open", params).into())
+    }
+}

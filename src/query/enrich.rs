@@ -1,0 +1,127 @@
+//! A client's own request that names a symbol in place of a position, and the source lines added to its result.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::clock::Clock;
+use super::inquiry::{Inquiry, Pin};
+use super::outline::bare_name;
+use super::source::{Spot, location};
+use super::{Server, fresh};
+use crate::locate::{Options, Outcome, locate};
+use crate::mux::{ClientId, View};
+use crate::text::read_source;
+use crate::wire::{Message, code};
+
+/// How long a result waits for the outlines that name its containers.
+const ENRICH_WITHIN: Duration = Duration::from_secs(5);
+
+pub struct Located {
+    /// With a position.
+    pub request: Message,
+    /// The `sextant/located` that goes just before the result.
+    notice: Message,
+    /// A document that the client has not opened is open until the result comes.
+    _pins: Vec<Pin>,
+}
+
+impl Located {
+    pub fn into_notice(self) -> Message {
+        self.notice
+    }
+
+    /// Whether a request names a symbol and no position.
+    pub fn is_wanted(request: &Message) -> bool {
+        let Some(params) = request.find(&["params"]) else { return false };
+        if memchr::memmem::find(request.raw(&params), b"\"symbol\"").is_none() {
+            return false;
+        }
+        let [symbol, position, document] = request.fields(params, ["symbol", "position", "textDocument"]);
+        symbol.is_some_and(|symbol| request.raw(&symbol).starts_with(b"\""))
+            && position.is_none_or(|position| request.raw(&position) == b"null")
+            && document.is_some()
+    }
+}
+
+/// The servers must have taken the client's earlier messages. The error is the response to send.
+pub fn locate_request(servers: &[(Arc<Server>, ClientId)], request: &Message) -> Result<Located, Message> {
+    let mut params = request.params();
+    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+    let (spelling, symbol, fragment) =
+        (text(&params["textDocument"]["uri"]), text(&params["symbol"]), text(&params["fragment"]));
+    let Some((first, client)) = servers.first() else {
+        return Err(Message::error(&request.id(), code::REQUEST_FAILED, "no server is running"));
+    };
+    let source = Inquiry::new(first, View::Client(*client), Clock::start(ENRICH_WITHIN), &|_| {}).source_of(&spelling);
+    let options = Options::best_effort().for_path(Path::new(&spelling));
+    let outcome = match source.exists {
+        true => locate(&source.text, &symbol, &fragment, options),
+        false => Outcome::unreadable(
+            &source.path,
+            &read_source(&source.path).err().unwrap_or(std::io::ErrorKind::NotFound.into()),
+            options,
+        ),
+    };
+    if let Some(error) = outcome.errors.first() {
+        return Err(Message::failure(
+            &request.id(),
+            json!({"code": code::INVALID_PARAMS, "message": error.message, "data": error}),
+        ));
+    }
+    let position = source.at(outcome.matches.first().map_or(0, |found| found.offset)).position();
+    if let Some(fields) = params.as_object_mut() {
+        fields.retain(|key, _| key != "symbol" && key != "fragment");
+        fields.insert("position".into(), json!(position));
+    }
+    servers.iter().for_each(|(server, _)| fresh::refresh_open(server));
+    let unopened =
+        servers.iter().filter(|(server, client)| server.mux().unsaved(&source.key, View::Client(*client)).is_none());
+    Ok(Located {
+        request: request.with(&["params"], params).into(),
+        notice: Message::notification(
+            "sextant/located",
+            json!({"id": request.id().value(), "position": position, "warnings": outcome.warnings}),
+        ),
+        _pins: unopened.map(|(server, _)| Pin::new(server, &source, false)).collect(),
+    })
+}
+
+/// Gives each location in a reply its source line and container.
+pub async fn enrich(server: &Arc<Server>, client: ClientId, reply: Message) -> Message {
+    let Ok(mut result) = reply.outcome() else { return reply };
+    let inquiry = Inquiry::new(server, View::Client(client), Clock::start(ENRICH_WITHIN), &|_| {});
+    let mut locations = Vec::new();
+    collect(&mut result, &mut locations);
+    let located: Vec<(Spot, &mut Value)> =
+        locations.into_iter().filter_map(|value| Some((inquiry.spot(value)?, value))).collect();
+    let unnamed = located.iter().filter(|(_, value)| !value["containerName"].is_string());
+    inquiry.learn_outlines(&unnamed.map(|(spot, _)| spot.clone()).collect::<Vec<_>>()).await;
+    if located.is_empty() {
+        return reply;
+    }
+    for (spot, value) in located.into_iter().filter(|(spot, _)| spot.source.exists) {
+        let container = value["containerName"].as_str().map(bare_name).or_else(|| inquiry.container(&spot));
+        value["sextant"] = json!({"text": spot.line_text(), "container": container});
+    }
+    reply.with(&["result"], result).into()
+}
+
+fn collect<'v>(value: &'v mut Value, locations: &mut Vec<&'v mut Value>) {
+    if location(value).is_some() {
+        return locations.push(value);
+    }
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(|item| collect(item, locations)),
+        // `data` and `arguments` go back to the server as they came.
+        Value::Object(fields) => {
+            fields
+                .iter_mut()
+                .filter(|(key, _)| *key != "data" && *key != "arguments")
+                .for_each(|(_, field)| collect(field, locations));
+        }
+        _ => {}
+    }
+}

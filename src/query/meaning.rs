@@ -1,0 +1,141 @@
+//! What the name at a place refers to.
+
+use std::path::PathBuf;
+
+use super::Outcome;
+use super::inquiry::Inquiry;
+use super::memory::Seen;
+use super::source::{Spot, each};
+
+/// Two places name the same symbol when their meanings share a mark. With no mark, the server cannot tell.
+#[derive(Debug, Clone, Default)]
+pub struct Meaning {
+    pub marks: Vec<Mark>,
+    /// Where the body is, if the server saw it while parsing this file.
+    pub body: Option<(PathBuf, usize)>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Mark {
+    /// The server's own name for the symbol.
+    Id(String),
+    /// A place where it is defined.
+    Place(PathBuf, usize),
+}
+
+impl Meaning {
+    pub fn is_unknown(&self) -> bool {
+        self.marks.is_empty()
+    }
+
+    pub fn meets(&self, other: &Self) -> bool {
+        self.marks.iter().any(|mark| other.marks.contains(mark))
+    }
+
+    /// Whether this is a constructor or destructor of the class `other`: its id extends the class's.
+    pub fn constructs(&self, other: &Self, class: &str) -> bool {
+        let extends = |own: &str, theirs: &str| {
+            let member = own.strip_prefix(theirs).and_then(|rest| rest.strip_prefix("@F@"));
+            member
+                .and_then(|member| member.trim_start_matches('~').strip_prefix(class))
+                .is_some_and(|rest| rest.starts_with('#'))
+        };
+        self.ids().any(|own| other.ids().any(|theirs| extends(own, theirs)))
+    }
+
+    pub fn is_macro(&self) -> bool {
+        self.ids().any(|id| id.contains("@macro@"))
+    }
+
+    fn ids(&self) -> impl Iterator<Item = &str> {
+        self.marks.iter().filter_map(|mark| if let Mark::Id(id) = mark { Some(id.as_str()) } else { None })
+    }
+}
+
+impl Inquiry<'_> {
+    /// The file must be open.
+    pub async fn meaning(&self, spot: &Spot) -> Outcome<Meaning> {
+        let Some(method) = &self.preset().identity else {
+            let mut places = self.spots(&self.try_ask("textDocument/definition", spot.params()).await?);
+            places.retain(|place| !place.source.is_gone() && !self.is_dead_end(place));
+            let marks = places.iter().map(|place| Mark::Place(place.path().to_owned(), place.offset));
+            return Ok(Meaning { marks: marks.collect(), body: None });
+        };
+        if let Some(known) = self.known_meaning(spot) {
+            return Ok(known);
+        }
+        let reply = self.try_ask(method, spot.params()).await?;
+        // A place can name more, such as the type behind an alias, or the constructor behind a variable.
+        let spelt: Vec<_> = each(&reply)
+            .iter()
+            .filter(|it| {
+                it["name"].as_str().is_some_and(|name| super::hits::needle(name) == super::hits::needle(spot.rest()))
+            })
+            .collect();
+        let symbols = if spelt.is_empty() { each(&reply).iter().collect() } else { spelt };
+        let body = symbols.iter().find_map(|symbol| self.spot(&symbol["definitionRange"]));
+        let meaning = Meaning {
+            marks: symbols
+                .iter()
+                .filter_map(|symbol| symbol["usr"].as_str())
+                .map(|id| Mark::Id(id.to_owned()))
+                .collect(),
+            body: body.map(|body| (body.path().to_owned(), body.offset)),
+        };
+        if let Some(seen) =
+            self.server.memory().process.seen.get_mut(spot.path()).filter(|seen| seen.text == spot.source.text.hash())
+        {
+            seen.meanings.insert(spot.offset, meaning.clone());
+        }
+        Ok(meaning)
+    }
+
+    /// What an earlier question learnt. It holds only if the file is not stale.
+    pub fn known_meaning(&self, spot: &Spot) -> Option<Meaning> {
+        let memory = self.server.memory();
+        memory
+            .process
+            .seen
+            .get(spot.path())
+            .filter(|seen| seen.text == spot.source.text.hash())?
+            .meanings
+            .get(&spot.offset)
+            .cloned()
+    }
+
+    /// Whether a definition is only an import that could not be followed. A module is defined at its very start.
+    pub fn is_dead_end(&self, place: &Spot) -> bool {
+        place.offset > 0 && place.is_in_import(self.preset().syntax.import.as_ref())
+    }
+
+    pub fn is_indexed(&self, spot: &Spot) -> bool {
+        let memory = self.server.memory();
+        memory
+            .process
+            .seen
+            .get(spot.path())
+            .is_some_and(|seen| seen.text == spot.source.text.hash() && seen.indexed.contains(&spot.offset))
+    }
+
+    /// The file must not be stale.
+    pub fn note_indexed(&self, spot: &Spot) {
+        let fresh = || Seen { generation: self.generation, text: spot.source.text.hash(), ..Seen::default() };
+        self.server
+            .memory()
+            .process
+            .seen
+            .entry(spot.path().to_owned())
+            .or_insert_with(fresh)
+            .indexed
+            .insert(spot.offset);
+    }
+
+    /// The places among a meaning's marks.
+    pub fn places(&self, meaning: &Meaning) -> Vec<Spot> {
+        let place = |mark: &Mark| match mark {
+            Mark::Place(path, offset) => Some(self.source(path).at(*offset)),
+            Mark::Id(_) => None,
+        };
+        meaning.marks.iter().filter_map(place).collect()
+    }
+}

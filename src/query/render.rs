@@ -1,0 +1,164 @@
+//! An answer as compact text, for a model or a terminal.
+
+use std::fmt::Write;
+use std::path::Path;
+
+use super::{Answer, Item, Note, Operation, Status};
+use crate::text::count;
+
+impl Answer {
+    /// Paths are shown from `base`, where they lie in it.
+    pub fn to_text(&self, base: &Path) -> String {
+        let mut text = self.headline(base);
+        if self.operation == Operation::Hover {
+            self.results.iter().filter_map(|item| item.contents.as_ref()).for_each(|it| _ = write!(text, "\n{it}"));
+        } else {
+            // The headline names the file of an outline or of diagnostics.
+            list(&mut text, &self.results, (!self.operation.takes_no_symbol()).then_some(base));
+        }
+        let end = self.offset.saturating_add(self.results.len());
+        if self.results.is_empty() && self.total > 0 {
+            _ = write!(text, "\nOffset {} is past the last of {}.", self.offset, self.total);
+        } else if self.results.len() < self.total {
+            _ = write!(text, "\nShowing {}-{end} of {}.", self.offset + 1, self.total);
+            if end < self.total {
+                _ = write!(text, " {} more: repeat with offset {end}.", self.total - end);
+            }
+        }
+        if !self.unverified.is_empty() {
+            text.push_str("\nunverified:");
+            list(&mut text, &self.unverified, Some(base));
+        }
+        for Item { path, line, kind, name, fragment, .. } in &self.candidates {
+            let [kind, name, fragment] = [kind, name, fragment].map(|field| field.as_deref().unwrap_or_default());
+            _ = write!(
+                text,
+                "\n- {kind} {name}, line {line}\n  filePath: {}\n  fragment: {fragment}",
+                shown(path, base)
+            );
+        }
+        if !self.roots.is_empty() {
+            let roots: Vec<_> = self.roots.iter().map(|root| shown(root, base)).collect();
+            _ = write!(text, "\nChecked against a text search of: {}", roots.join(", "));
+        }
+        for Note { code, message, cause, suggestion, .. } in &self.notes {
+            let parts = [message, cause, suggestion].into_iter().filter(|part| !part.is_empty());
+            _ = write!(text, "\n[{code}] {}", parts.map(String::as_str).collect::<Vec<_>>().join(" "));
+        }
+        text
+    }
+
+    fn headline(&self, base: &Path) -> String {
+        let target = self.target.clone().unwrap_or_default();
+        let path = target.path.as_ref().map(|path| shown(path, base));
+        let subject = match (target.symbol, path, target.line) {
+            (Some(symbol), Some(path), Some(line)) => format!("{symbol} ({path}:{line})"),
+            (symbol, path, _) => symbol.or(path).unwrap_or_default(),
+        };
+        let status = match self.status {
+            Status::Complete => "complete",
+            Status::Partial => "partial",
+            Status::Failed => "failed",
+        };
+        // A count that nothing stands behind would read as "there are none".
+        if self.status == Status::Failed || (self.status == Status::Partial && self.total == 0) {
+            let about = if subject.is_empty() { subject } else { format!(" for {subject}") };
+            let outcome = if self.status == Status::Failed { "" } else { "nothing found so far, " };
+            return format!("{}{about}: {outcome}{status}", self.operation.name());
+        }
+        let (noun, link) = match self.operation {
+            Operation::GoToDefinition => ("definition", "of"),
+            Operation::FindReferences => ("reference", "to"),
+            Operation::Hover if self.total > 0 => return format!("hover for {subject}, {status}"),
+            Operation::Hover => ("description", "of"),
+            Operation::DocumentSymbol => ("symbol", "in"),
+            Operation::WorkspaceSymbol => ("symbol", "matching"),
+            Operation::GoToImplementation => ("implementation", "of"),
+            Operation::PrepareCallHierarchy => ("callable", "for"),
+            Operation::IncomingCalls => ("call", "to"),
+            Operation::OutgoingCalls => ("callee", "of"),
+            Operation::GoToTypeDefinition => ("type definition", "of"),
+            Operation::Diagnostics if self.total == 0 => {
+                return format!("No errors or warnings in {subject}, {status}");
+            }
+            Operation::Diagnostics => ("problem", "in"),
+        };
+        format!("{} {link} {subject}, {status}", count(self.total, noun))
+    }
+}
+
+/// Rows under their file's name, if there is a `base` to show it from.
+fn list(text: &mut String, items: &[Item], base: Option<&Path>) {
+    for in_file in items.chunk_by(|a, b| a.path == b.path) {
+        if let Some(base) = base {
+            _ = write!(text, "\n{}", shown(&in_file[0].path, base));
+        }
+        let rows: Vec<String> = in_file.iter().map(row).collect();
+        for same in rows.chunk_by(|a, b| a == b) {
+            _ = write!(text, "\n  {}", same[0]);
+            if same.len() > 1 {
+                _ = write!(text, " ({} on this line)", same.len());
+            }
+        }
+    }
+}
+
+fn row(item: &Item) -> String {
+    let Item { line, column, text, .. } = item;
+    if let (Some(severity), Some(message)) = (&item.severity, &item.message) {
+        let code = item.code.as_ref().map(|code| format!(" [{}]", code.to_string().trim_matches('"')));
+        let message = message.trim_end().replace('\n', "\n      ");
+        return format!("{line}:{column} {severity}{}: {message}\n    {text}", code.unwrap_or_default());
+    }
+    let mut label = format!("{}{line}", "  ".repeat(item.depth.unwrap_or(0)));
+    if let (Some(kind), Some(name)) = (&item.kind, &item.name) {
+        _ = write!(label, " {kind} {name}");
+    }
+    if let Some(role) = &item.role {
+        _ = write!(label, " {role}");
+    } else if let (Some(container), None) = (&item.container, item.depth) {
+        _ = write!(label, " in {container}");
+    }
+    format!("{label}: {}", item.preview.as_ref().unwrap_or(text).replace('\n', "\n    "))
+}
+
+fn shown(path: &str, base: &Path) -> String {
+    match Path::new(path).strip_prefix(base) {
+        Ok(relative) if relative.as_os_str().is_empty() => ".".to_owned(),
+        Ok(relative) => relative.display().to_string(),
+        Err(_) => path.to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn references_are_grouped_by_file_and_the_rest_is_accounted_for() {
+        let item = |path: &str, line: u32, text: &str| json!({"path": path, "line": line, "column": 1, "text": text, "container": "job"});
+        let answer: Answer = serde_json::from_value(json!({
+            "status": "partial", "operation": "findReferences", "total": 5, "offset": 0, "roots": ["/repo", "/sdk"],
+            "target": {"path": "/repo/ledger.cpp", "line": 2, "column": 13, "symbol": "settle"},
+            "results": [item("/repo/job.cpp", 6, "settle(settle(0));"), item("/repo/job.cpp", 6, "settle(settle(0));"), item("/sdk/a.cpp", 1, "settle(1);")],
+            "unverified": [item("/repo/win.cpp", 9, "settle(2);")],
+            "notes": [{"code": "UNVERIFIED", "message": "One hit.", "cause": "", "suggestion": "Read it."}],
+        }))
+        .unwrap();
+        insta::assert_snapshot!(answer.to_text(Path::new("/repo")), @r"
+        5 references to settle (ledger.cpp:2), partial
+        job.cpp
+          6 in job: settle(settle(0)); (2 on this line)
+        /sdk/a.cpp
+          1 in job: settle(1);
+        Showing 1-3 of 5. 2 more: repeat with offset 3.
+        unverified:
+        win.cpp
+          9 in job: settle(2);
+        Checked against a text search of: ., /sdk
+        [UNVERIFIED] One hit. Read it.
+        ");
+    }
+}

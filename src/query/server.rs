@@ -1,0 +1,148 @@
+//! A language server as queries see it: its state machine, and a way to wait on it.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::SystemTime;
+
+use serde_json::Value;
+use tokio::sync::{Notify, mpsc, oneshot};
+use tokio::time::Instant;
+
+use super::lock;
+use super::memory::Memory;
+use crate::config::Launch;
+use crate::mux::{Command, Effect, Event, Mux, Ticket, View};
+use crate::search::Engine;
+use crate::wire::Message;
+
+pub struct Server {
+    pub launch: Launch,
+    pub(super) engine: Arc<Engine>,
+    /// Of the present process; 0 when there is none.
+    pub pid: AtomicU32,
+    mux: Mutex<Mux>,
+    effects: mpsc::UnboundedSender<Effect>,
+    tickets: Mutex<HashMap<Ticket, oneshot::Sender<Message>>>,
+    last_ticket: AtomicU64,
+    changed: Notify,
+    memory: Mutex<Memory>,
+    /// Held while the server is being told what changed on disk.
+    pub(super) levelling: tokio::sync::Mutex<()>,
+    /// How many hold a lease, and when the last one ended.
+    usage: Mutex<(usize, Instant)>,
+}
+
+/// Keeps a server from being ended as idle.
+pub struct Lease(Arc<Server>);
+
+/// Cancels a request whose answer is no longer awaited.
+struct Awaited<'a>(&'a Server, Ticket);
+
+impl Server {
+    /// The host carries out the effects that come through the receiver.
+    pub fn new(launch: Launch, mux: Mux, engine: Arc<Engine>) -> (Arc<Self>, mpsc::UnboundedReceiver<Effect>) {
+        let (effects, receiver) = mpsc::unbounded_channel();
+        let server = Self {
+            launch,
+            engine,
+            pid: AtomicU32::new(0),
+            mux: Mutex::new(mux),
+            effects,
+            tickets: Mutex::default(),
+            last_ticket: AtomicU64::new(0),
+            changed: Notify::new(),
+            memory: Mutex::default(),
+            levelling: Default::default(),
+            usage: Mutex::new((0, Instant::now())),
+        };
+        (Arc::new(server), receiver)
+    }
+
+    pub fn name(&self) -> &str {
+        &self.launch.preset.name
+    }
+
+    pub fn feed(&self, event: Event) {
+        let effects = self.mux().handle(event);
+        for effect in effects {
+            match effect {
+                Effect::Answer(ticket, reply) => _ = lock(&self.tickets).remove(&ticket).map(|asker| asker.send(reply)),
+                effect => {
+                    if let Effect::Spawn = effect {
+                        self.memory().forget_process(SystemTime::now());
+                    }
+                    _ = self.effects.send(effect);
+                }
+            }
+        }
+        self.changed.notify_waiters();
+    }
+
+    pub(super) fn command(&self, command: Command) {
+        self.feed(Event::Command(command));
+    }
+
+    /// For reading; changes go through [`Self::feed`].
+    pub fn mux(&self) -> MutexGuard<'_, Mux> {
+        lock(&self.mux)
+    }
+
+    pub(super) fn memory(&self) -> MutexGuard<'_, Memory> {
+        lock(&self.memory)
+    }
+
+    /// Waits until `look` finds something in the machine's state.
+    pub async fn until<T>(&self, mut look: impl FnMut(&Mux) -> Option<T>) -> T {
+        loop {
+            let changed = self.changed.notified();
+            if let Some(found) = look(&self.mux()) {
+                return found;
+            }
+            changed.await;
+        }
+    }
+
+    /// A request's result, or its error object.
+    pub(super) async fn ask(&self, view: View, method: &str, params: Value) -> Result<Value, Value> {
+        let (sender, reply) = oneshot::channel();
+        let awaited = Awaited(self, self.last_ticket.fetch_add(1, Ordering::Relaxed));
+        lock(&self.tickets).insert(awaited.1, sender);
+        self.command(Command::Ask(awaited.1, view, Message::request(&0.into(), method, params)));
+        reply.await.map_err(|_| Value::Null)?.outcome()
+    }
+
+    pub fn lease(self: &Arc<Self>) -> Lease {
+        lock(&self.usage).0 += 1;
+        Lease(self.clone())
+    }
+
+    /// `None` while it is in use.
+    pub fn idle_since(&self) -> Option<Instant> {
+        let (leases, since) = *lock(&self.usage);
+        (leases == 0).then_some(since)
+    }
+}
+
+impl std::ops::Deref for Lease {
+    type Target = Arc<Server>;
+
+    fn deref(&self) -> &Arc<Server> {
+        &self.0
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        let mut usage = lock(&self.0.usage);
+        *usage = (usage.0 - 1, Instant::now());
+    }
+}
+
+impl Drop for Awaited<'_> {
+    fn drop(&mut self) {
+        if lock(&self.0.tickets).remove(&self.1).is_some() {
+            self.0.command(Command::Forget(self.1));
+        }
+    }
+}
