@@ -33,6 +33,8 @@ struct Tally {
     cases: usize,
     right: usize,
     wrong_and_unwarned: usize,
+    /// Wrong, with a warning of a tie that lists the meant line: the damage took what told the places apart.
+    wrong_in_a_tie: usize,
     /// Damage that turned the fragment into an exact quote of another place. No locator can know, so it is no case.
     became_other_code: usize,
 }
@@ -56,6 +58,7 @@ fn main() -> ExitCode {
     }
     let total = tallies.iter().flatten().fold(Tally::default(), Tally::plus);
     println!("right: {:.2}% of {}; wrong and unwarned: {}", total.percent(), total.cases, total.wrong_and_unwarned);
+    println!("wrong: {}, of which {} name the meant line in a tie", total.cases - total.right, total.wrong_in_a_tie);
     println!("left out, since the damage made an exact quote of another place: {}\n", total.became_other_code);
     time(&corpora[0]);
     if total.percent() < 99.0 || total.wrong_and_unwarned > 0 { ExitCode::FAILURE } else { ExitCode::SUCCESS }
@@ -90,6 +93,9 @@ fn measure(files: &[File], random: &mut Random) -> Vec<Tally> {
             tally.cases += 1;
             tally.right += usize::from(is_right);
             tally.wrong_and_unwarned += usize::from(!is_right && is_silent);
+            let meant = (quote.first_line + quote.before.matches('\n').count()).to_string();
+            let mut tied = outcome.warnings.iter().filter_map(|warning| warning.lines.as_deref());
+            tally.wrong_in_a_tie += usize::from(!is_right && tied.any(|lines| lines.split(',').any(|it| it == meant)));
             if !is_right && (is_silent || std::env::var_os("VERBOSE").is_some()) {
                 let codes: Vec<_> = outcome.warnings.iter().map(|warning| warning.code).collect();
                 let (path, line, symbol) = (file.path.display(), quote.first_line, &quote.symbol);
@@ -105,10 +111,12 @@ fn measure(files: &[File], random: &mut Random) -> Vec<Tally> {
     tallies
 }
 
-/// Whether the fragment, white space aside, lies over the found offset and not over the meant one.
+/// Whether the fragment's words and marks lie over the found offset and not over the meant one.
 /// This is plain text search, so that the locator does not excuse itself.
 fn quotes_elsewhere(source: &str, fragment: &str, found: usize, meant: usize) -> bool {
-    let squeeze = |text: &str| text.split_whitespace().collect::<String>();
+    let squeeze = |text: &str| -> String {
+        damage::pieces(text).iter().filter(|piece| !piece.trim().is_empty()).map(|piece| format!(" {piece} ")).collect()
+    };
     let (whole, wanted) = (squeeze(source), squeeze(fragment));
     let covers = |offset: usize| {
         let at = squeeze(&source[..offset]).len();
@@ -194,6 +202,7 @@ impl Tally {
         Self {
             cases: self.cases + other.cases,
             right: self.right + other.right,
+            wrong_in_a_tie: self.wrong_in_a_tie + other.wrong_in_a_tie,
             wrong_and_unwarned: self.wrong_and_unwarned + other.wrong_and_unwarned,
             became_other_code: self.became_other_code + other.became_other_code,
         }

@@ -12,7 +12,7 @@ pub struct Quote {
 /// `None` when the fragment has nothing for it to damage.
 type Damage = fn(Quote, &mut Random) -> Option<Quote>;
 
-pub const DAMAGES: [(&str, Damage); 16] = [
+pub const DAMAGES: [(&str, Damage); 31] = [
     ("none", |quote, _| Some(quote)),
     ("re-spaced", |quote, random| Some(quote.map(|side| respace(side, random, &["", " ", "  "])))),
     ("re-wrapped", |quote, random| Some(quote.map(|side| respace(side, random, &[" ", " ", "\n    "])))),
@@ -32,6 +32,49 @@ pub const DAMAGES: [(&str, Damage); 16] = [
         edit(quote, 1, random, |old, random| format!("{old}, {}", random.pick(&NEW_WORDS)))
     }),
     ("comment added", |quote, random| Some(quote.wrap("", random.pick::<&str>(&[" // <- here", "  # this one"])))),
+    ("comments left out", |quote, _| quote.changed(without_comments)),
+    ("start cut off", cut_start),
+    ("cut, with dots", |quote, random| Some(cut(quote, random)?.wrap("", random.pick::<&str>(&["...", " …"])))),
+    ("on one line", |quote, _| quote.changed(|side| side.replace('\n', " "))),
+    ("odd spaces", |quote, random| {
+        quote.changed(|side| side.replace(' ', random.pick::<&str>(&["\u{a0}", "\t", "\u{200b} "])))
+    }),
+    ("HTML entities", |quote, _| {
+        quote.changed(|side| side.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;"))
+    }),
+    ("escaped as a regex", |quote, _| quote.changed(|side| escape(side, "()[]{}.*+?|"))),
+    ("escaped for Markdown", |quote, _| quote.changed(|side| escape(side, "_*[]<>"))),
+    ("symbol in bold", |quote, random| {
+        let (open, close) = random.pick(&[("**", "**"), ("`", "`"), (">>>", "<<<")]);
+        Some(Quote { before: quote.before + open, after: format!("{close}{}", quote.after), ..quote })
+    }),
+    ("in a sentence", |quote, _| Some(quote.wrap("the call in `", "` near the top"))),
+    ("end mark changed", |quote, random| {
+        let after = quote.after.trim_end().trim_end_matches([';', ',', '{', ':']).to_owned();
+        Some(Quote { after: after + random.pick::<&str>(&["", ";", " { }", " {...}"]), ..quote })
+    }),
+    ("case changed", |quote, random| edit(quote, 1, random, |old, _| old.to_uppercase())),
+    ("typing slip", |quote, random| {
+        edit(quote, 1, random, |old, random| {
+            let mut letters: Vec<char> = old.chars().collect();
+            let at = random.below(letters.len());
+            letters.swap(at, at.saturating_sub(1));
+            letters.into_iter().collect()
+        })
+    }),
+    ("line invented", |quote, random| {
+        let line = *random.pick(&["result = None", "return total;", "}", "if (ready) {"]);
+        Some(if random.below(2) == 0 {
+            quote.wrap(&format!("{line}\n"), "")
+        } else {
+            quote.wrap("", &format!("\n{line}"))
+        })
+    }),
+    ("two tokens changed", |quote, random| {
+        let new = |_: &str, random: &mut Random| random.pick(&NEW_WORDS).to_string();
+        (pieces(&quote.text()).iter().filter(|piece| piece.starts_with(is_word)).count() > 5).then_some(())?;
+        edit(edit(quote, 1, random, new)?, 1, random, new)
+    }),
     ("three at once", |quote, random| {
         let quote = edit(quote, 1, random, |old, _| format!("{old}New"))?;
         markdown(gutter(quote.map(|side| respace(side, random, &["", " "])), 3, random)?, random)
@@ -80,7 +123,7 @@ pub fn is_word(character: char) -> bool {
 }
 
 /// Words, runs of white space and single marks.
-fn pieces(text: &str) -> Vec<String> {
+pub fn pieces(text: &str) -> Vec<String> {
     let characters: Vec<char> = text.chars().collect();
     let runs = characters.chunk_by(|&a, &b| (is_word(a) && is_word(b)) || (a.is_whitespace() && b.is_whitespace()));
     runs.map(String::from_iter).collect()
@@ -103,6 +146,22 @@ fn cut(mut quote: Quote, random: &mut Random) -> Option<Quote> {
     let length = Some(quote.after.len()).filter(|&length| length >= 4)?;
     quote.after.truncate(quote.after.floor_char_boundary(length - 1 - random.below(length / 2)));
     Some(quote)
+}
+
+/// The same before the symbol.
+fn cut_start(mut quote: Quote, random: &mut Random) -> Option<Quote> {
+    let before = Some(quote.before.trim_start()).filter(|before| before.len() >= 4)?;
+    quote.before = before[before.ceil_char_boundary(1 + random.below(before.len() / 2))..].to_owned();
+    Some(quote)
+}
+
+fn without_comments(side: &str) -> String {
+    let code = |line: &str| ["  # ", " // "].iter().filter_map(|mark| line.find(mark)).min().unwrap_or(line.len());
+    side.split('\n').map(|line| &line[..code(line)]).collect::<Vec<_>>().join("\n")
+}
+
+fn escape(side: &str, marks: &str) -> String {
+    marks.chars().fold(side.to_owned(), |text, mark| text.replace(mark, &format!("\\{mark}")))
 }
 
 fn gutter(quote: Quote, shift: usize, random: &mut Random) -> Option<Quote> {

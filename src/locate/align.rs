@@ -84,8 +84,12 @@ pub fn fits(source: Text, occurrences: &[Occurrence], fragment: Text, anchor: &O
         return (0..occurrences.len()).map(fit).collect();
     }
 
+    let nearest = sides.each_ref().map(|(side, quoted)| {
+        let pieces = quoted.iter().take(GLANCE_TOKENS);
+        (*side, pieces.map(|piece| (digest(piece.text), piece.missing())).collect::<Vec<_>>())
+    });
     let glance = |occurrence: &Occurrence| {
-        let shared = sides.iter().map(|(side, quoted)| shared(quoted, source.text, &occurrence.span, *side));
+        let shared = nearest.iter().map(|(side, quoted)| shared(quoted, source.text, &occurrence.span, *side));
         std::cmp::Reverse((shared.sum::<u32>(), occurrence.is_code()))
     };
     let mut order: Vec<_> = occurrences.iter().map(glance).zip(0..).collect();
@@ -116,14 +120,19 @@ fn outwards(text: &str, span: &Span, side: Side) -> impl Iterator<Item = Span> {
 }
 
 /// A quick measure of fit: the nearest tokens of the fragment that are in about their place in the source.
-fn shared(quoted: &[Piece], source: &str, span: &Span, side: Side) -> u32 {
-    let quoted = &quoted[..quoted.len().min(GLANCE_TOKENS)];
-    let mut near = [""; GLANCE_TOKENS + 2];
+/// `quoted` has the digest and the weight of each.
+fn shared(quoted: &[(u64, u32)], source: &str, span: &Span, side: Side) -> u32 {
+    let mut near = [0; GLANCE_TOKENS + 2];
     for (slot, token) in near.iter_mut().take(quoted.len() + 2).zip(outwards(source, span, side)) {
-        *slot = &source[token];
+        *slot = digest(&source[token]);
     }
-    let found = quoted.iter().zip(near).filter(|(piece, _)| near.contains(&piece.text));
-    found.map(|(piece, opposite)| piece.missing() + if piece.text == opposite { MARK } else { 0 }).sum()
+    let found = quoted.iter().zip(near).filter(|((token, _), _)| near.contains(token));
+    found.map(|((token, weight), opposite)| weight + if *token == opposite { MARK } else { 0 }).sum()
+}
+
+/// Numbers compare faster than text, and a glance can afford a rare collision.
+fn digest(token: &str) -> u64 {
+    token.bytes().fold(1, |digest: u64, byte| digest.wrapping_mul(257).wrapping_add(byte.into()))
 }
 
 fn pieces<'a>(Text { text, regions }: Text<'a>, span: &Span, side: Side, count: usize) -> Vec<Piece<'a>> {
@@ -188,7 +197,11 @@ fn distance(quoted: &[Piece], actual: &[Piece], side: Side) -> u32 {
 }
 
 /// The row for an ellipsis. It passes anything almost for free, but rarely the end of the brackets it began in.
+/// Three dots in the source, as in a spread, fit it better still.
 fn skip(row: &mut [u32], actual: &[Piece], side: Side) {
+    let dots = actual.windows(3).enumerate().filter(|(_, three)| three.iter().all(|piece| piece.text == "."));
+    let literal: Vec<(usize, u32)> = dots.map(|(column, _)| (column + 3, row[column])).collect();
+    row.iter_mut().for_each(|cost| *cost += SLIGHT);
     let (opening, closing) = if side == Side::Right { ("([{", ")]}") } else { (")]}", "([{") };
     let (mut cost, mut outer) = (row[0], Vec::new());
     for (column, piece) in actual.iter().enumerate() {
@@ -199,6 +212,9 @@ fn skip(row: &mut [u32], actual: &[Piece], side: Side) {
         }
         cost = row[column + 1].min(cost + if piece.after_break { SLIGHT } else { 0 });
         row[column + 1] = cost;
+    }
+    for (column, cost) in literal {
+        row[column] = row[column].min(cost);
     }
 }
 
@@ -248,6 +264,8 @@ fn respelt(quoted: &[u8], actual: &[u8]) -> u32 {
     let same = |(a, b): &(&u8, &u8)| a.eq_ignore_ascii_case(b);
     let head = quoted.iter().zip(actual).take_while(same).count();
     let tail = quoted[head..].iter().rev().zip(actual[head..].iter().rev()).take_while(same).count();
-    let shared = if head + tail < 3 { 0 } else { 64 * (head + tail) / quoted.len().max(actual.len()) };
+    // A letter or two in common may be chance, so they order candidates and leave them tied.
+    let most = if head + tail < 3 { TIE as usize } else { 64 };
+    let shared = most * (head + tail) / quoted.len().max(actual.len());
     WORD * 5 / 6 - shared as u32
 }

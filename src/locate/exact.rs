@@ -24,7 +24,12 @@ pub fn find(source: &str, fragment: &str) -> Vec<Span> {
         borders.push(extend(&borders, borders[index - 1], token));
     }
     let (mut found, mut starts) = (Vec::new(), VecDeque::new());
-    for span in words::split(source) {
+    let (first, mut tokens) = (memchr::memmem::Finder::new(pattern[0]), words::split(source));
+    loop {
+        if starts.is_empty() {
+            tokens.skip_to(&first);
+        }
+        let Some(span) = tokens.next() else { return found };
         let matched = extend(&borders, starts.len(), &source[span.clone()]);
         if matched == 0 {
             starts.clear();
@@ -36,7 +41,6 @@ pub fn find(source: &str, fragment: &str) -> Vec<Span> {
             found.push(starts[0]..span.end);
         }
     }
-    found
 }
 
 /// The occurrences that lie in one of the spans from [`find`], each with the first such span.

@@ -17,8 +17,8 @@ pub struct Cleaned {
 
 impl Cleaned {
     pub fn new(fragment: &str) -> Self {
-        let unescaped = unescape(fragment).replace("\r\n", "\n").replace('\r', "\n");
-        let lines = unwrap(unfence(&unescaped)).lines().map(|line| {
+        let unescaped = unescape_marks(unescape(fragment)).replace("\r\n", "\n").replace('\r', "\n");
+        let lines = unwrap(without_prose(unfence(&unescaped))).lines().map(|line| {
             let (number, line) = gutter(unmark(line)).map_or((None, line), |(number, rest)| (Some(number), rest));
             (number, unwrap(unmark(line)))
         });
@@ -49,6 +49,29 @@ fn unescape(fragment: &str) -> String {
         breaks.replace("\\t", "\t").replace("\\\"", "\"")
     });
     parts.collect::<Vec<_>>().join("\\")
+}
+
+/// Undoes the backslashes of a regular expression or of Markdown. Code that escapes a mark mostly has it bare too.
+fn unescape_marks(text: String) -> String {
+    "_*[]<>(){}.+?|".chars().fold(text, |text, mark| {
+        let is_escaped = mark == '_' || text.match_indices(mark).all(|(at, _)| text[..at].ends_with('\\'));
+        if is_escaped { text.replace(&format!("\\{mark}"), &mark.to_string()) } else { text }
+    })
+}
+
+/// The code span in a sentence, such as "the call `run(a)` in main".
+fn without_prose(text: &str) -> &str {
+    let Some((before, (code, after))) =
+        text.split_once('`').and_then(|(before, rest)| Some((before, rest.rsplit_once('`')?)))
+    else {
+        return text;
+    };
+    let outside = || before.chars().chain(after.chars());
+    let is_prose = outside().all(|it| it.is_alphanumeric() || " .,:'".contains(it))
+        && before.split_whitespace().count() + after.split_whitespace().count() >= 2
+        && (before.is_empty() || before.ends_with(' '));
+    // Backticks around one word only point at the symbol.
+    if is_prose && first_word(code) != code { code } else { text }
 }
 
 /// What lies in a code fence, if there is one.
@@ -126,12 +149,18 @@ mod tests {
         {
             assert_eq!(Cleaned::new(wrapped).text.replace('"', ""), "a<b>(c)", "{wrapped}");
         }
+        for wrapped in ["the call `a_b(c)` in main", r"a\_b(c)", r"a_b\(c\)"] {
+            assert_eq!(Cleaned::new(wrapped).text, "a_b(c)", "{wrapped}");
+        }
         assert_eq!(Cleaned::new("a(\\n\\tb)").text, "a(\nb)");
     }
 
     #[test]
     fn code_is_left_alone() {
         for code in ["--a", "\"a\" + b + \"c\"", "puts(\"a\\n\")", "1.5 * a", "a.b ? 1:2", "->next", "put('\\n')"] {
+            assert_eq!(Cleaned::new(code).text, code);
+        }
+        for code in ["return `${a}`", "await sql`${a}`", "const b = `${a}`", "if `a` in b:", r"find('\(')"] {
             assert_eq!(Cleaned::new(code).text, code);
         }
     }

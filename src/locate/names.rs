@@ -18,10 +18,11 @@ pub fn nearest_names<'a>(wanted: &str, names: impl Iterator<Item = &'a str>) -> 
     let mut seen = HashSet::from([wanted]);
     let mut near: Vec<(usize, usize, &str)> = names
         .filter(|name| name.len() <= MAX_SYMBOL_BYTES)
-        // An edit removes at most one letter from the set, and a part of a name adds none.
+        // An edit adds or removes at most one letter of the set, and a part of a name has no letter of its own.
         .filter(|name| {
             let theirs = letter_set(name);
-            (letters & !theirs).count_ones() as usize <= allowed || (theirs & !letters == 0 && name.len() * 2 >= length)
+            let [lacked, added] = [letters & !theirs, theirs & !letters].map(|set| set.count_ones() as usize);
+            lacked.max(added) <= allowed || lacked == 0 || (added == 0 && name.len() * 2 >= length)
         })
         .filter(|name| seen.insert(name))
         .filter_map(|name| {

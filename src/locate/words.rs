@@ -4,10 +4,17 @@
 
 pub type Span = std::ops::Range<usize>;
 
+#[inline]
 pub fn is_word(character: char) -> bool {
-    if character.is_ascii() {
-        return character.is_ascii_alphanumeric() || matches!(character, '_' | '$');
-    }
+    if character.is_ascii() { is_ascii_word(&(character as u8)) } else { is_other_word(character) }
+}
+
+fn is_ascii_word(byte: &u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$')
+}
+
+#[cold]
+fn is_other_word(character: char) -> bool {
     // Variation selectors and the keycap are marks, but they end emoji, not names.
     !matches!(character, '\u{fe00}'..='\u{fe0f}' | '\u{20e3}')
         && regex_syntax::try_is_word_character(character).unwrap_or_else(|_| character.is_alphanumeric())
@@ -28,12 +35,18 @@ pub fn is_name(text: &str) -> bool {
 
 /// The word that `text` begins with, or nothing.
 pub fn first_word(text: &str) -> &str {
-    &text[..text.len() - text.trim_start_matches(is_word).len()]
+    let rest = &text[text.bytes().take_while(is_ascii_word).count()..];
+    let rest =
+        if rest.bytes().next().is_none_or(|byte| byte.is_ascii()) { rest } else { rest.trim_start_matches(is_word) };
+    &text[..text.len() - rest.len()]
 }
 
 /// The word that `text` ends with, or nothing.
 pub fn last_word(text: &str) -> &str {
-    &text[text.trim_end_matches(is_word).len()..]
+    let rest = &text[..text.len() - text.bytes().rev().take_while(is_ascii_word).count()];
+    let rest =
+        if rest.bytes().next_back().is_none_or(|byte| byte.is_ascii()) { rest } else { rest.trim_end_matches(is_word) };
+    &text[rest.len()..]
 }
 
 pub fn split(text: &str) -> Split<'_> {
@@ -47,6 +60,16 @@ pub struct Split<'a> {
 }
 
 impl<'a> Split<'a> {
+    /// Passes over the tokens before the next one that holds `needle`.
+    pub fn skip_to(&mut self, needle: &memchr::memmem::Finder) {
+        let rest = &self.text[self.rest.clone()];
+        self.rest.start += match needle.find(rest.as_bytes()) {
+            Some(at) if rest[at..].starts_with(is_word) => at - last_word(&rest[..at]).len(),
+            Some(at) => at,
+            None => rest.len(),
+        };
+    }
+
     pub fn texts(self) -> impl DoubleEndedIterator<Item = &'a str> {
         let text = self.text;
         self.map(move |span| &text[span])
