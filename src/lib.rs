@@ -10,5 +10,6 @@ mod os;
 mod query;
 mod route;
 mod search;
+mod service;
 mod text;
 mod wire;

@@ -18,6 +18,16 @@ pub struct Arguments {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Set up OpenCode in the current folder: the plugin, its permissions and the shared servers
+    #[command(after_help = "Example:\n  sextant init --symbol-finder")]
+    Init {
+        /// Also install the symbol-finder tool and the go-to-definition skill
+        #[arg(long)]
+        symbol_finder: bool,
+    },
+    /// Check the set-up, and say how to mend each problem
+    #[command(after_help = "Example:\n  sextant doctor")]
+    Doctor,
     /// Ask a language server about a symbol, by its name
     #[command(after_help = "Examples:\n  sextant query findReferences -s ledger::settle\n  \
         sextant query goToDefinition -f src/job.cpp -s settle -F 'r += settle(0)'\n  sextant query diagnostics -f src/job.cpp")]
@@ -53,6 +63,15 @@ pub enum Command {
     /// Print numbered lines of a file in the external directories
     #[command(after_help = "Example:\n  sextant read ../shared/types.ts --offset 40 --limit 20")]
     Read(Read),
+    /// Serve the lsp tool and the external directories to an MCP agent, on stdio
+    #[command(after_help = "Example:\n  claude mcp add sextant -- sextant mcp")]
+    Mcp {
+        /// The project [default: the current folder]
+        directory: Option<PathBuf>,
+    },
+    /// Serve the OpenCode plugin, which starts this itself, on stdio
+    #[command(after_help = "Example:\n  sextant serve")]
+    Serve,
     /// Show the daemon and its servers
     #[command(after_help = "Example:\n  sextant status --json")]
     Status {

@@ -3,6 +3,7 @@
 mod arguments;
 mod navigate;
 mod search;
+mod setup;
 mod status;
 
 use std::io::Write;
@@ -15,8 +16,8 @@ use clap::{CommandFactory, Parser};
 
 use self::arguments::{Arguments, Command, Proxy};
 use crate::config::{Caller, Settings};
-use crate::host;
 use crate::search::Request;
+use crate::{host, service};
 
 /// Exits with 0 for an answer, 1 for nothing found or a failure, and 2 for wrong usage.
 pub fn main() -> ExitCode {
@@ -37,6 +38,14 @@ pub fn main() -> ExitCode {
 /// Returns whether there was an answer.
 fn run(command: Command) -> Result<bool> {
     match command {
+        Command::Init { symbol_finder } => {
+            let lines = setup::init(&Settings::load(&current_directory()?, None), symbol_finder);
+            print(lines.map_err(|why| anyhow!(why))?.join("\n")).map(|()| true)
+        }
+        Command::Doctor => {
+            let report = block_on(setup::doctor(&Settings::load(&current_directory()?, None)))?;
+            print(report.to_text()).map(|()| report.is_healthy())
+        }
         Command::Query(query) => block_on(navigate::query(query))?,
         Command::Locate(locate) => navigate::locate(&locate),
         Command::Proxy(arguments) => proxy(arguments),
@@ -45,6 +54,8 @@ fn run(command: Command) -> Result<bool> {
         }
         Command::Glob { pattern, search } => block_on(search::search(Request::glob(pattern), search))?,
         Command::Read(read) => search::read(&read),
+        Command::Mcp { directory } => mcp(directory),
+        Command::Serve => block_on(service::serve()).map(|()| true),
         Command::Status { json } => block_on(status::status(json))?,
         Command::Stop => block_on(status::stop())?,
         Command::Completions { shell } => {
@@ -67,6 +78,14 @@ fn proxy(Proxy { no_share, presets: mut words, commands, .. }: Proxy) -> Result<
         usage_error("proxy", &why);
     }
     host::proxy(words, directory, !no_share).map(|()| true).map_err(|why| anyhow!(why))
+}
+
+fn mcp(directory: Option<PathBuf>) -> Result<bool> {
+    let directory = directory.map_or_else(current_directory, Ok)?;
+    if !directory.is_dir() {
+        usage_error("mcp", &format!("{} is not a folder", directory.display()));
+    }
+    block_on(service::mcp(directory))?.map(|()| true).map_err(|why| anyhow!(why))
 }
 
 fn block_on<T>(work: impl Future<Output = T>) -> Result<T> {

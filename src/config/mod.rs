@@ -18,7 +18,7 @@ mod tests;
 
 pub use document::parse_jsonc;
 pub use launch::{Caller, Launch, fill_in};
-pub use opencode::Declaration;
+pub use opencode::{Declaration, declares_plugin};
 pub use options::{IndexOptions, SearchOptions, ServerSettings};
 pub use preset::{Changes, Diagnostics, Pattern, Preset};
 pub use problem::Problem;

@@ -7,7 +7,8 @@ use serde_json::Value;
 
 use super::document::Document;
 use super::{Home, Problem};
-use crate::text::{read_source, uri::real_path};
+use crate::text::read_source;
+use crate::text::uri::{real_path, to_path};
 
 /// In the order in which they win, where a folder has several.
 const FILES: [&str; 4] = [".opencode/opencode.jsonc", ".opencode/opencode.json", "opencode.jsonc", "opencode.json"];
@@ -37,7 +38,7 @@ pub fn find(opened: &Path, given: Option<&Declaration>, home: &Home, problems: &
     let declared = match &given.file {
         Some(file) => {
             let document = Document::jsonc(file).ok();
-            let keys = document.as_ref().and_then(|document| entry(&document.value)).map(|(keys, _)| keys);
+            let keys = document.as_ref().and_then(|document| entry(&document.value)).map(|entry| entry.keys);
             let config_directory = config_directory(file, opened, home);
             Declared { document, config_directory, keys: keys.unwrap_or_default(), options: Value::Null }
         }
@@ -53,7 +54,7 @@ fn discover(opened: &Path, home: &Home, problems: &mut Vec<Problem>) -> Option<D
         let config_directory = config_directory(&file, opened, home);
         match Document::jsonc(&file) {
             Ok(document) => {
-                let (keys, options) = entry(&document.value)?;
+                let Entry { keys, options, .. } = entry(&document.value)?;
                 Some(Declared { document: Some(document), config_directory, keys, options })
             }
             // A broken file that never mentions Sextant is not Sextant's to report.
@@ -75,8 +76,26 @@ fn config_directory(file: &Path, opened: &Path, home: &Home) -> Option<PathBuf> 
     Some(real_path(folder)).filter(|folder| opened.starts_with(folder))
 }
 
-/// The way to the plugin's options, and the options. Version 2 also has `plugins`, whose entries are objects.
-fn entry(settings: &Value) -> Option<(Vec<String>, Value)> {
+/// Whether OpenCode's settings load the plugin.
+pub fn declares_plugin(settings: &Value) -> bool {
+    entry(settings).is_some()
+}
+
+/// The folder from which a settings file loads the plugin.
+pub fn plugin_folder(document: &Document) -> Option<PathBuf> {
+    let Entry { folder, .. } = entry(&document.value)?;
+    Some(real_path(&to_path(&folder).unwrap_or_else(|| document.path.with_file_name("").join(folder))))
+}
+
+struct Entry {
+    folder: String,
+    /// The way to the options.
+    keys: Vec<String>,
+    options: Value,
+}
+
+/// Version 2 also has `plugins`, whose entries are objects.
+fn entry(settings: &Value) -> Option<Entry> {
     ["plugin", "plugins"].into_iter().find_map(|list| {
         settings[list].as_array()?.iter().enumerate().find_map(|(index, entry)| {
             let (path, key, options) = match entry {
@@ -86,7 +105,11 @@ fn entry(settings: &Value) -> Option<(Vec<String>, Value)> {
             };
             let folder = path.as_str()?.trim_end_matches("index.ts").trim_end_matches(['/', '\\']);
             let keys = vec![list.to_owned(), index.to_string(), key.to_owned()];
-            (folder.ends_with("sextant") && !folder.starts_with('-')).then(|| (keys, options.clone()))
+            (folder.ends_with("sextant") && !folder.starts_with('-')).then(|| Entry {
+                folder: folder.to_owned(),
+                keys,
+                options: options.clone(),
+            })
         })
     })
 }

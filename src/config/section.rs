@@ -62,7 +62,10 @@ impl<'a> Section<'a> {
     ) -> Option<U> {
         let value = self.field(key)?;
         let name = format!("{}{key}", self.prefix);
-        let Some(converted) = T::deserialize(value).ok().and_then(convert) else {
+        // JavaScript reads `20.0` as 20, so OpenCode passes the plugin a whole number; a shell must agree.
+        let whole = value.as_f64().filter(|number| *number >= 0.0 && number.fract() == 0.0);
+        let read = T::deserialize(value).ok().or_else(|| T::deserialize(Value::from(whole? as u64)).ok());
+        let Some(converted) = read.and_then(convert) else {
             self.wrong_type(Some(key), &format!("`{name}`"), expected, value);
             return None;
         };

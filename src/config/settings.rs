@@ -34,7 +34,11 @@ pub struct Settings {
     pub idle: Duration,
     pub index: IndexOptions,
     pub servers: BTreeMap<String, ServerSettings>,
-    /// The `lsp` key of the `opencode.json` that declares the plugin.
+    /// The `opencode.json` that declares the plugin.
+    pub opencode_file: Option<PathBuf>,
+    /// The folder from which it loads the plugin.
+    pub opencode_plugin: Option<PathBuf>,
+    /// Its `lsp` key.
     pub opencode_lsp: Value,
     /// Each setting in force, its value, and its file; a default has no file.
     pub origins: Vec<(String, String, Option<PathBuf>)>,
@@ -87,6 +91,8 @@ impl Settings {
             idle: IDLE_TIMEOUT,
             index: IndexOptions::default(),
             servers: BTreeMap::new(),
+            opencode_file: None,
+            opencode_plugin: None,
             opencode_lsp: Value::Null,
             origins: Vec::new(),
             problems: Vec::new(),
@@ -158,6 +164,8 @@ impl Settings {
     fn read_declaration(&mut self, given: Option<&Declaration>, has_search: bool, report: &mut Report) {
         let Some(declared) = opencode::find(&self.opened, given, &self.home, &mut report.problems) else { return };
         let document = declared.document.as_ref();
+        self.opencode_file = document.map(|document| document.path.clone());
+        self.opencode_plugin = document.and_then(opencode::plugin_folder);
         self.opencode_lsp = document.map_or(Value::Null, |document| document.value["lsp"].clone());
         let has_options = !declared.options.is_null() && declared.options != json!({});
         // The two sources are never mixed, because each has a config directory of its own.

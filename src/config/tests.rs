@@ -203,3 +203,10 @@ fn one_machine_adds_its_own_directories() {
     assert_eq!(broken.search.directories, ["shared"]);
     check_problem(&with("[]"), "WRONG_TYPE", &[".ext-search.json"]);
 }
+
+#[test]
+fn a_whole_number_may_be_written_with_a_point() {
+    let with = |number| load(&[("team/sextant.toml", &format!("[search]\nmaxResults = {number}"))]);
+    assert_eq!(with("20.0").search.max_results, 20);
+    check_problem(&with("20.5"), "WRONG_TYPE", &["sextant.toml:2", "a whole number"]);
+}

@@ -14,8 +14,6 @@ use crate::text::{count, uri::real_path};
 const DEFAULT_LINES: u64 = 2000;
 /// A larger file is read only by range.
 const MAX_WHOLE_BYTES: u64 = 10 << 20;
-/// Where an answer ends, whatever the `limit`.
-const MAX_ANSWER_BYTES: usize = 16 << 20;
 /// A NUL among this many first bytes makes a file binary.
 const SNIFFED_BYTES: u64 = 8 << 10;
 
@@ -75,7 +73,8 @@ impl Scope {
             return Err(refuse("offset and limit must be 1 or more; the first line is 1.".to_owned()));
         }
         let text = open_text(&real, offset.is_some() || limit.is_some()).map_err(refuse)?;
-        numbered_lines(text, offset.unwrap_or(1), limit.unwrap_or(DEFAULT_LINES), stop).map_err(refuse)
+        numbered_lines(text, offset.unwrap_or(1), limit.unwrap_or(DEFAULT_LINES), self.max_read_bytes, stop)
+            .map_err(refuse)
     }
 }
 
@@ -105,13 +104,19 @@ fn open_text(path: &Path, has_range: bool) -> Result<impl BufRead + use<>, Strin
     Ok(BufReader::with_capacity(64 << 10, io::Cursor::new(start).chain(text)))
 }
 
-fn numbered_lines(mut text: impl BufRead, first: u64, limit: u64, stop: &AtomicBool) -> Result<String, String> {
+fn numbered_lines(
+    mut text: impl BufRead,
+    first: u64,
+    limit: u64,
+    max_bytes: usize,
+    stop: &AtomicBool,
+) -> Result<String, String> {
     let explain = |error: io::Error| format!("{error}.");
     let last = first.saturating_add(limit - 1);
     let (mut answer, mut line, mut number) = (String::new(), Vec::new(), 0);
     while !text.fill_buf().map_err(explain)?.is_empty() {
         check(stop)?;
-        if number == last || answer.len() > MAX_ANSWER_BYTES {
+        if number == last || answer.len() > max_bytes {
             return Ok(format!("{answer}\n(Showing lines {first}-{number}. Use offset={} to continue.)", number + 1));
         }
         number += 1;

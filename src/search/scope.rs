@@ -21,6 +21,8 @@ pub struct Scope {
     pub opened: PathBuf,
     pub config_directory: Option<PathBuf>,
     pub max_results: usize,
+    /// Where the answer of a read ends, whatever its `limit`.
+    pub max_read_bytes: usize,
     pub(super) is_strict: bool,
     /// A folder that the built-in tool has searched already.
     pub(super) searched: Option<PathBuf>,
@@ -39,6 +41,7 @@ impl Scope {
             opened: settings.opened.clone(),
             config_directory: settings.config_directory.clone(),
             max_results: options.max_results,
+            max_read_bytes: 16 << 20,
             is_strict: options.strict_path_restrictions,
             searched: None,
             home: settings.home.folder.clone(),
@@ -83,7 +86,7 @@ impl Scope {
         self.compiled.get_or_init(|| Excludes::new(&self.exclude_patterns))
     }
 
-    pub(super) fn is_external(&self, real: &Path) -> bool {
+    pub fn is_external(&self, real: &Path) -> bool {
         self.directories.iter().any(|directory| real.starts_with(directory))
     }
 

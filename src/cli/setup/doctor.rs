@@ -1,0 +1,210 @@
+//! `sextant doctor`: the set-up on one screen, then each problem with its mend.
+
+use std::ffi::OsStr;
+use std::fmt::Write;
+use std::path::Path;
+use std::process::Stdio;
+use std::time::Duration;
+
+use super::edit::is_sextant;
+use super::{languages, plugin, shown, trial};
+use crate::config::{Problem, Settings};
+use crate::host;
+use crate::search::Scope;
+use crate::text::{clip, count};
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+/// How long a program may take to print its version.
+const PATIENCE: Duration = Duration::from_secs(20);
+const MAX_LISTED_DIRECTORIES: usize = 10;
+
+#[derive(Default)]
+pub struct Report {
+    /// A subject, and a line about it.
+    rows: Vec<(&'static str, String)>,
+    problems: Vec<Problem>,
+}
+
+pub async fn doctor(settings: &Settings) -> Report {
+    let scope = Scope::resolve(settings);
+    let mut report = Report::default();
+    settings.problems.iter().chain(&scope.problems).for_each(|problem| report.problem(problem.clone()));
+    report.row("Sextant", format!("{VERSION}, in {}", settings.opened.display()));
+    report.settings(settings);
+    report.directories(&scope);
+    report.opencode(settings).await;
+    report.plugin(settings).await;
+    let has_asked = trial::servers(&mut report, settings, &scope, &languages::find(settings)).await;
+    report.daemon(has_asked).await;
+    report
+}
+
+impl Report {
+    pub fn is_healthy(&self) -> bool {
+        self.problems.is_empty()
+    }
+
+    pub fn to_text(&self) -> String {
+        let mut text = String::new();
+        for rows in self.rows.chunk_by(|a, b| a.0 == b.0) {
+            for (index, (subject, line)) in rows.iter().enumerate() {
+                _ = writeln!(text, "{:<10} {line}", if index == 0 { subject } else { "" });
+            }
+        }
+        if self.is_healthy() {
+            return text + "\nNo problems found.";
+        }
+        _ = write!(text, "\n{}:", count(self.problems.len(), "problem"));
+        for Problem { code, message, mend, .. } in &self.problems {
+            _ = write!(text, "\n{code}: {message}\n  Mend: {mend}");
+        }
+        text
+    }
+
+    pub(super) fn row(&mut self, subject: &'static str, line: impl Into<String>) {
+        self.rows.push((subject, line.into()));
+    }
+
+    pub(super) fn problem(&mut self, problem: Problem) {
+        if !self.problems.contains(&problem) {
+            self.problems.push(problem);
+        }
+    }
+
+    pub(super) fn has(&self, code: &str) -> bool {
+        self.problems.iter().any(|problem| problem.code == code)
+    }
+
+    fn settings(&mut self, settings: &Settings) {
+        let mut defaults = Vec::new();
+        for (name, value, file) in &settings.origins {
+            let setting = format!("{name} = {}", clip(value, 200));
+            match file {
+                Some(file) => self.row("Settings", format!("{setting}  ({})", shown(file, &settings.opened))),
+                None => defaults.push(setting),
+            }
+        }
+        for some in defaults.chunks(3) {
+            self.row("Settings", format!("{}  (default)", some.join(", ")));
+        }
+    }
+
+    fn directories(&mut self, scope: &Scope) {
+        for directory in scope.directories.iter().take(MAX_LISTED_DIRECTORIES) {
+            self.row("External", directory.display().to_string());
+        }
+        match scope.directories.len() {
+            0 => self.row("External", "no directories"),
+            all if all > MAX_LISTED_DIRECTORIES => {
+                self.row("External", format!("and {} more", all - MAX_LISTED_DIRECTORIES))
+            }
+            _ => {}
+        }
+    }
+
+    async fn opencode(&mut self, settings: &Settings) {
+        let (first, second) = tokio::join!(version("opencode"), version("opencode2"));
+        let found: Vec<_> = [first, second].into_iter().flatten().collect();
+        let works = found.iter().any(Result::is_ok);
+        if found.is_empty() {
+            self.row("OpenCode", "not on PATH");
+        }
+        found.into_iter().for_each(|line| self.row("OpenCode", line.unwrap_or_else(|why| why)));
+        let has_project_file = settings.opened.ancestors().any(|folder| folder.join("sextant.toml").exists());
+        if settings.opencode_file.is_some() && !works {
+            let message = "The plugin is set up, but no working `opencode` is on PATH.";
+            self.problem(Problem::error("OPENCODE_MISSING", message, "npm install --global opencode-ai"));
+        } else if settings.opencode_file.is_none()
+            && (plugin::is_installed(&settings.opened) || (works && !has_project_file))
+        {
+            // A file that cannot be parsed has been reported as that.
+            if !self.has("SETTINGS_BROKEN") {
+                let message =
+                    format!("No opencode.json at or above {} declares the plugin.", settings.opened.display());
+                self.problem(Problem::error("PLUGIN_NOT_DECLARED", message, "Run `sextant init` in the project."));
+            }
+        }
+    }
+
+    async fn plugin(&mut self, settings: &Settings) {
+        let (Some(file), Some(folder)) = (&settings.opencode_file, &settings.opencode_plugin) else {
+            return self.row("Plugin", "not declared; for OpenCode, run `sextant init`");
+        };
+        let project = folder.ancestors().nth(3).filter(|project| project.join(plugin::FOLDER) == *folder);
+        let outdated = project.map(|project| plugin::outdated(project, plugin::has_symbol_finder(project)));
+        let (state, code) = match outdated {
+            _ if !folder.is_dir() => ("is missing".to_owned(), Some("PLUGIN_MISSING")),
+            None => ("is not where `sextant init` puts it, so it is not compared".to_owned(), None),
+            Some(files) if files.is_empty() => ("matches this binary".to_owned(), None),
+            Some(files) => {
+                (format!("differs from this binary's in {}", count(files.len(), "file")), Some("PLUGIN_OUTDATED"))
+            }
+        };
+        self.row("Plugin", format!("{} {state}", shown(folder, &settings.opened)));
+        if let Some(code) = code {
+            let place = project.or(file.parent()).unwrap_or(&settings.opened).display();
+            let mend = format!("Run `sextant init` in {place}; it keeps your options.");
+            self.problem(Problem::error(code, format!("The plugin {} {state}.", folder.display()), mend));
+        }
+        self.binary().await;
+        let servers = settings.opencode_lsp.as_object().into_iter().flatten();
+        for (name, _) in servers.filter(|(_, server)| server["command"][0].as_str().is_some_and(|it| !is_sextant(it))) {
+            self.row(
+                "Plugin",
+                format!("lsp.{name} does not start with `sextant proxy --`, so OpenCode does not share it"),
+            );
+        }
+    }
+
+    /// The plugin runs what `SEXTANT_BIN` or `PATH` gives it, which need not be this binary.
+    async fn binary(&mut self) {
+        let program = std::env::var_os("SEXTANT_BIN").filter(|name| !name.is_empty()).unwrap_or("sextant".into());
+        let name = Path::new(&program).display();
+        let message = match version(&program).await {
+            Some(Ok(line)) if line.starts_with(&format!("sextant {VERSION} ")) => return,
+            Some(Ok(other)) => format!("The plugin would run another version: {other}."),
+            Some(Err(why)) => format!("The plugin cannot use {why}."),
+            None => format!("The plugin would not find `{name}`."),
+        };
+        let own = std::env::current_exe().unwrap_or_default();
+        let folder = own.parent().unwrap_or(&own).display();
+        let mend = format!("Put {folder} first on PATH, or set SEXTANT_BIN={}", own.display());
+        self.problem(Problem::error("WRONG_BINARY", message, mend));
+    }
+
+    /// After a query there should be one.
+    async fn daemon(&mut self, is_expected: bool) {
+        let trouble = match host::status().await {
+            Ok(host::Status { daemon: Some(daemon), servers, .. }) => {
+                return self.row("Daemon", format!("pid {}, {}", daemon.pid, count(servers.len(), "server")));
+            }
+            Ok(_) if !is_expected => {
+                return self.row("Daemon", "not running; it starts on first use");
+            }
+            Ok(_) => "it did not start".to_owned(),
+            Err(why) => why,
+        };
+        self.row("Daemon", "unavailable");
+        let message =
+            format!("There is no daemon, so no server is shared or kept warm: {}.", trouble.trim_end_matches('.'));
+        let mend = "Run `sextant stop`, or set SEXTANT_RUNTIME_DIR to a writable folder that only you can use.";
+        self.problem(Problem::error("DAEMON_UNAVAILABLE", message, mend));
+    }
+}
+
+/// `VERSION (PATH)` of a program, or why it gives none. `None` where there is no such program.
+async fn version(program: impl AsRef<OsStr>) -> Option<Result<String, String>> {
+    let path = which::which(program).ok()?;
+    let mut command = tokio::process::Command::new(&path);
+    let output = command.arg("--version").stdin(Stdio::null()).kill_on_drop(true).output();
+    let why = match tokio::time::timeout(PATIENCE, output).await {
+        Ok(Ok(output)) if output.status.success() => {
+            let text = String::from_utf8_lossy(&output.stdout);
+            return Some(Ok(format!("{} ({})", clip(text.lines().next().unwrap_or_default(), 60), path.display())));
+        }
+        Ok(Ok(output)) => output.status.to_string(),
+        Ok(Err(error)) => error.to_string(),
+        Err(_) => "no answer".to_owned(),
+    };
+    Some(Err(format!("{}, whose --version fails ({why})", path.display())))
+}

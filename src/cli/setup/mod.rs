@@ -1,0 +1,20 @@
+//! Setting a project up (`init`), and saying what is wrong with its set-up (`doctor`).
+//!
+//! Both look at the same three things: the `plugin`'s files, the project's `languages`, and `opencode.json`.
+
+mod doctor;
+mod edit;
+mod init;
+mod languages;
+mod plugin;
+mod trial;
+
+pub use doctor::doctor;
+pub use init::init;
+
+use std::path::Path;
+
+/// A path as a person in `base` would write it.
+fn shown(path: &Path, base: &Path) -> String {
+    path.strip_prefix(base).ok().filter(|rest| *rest != Path::new("")).unwrap_or(path).display().to_string()
+}

@@ -1,0 +1,37 @@
+//! The OpenCode plugin's files, which travel inside the binary.
+
+use std::path::{Path, PathBuf};
+
+use crate::text::read_source;
+
+/// As `opencode.json` names it.
+pub const FOLDER: &str = "./.opencode/plugins/sextant";
+
+macro_rules! files {
+    ($folder:literal: $($name:literal),+) => {
+        [$((concat!($folder, $name), include_str!(concat!("../../../plugin/", $name)))),+]
+    };
+}
+
+/// The entry point is last: until it is written, nothing loads the others.
+const PLUGIN: [(&str, &str); 9] = files!(".opencode/plugins/sextant/":
+    "tools/lsp.json", "tools/deps_read.json", "connection.ts", "messenger.ts", "sextant.ts", "opencode1.ts",
+    "opencode2.ts", "package.json", "index.ts");
+const SYMBOL_FINDER: [(&str, &str); 1] = files!(".opencode/plugins/sextant/": "tools/symbol-finder.json");
+const SKILL: [(&str, &str); 1] = files!(".opencode/": "skills/go-to-definition/SKILL.md");
+
+pub fn is_installed(project: &Path) -> bool {
+    project.join(FOLDER).is_dir()
+}
+
+pub fn has_symbol_finder(project: &Path) -> bool {
+    SYMBOL_FINDER.iter().all(|(name, _)| project.join(name).exists())
+}
+
+/// The files that are missing from a project or differ from this binary's, with what they should hold.
+pub fn outdated(project: &Path, with_symbol_finder: bool) -> Vec<(PathBuf, &'static str)> {
+    let optional = SYMBOL_FINDER.iter().chain(&SKILL).filter(|_| with_symbol_finder);
+    let files = optional.chain(&PLUGIN).map(|(name, content)| (project.join(name), *content));
+    // By lines, because git may have changed the line ends.
+    files.filter(|(path, content)| !read_source(path).is_ok_and(|text| text.lines().eq(content.lines()))).collect()
+}

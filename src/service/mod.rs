@@ -1,0 +1,110 @@
+//! The services that agents call: [`serve`] for the OpenCode plugin, and [`mcp`] for any other.
+//!
+//! Each call loads a [`Project`] afresh, so changed settings need no restart, and both services run the same `tools`.
+
+mod edited;
+mod mcp;
+mod prepare;
+mod serve;
+mod tools;
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::pin::Pin;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::task::{Context, Poll};
+
+pub use mcp::mcp;
+pub use serve::serve;
+use tokio::io::{AsyncRead, ReadBuf, Stdin};
+use tokio_util::sync::CancellationToken;
+
+use crate::config::{Declaration, Problem, Settings};
+use crate::query::Asker;
+use crate::search::Scope;
+
+/// The most that a model is given by one read, as in OpenCode's own tool.
+const MAX_READ_BYTES: usize = 50 << 10;
+
+/// The settings and external directories of one opened directory, as they are now.
+struct Project {
+    settings: Settings,
+    scope: Scope,
+}
+
+impl Project {
+    async fn load(directory: PathBuf, declaration: Option<Declaration>) -> Result<Arc<Self>, String> {
+        blocking(move |_| {
+            let settings = Settings::load(&directory, declaration.as_ref());
+            let mut scope = Scope::resolve(&settings);
+            scope.max_read_bytes = MAX_READ_BYTES;
+            Ok(Arc::new(Self { settings, scope }))
+        })
+        .await
+    }
+
+    fn problems(&self) -> impl Iterator<Item = &Problem> {
+        self.settings.problems.iter().chain(&self.scope.problems)
+    }
+
+    fn asker(&self) -> Asker {
+        Asker::new(&self.settings, &self.scope)
+    }
+
+    /// The git worktree, or without one the opened directory.
+    fn root(&self) -> &Path {
+        self.settings.worktree.as_ref().unwrap_or(&self.settings.opened)
+    }
+}
+
+/// Runs work that reads the disk. A cancel only drops the future, so that raises the flag which `work` is given.
+async fn blocking<T: Send + 'static>(
+    work: impl FnOnce(&AtomicBool) -> Result<T, String> + Send + 'static,
+) -> Result<T, String> {
+    struct RaiseOnDrop(Arc<AtomicBool>);
+    impl Drop for RaiseOnDrop {
+        fn drop(&mut self) {
+            self.0.store(true, Ordering::Relaxed);
+        }
+    }
+    let stop = RaiseOnDrop(Arc::default());
+    let flag = stop.0.clone();
+    tokio::task::spawn_blocking(move || work(&flag)).await.map_err(|error| format!("Sextant failed: {error}."))?
+}
+
+/// Standard input that tells when it ends. Both protocol libraries would first finish their calls, for nobody.
+struct Input {
+    stdin: Stdin,
+    ended: CancellationToken,
+}
+
+impl Input {
+    fn new() -> (Self, CancellationToken) {
+        let ended = CancellationToken::new();
+        (Self { stdin: tokio::io::stdin(), ended: ended.clone() }, ended)
+    }
+}
+
+impl AsyncRead for Input {
+    fn poll_read(mut self: Pin<&mut Self>, context: &mut Context, buffer: &mut ReadBuf) -> Poll<io::Result<()>> {
+        let room = buffer.remaining();
+        let result = std::task::ready!(Pin::new(&mut self.stdin).poll_read(context, buffer));
+        if room > 0 && buffer.remaining() == room {
+            self.ended.cancel();
+        }
+        Poll::Ready(result)
+    }
+}
+
+/// Runs a service to its end, or until its input has ended and quick calls have had time to be answered.
+async fn until_abandoned<T>(service: impl Future<Output = T>, ended: CancellationToken) -> Option<T> {
+    let grace = async {
+        ended.cancelled().await;
+        tokio::time::sleep(std::time::Duration::from_secs(2)).await;
+    };
+    tokio::select! {
+        outcome = service => Some(outcome),
+        () = grace => None,
+    }
+}
