@@ -16,7 +16,7 @@ export const binary =
   process.env.SEXTANT_TEST_BIN ?? path.resolve(checkout, process.env.CARGO_TARGET_DIR ?? "target", "debug/sextant");
 
 /** Only a hang reaches this: it turns one into a failure that says what was awaited. */
-const PATIENCE_MS = 180_000;
+const PATIENCE_MS = Number(process.env.SEXTANT_TEST_PATIENCE_MS ?? 180_000);
 
 /** Polls until `condition` gives something truthy, and returns that. */
 export async function until(what, condition, patience = PATIENCE_MS) {
