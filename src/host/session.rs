@@ -345,6 +345,14 @@ impl Drop for Session<'_> {
     }
 }
 
+fn router_for(presets: &[Preset]) -> Router {
+    let mut router = Router::new(presets.iter().map(|preset| preset.name.clone()).collect());
+    for (place, preset) in presets.iter().enumerate() {
+        router.claim(place, preset.languages.values().flatten().cloned().collect());
+    }
+    router
+}
+
 fn is_settled(mux: &Mux) -> bool {
     matches!(mux.state(), State::Running | State::Failed(_))
 }

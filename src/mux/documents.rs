@@ -54,8 +54,6 @@ pub(super) struct Document {
     pub holders: BTreeMap<ClientId, Holder>,
     /// The text's hash at each version since the server last opened it.
     pub history: VecDeque<(i64, u64)>,
-    /// The version at which the server last opened it.
-    pub opened_at: i64,
     /// Texts sent for which no diagnostics have come, for servers that name no version.
     pub unanswered: u32,
     /// The version at which the server got the text it holds.
@@ -265,7 +263,7 @@ impl Mux {
     fn sent_text(&mut self, key: &Key, text: Text, frame: Frame) {
         let Some(document) = self.documents.open.get_mut(key) else { return };
         if document.held.is_none() {
-            (document.opened_at, document.unanswered) = (document.version, 0);
+            document.unanswered = 0;
             document.history.clear();
             self.documents.abandoned.remove(key);
         }

@@ -25,11 +25,6 @@ impl Mux {
         self.life.starts
     }
 
-    /// Counts the server's messages.
-    pub fn heard(&self) -> u64 {
-        self.life.heard
-    }
-
     pub fn client_count(&self) -> usize {
         self.clients.len()
     }
@@ -126,11 +121,6 @@ impl Mux {
     /// Changes whenever the server is given this document, also with the same text.
     pub fn version(&self, key: &Key) -> Option<i64> {
         self.documents.open.get(key).filter(|document| document.held.is_some()).map(|document| document.version)
-    }
-
-    /// Changes whenever the server opens this document.
-    pub fn opened_at(&self, key: &Key) -> Option<i64> {
-        self.documents.open.get(key).filter(|document| document.held.is_some()).map(|document| document.opened_at)
     }
 
     /// Whether the server holds a view's text of a document.

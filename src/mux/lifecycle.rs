@@ -26,8 +26,6 @@ pub(super) struct Life {
     pub initialize_id: i64,
     pub starts: u32,
     pub crashes: u32,
-    /// How many messages have come from the server.
-    pub heard: u64,
     /// The client asked an unshared server to shut down, so its end is no crash.
     pub closing: bool,
     has_run: bool,
@@ -43,7 +41,6 @@ impl Life {
             initialize_id: 0,
             starts: 0,
             crashes: 0,
-            heard: 0,
             closing: false,
             has_run: false,
             forgiven: false,

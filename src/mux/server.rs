@@ -21,7 +21,6 @@ impl Mux {
         if !matches!(self.state, State::Starting | State::Running) {
             return;
         }
-        self.life.heard += 1;
         match (message.kind(), message.id().number()) {
             (Kind::Response, Some(id)) if self.state == State::Starting && id == self.life.initialize_id => {
                 self.initialized(message);

@@ -62,9 +62,7 @@ async fn default_imports(inquiry: &Inquiry<'_>, module: &Path) -> Outcome<Vec<Al
     let preset = inquiry.server.launch.preset.clone();
     let stem = |path: &Path| path.file_stem().map(|stem| stem.to_string_lossy().into_owned());
     let mut stems: Vec<String> = stem(module).into_iter().chain(module.parent().and_then(stem)).collect();
-    if let Some((package, folder)) =
-        preset.package.as_ref().and_then(|it| Some((it, package_of(module, &it.manifest)?)))
-    {
+    if let Some((package, folder)) = preset.package.as_ref().zip(package_of(&preset, module)) {
         let manifest = crate::config::parse_jsonc(&folder.join(&package.manifest)).unwrap_or_default();
         stems.extend([folder, Path::new(manifest["name"].as_str().unwrap_or_default())].into_iter().filter_map(stem));
     }
@@ -85,7 +83,8 @@ async fn default_imports(inquiry: &Inquiry<'_>, module: &Path) -> Outcome<Vec<Al
     Ok(names.into_iter().map(alias).collect())
 }
 
-fn package_of<'p>(file: &'p Path, manifest: &str) -> Option<&'p Path> {
+pub fn package_of<'p>(preset: &Preset, file: &'p Path) -> Option<&'p Path> {
+    let manifest = &preset.package.as_ref()?.manifest;
     file.ancestors().skip(1).find(|folder| folder.join(manifest).is_file())
 }
 
@@ -101,8 +100,8 @@ pub async fn is_generated_twin(inquiry: &Inquiry<'_>, one: &Spot, other: &Spot) 
         (None, Some(stem)) => (stem, one),
         _ => return Ok(Some(false)),
     };
-    let folder = package_of(one.path(), &package.manifest);
-    if one.word() != other.word() || folder != package_of(other.path(), &package.manifest) {
+    let folder = package_of(inquiry.preset(), one.path());
+    if one.word() != other.word() || folder != package_of(inquiry.preset(), other.path()) {
         return Ok(Some(false));
     }
     let mut containers = Vec::new();
@@ -117,7 +116,7 @@ pub async fn is_generated_twin(inquiry: &Inquiry<'_>, one: &Spot, other: &Spot) 
     let hits = inquiry.hits(one.word(), Some(source.path())).await?;
     let mut rivals = Vec::new();
     for hit in hits.iter().filter(|hit| *hit != source && declared_stem(hit).is_none() && hit.path() != source.path()) {
-        if package_of(hit.path(), &package.manifest) == folder
+        if package_of(inquiry.preset(), hit.path()) == folder
             && !hit.is_in_import(inquiry.preset().syntax.import.as_ref())
         {
             let outline = inquiry.outline(&hit.source).await?;

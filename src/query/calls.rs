@@ -109,10 +109,16 @@ impl Inquiry<'_> {
                         unverified.push(site.clone());
                         continue;
                     }
-                    // `Ledger ledger(1)` and a nested function declare the name before their bracket.
-                    for callee in self.definitions(site, true).await?.into_iter().filter(|callee| callee != site) {
-                        let kind = if meaning.is_macro() { "macro" } else { "function" };
-                        callees.entry(callee).or_insert_with(|| (site.word().to_owned(), kind));
+                    let mut places = self.definitions(site, true).await?;
+                    // `Ledger ledger(1)` declares a name, and its bracket calls a constructor.
+                    if self.has_index() && places.contains(site) {
+                        let bracket = site.source.at(site.source.text.len() - site.after().trim_start().len());
+                        places = self.places_for("textDocument/definition", &bracket).await?;
+                    }
+                    for callee in places.into_iter().filter(|callee| callee != site) {
+                        let name =
+                            Some(callee.word()).filter(|word| !word.is_empty()).unwrap_or(site.word()).to_owned();
+                        callees.entry(callee).or_insert((name, if meaning.is_macro() { "macro" } else { "function" }));
                     }
                 }
             }

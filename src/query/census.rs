@@ -14,6 +14,7 @@ use super::meaning::Meaning;
 use super::outline::bare_name;
 use super::source::{Source, Spot};
 use super::{Note, Outcome};
+use crate::config::Diagnostics;
 use crate::locate::{Region, occurrences};
 
 /// How many questions about hits wait at the server at once.
@@ -41,6 +42,8 @@ pub struct Census<'i> {
 
 enum Verdict {
     Reference,
+    /// A reference to this generated declaration of the symbol.
+    Through(Spot),
     Other,
     Unverified,
 }
@@ -117,6 +120,9 @@ impl<'i> Census<'i> {
                     names.push(alias);
                 }
             }
+        }
+        if let (Some(found), Some(Diagnostics::Tsserver)) = (&mut self.implementations, inquiry.preset().diagnostics) {
+            found.extend(inquiry.tsserver_implementations(&self.anchors, &self.references).await?);
         }
         Ok(())
     }
@@ -250,6 +256,13 @@ impl<'i> Census<'i> {
         let verdict = self.judge(&hit, meaning).await?;
         self.waiting.remove(&hit);
         match verdict {
+            Verdict::Through(twin) => {
+                self.references.insert(hit);
+                if !self.anchors.contains(&twin) {
+                    self.pins.push(self.inquiry.open(&twin.source).await?);
+                    self.anchors.push(twin);
+                }
+            }
             Verdict::Reference => _ = self.references.insert(hit),
             Verdict::Unverified => _ = self.unverified.insert(hit),
             Verdict::Other => return Ok(true),
@@ -261,11 +274,23 @@ impl<'i> Census<'i> {
         if meaning.is_unknown() || self.meaning.is_unknown() || (self.is_cut && self.macros.contains(hit.word())) {
             return Ok(Verdict::Unverified);
         }
-        let places = self.inquiry.places(meaning);
+        let mut places = self.inquiry.places(meaning);
         // `const { settle } = ledger` both refers to the symbol and defines the name that is then called.
         let is_rebound = hit.is_call() && places.iter().any(|place| self.references.contains(place));
         if meaning.meets(&self.meaning) || meaning.constructs(&self.meaning, &self.name) || is_rebound {
             return Ok(Verdict::Reference);
+        }
+        // A method that implements a generated declaration is its own definition; its references lead there.
+        let package = |spot: &Spot| aliases::package_of(self.inquiry.preset(), spot.path()).map(Path::to_owned);
+        if places.contains(hit) && hit.is_call() && package(hit) != package(&self.anchors[0]) {
+            let is_member =
+                self.inquiry.outline(&hit.source).await?.declared_at(hit.offset).is_some_and(|it| it.kind == "method");
+            if is_member {
+                places.extend(
+                    self.inquiry
+                        .spots(&self.inquiry.try_ask("textDocument/references", references_at(hit, true)).await?),
+                );
+            }
         }
         let mut verdict = Verdict::Other;
         for (theirs, own) in places
@@ -273,7 +298,7 @@ impl<'i> Census<'i> {
             .flat_map(|theirs| self.inquiry.places(&self.meaning).into_iter().map(move |own| (theirs, own)))
         {
             match aliases::is_generated_twin(self.inquiry, theirs, &own).await? {
-                Some(true) => return Ok(Verdict::Reference),
+                Some(true) => return Ok(Verdict::Through(theirs.clone())),
                 None => verdict = Verdict::Unverified,
                 Some(false) => {}
             }

@@ -7,11 +7,10 @@ use serde_json::{Value, json};
 
 use super::clock::Clock;
 use super::inquiry::Inquiry;
-use super::source::{Source, each, position};
+use super::source::{Source, position};
 use super::{Asker, Item, Note, Outcome, Server};
 use crate::config::Diagnostics;
 use crate::mux::{Checked, ClientId, Command, State, View};
-use crate::text::uri;
 use crate::wire::{Message, code};
 
 const PULL: &str = "textDocument/diagnostic";
@@ -84,7 +83,7 @@ impl Inquiry<'_> {
         }
         let asked = match way {
             Some(Diagnostics::Pull) => self.pull(source).await,
-            Some(Diagnostics::Tsserver) => self.ask_tsserver(source).await,
+            Some(Diagnostics::Tsserver) => self.tsserver_diagnostics(source).await,
             None => return self.pushed(source, was_open).await,
         };
         match asked {
@@ -99,20 +98,6 @@ impl Inquiry<'_> {
             Value::Array(items) => Ok(items),
             _ => Err(Note::server_error(self.server.name(), PULL, "its report has no items")),
         }
-    }
-
-    async fn ask_tsserver(&self, source: &Source) -> Outcome<Vec<Value>> {
-        let file = self.server.mux().uri_of(&source.key).map_or_else(|| uri::from_path(&source.path), str::to_owned);
-        let mut items = Vec::new();
-        for command in ["syntacticDiagnosticsSync", "semanticDiagnosticsSync"] {
-            let params = json!({"command": "typescript.tsserverRequest", "arguments": [command, {"file": file}]});
-            let reply = self.ask("workspace/executeCommand", params).await?;
-            let body = reply["body"]
-                .as_array()
-                .ok_or_else(|| Note::server_error(self.server.name(), command, &reply.to_string()))?;
-            items.extend(body.iter().map(from_tsserver));
-        }
-        Ok(items)
     }
 
     async fn pushed(&self, source: &Source, was_open: bool) -> Outcome<Vec<Value>> {
@@ -151,22 +136,4 @@ impl Inquiry<'_> {
         let doing = || format!("waiting for {} to check {}", self.server.name(), path.display());
         self.clock.within(waiting).await.unwrap_or_else(|| Err(self.clock.ran_out(&doing())))
     }
-}
-
-/// As typescript-language-server would push it, so that a client which gets both sees one.
-fn from_tsserver(diagnostic: &Value) -> Value {
-    let place = |at: &Value| {
-        let from_zero = |key: &str| at[key].as_u64().unwrap_or(1).saturating_sub(1);
-        json!({"line": from_zero("line"), "character": from_zero("offset")})
-    };
-    let severity = match diagnostic["category"].as_str() {
-        Some("warning") => 2,
-        Some("suggestion") => 4,
-        _ => 1,
-    };
-    let source = each(&diagnostic["source"]).first().cloned().unwrap_or_else(|| json!("typescript"));
-    json!({
-        "range": {"start": place(&diagnostic["start"]), "end": place(&diagnostic["end"])},
-        "message": diagnostic["text"], "severity": severity, "code": diagnostic["code"], "source": source,
-    })
 }

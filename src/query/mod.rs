@@ -30,6 +30,7 @@ mod server;
 mod source;
 mod symbols;
 mod target;
+mod tsserver;
 
 pub use answer::{Answer, Item, Note, Status};
 pub use choose::Servers;

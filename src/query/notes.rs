@@ -31,6 +31,10 @@ impl Note {
         Self { status, ..self }
     }
 
+    pub(super) fn abridge(&mut self, message: String) {
+        (self.message, self.cause, self.suggestion) = (message, String::new(), String::new());
+    }
+
     pub(super) fn of_locator(problem: &Problem, status: Status) -> Self {
         note(status, problem.code.as_str(), &problem.message, &problem.cause, &problem.suggestion)
     }

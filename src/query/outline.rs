@@ -138,6 +138,11 @@ impl Outline {
 
     /// The name of the function or type around `offset`; of a variable only outside any function.
     pub fn container(&self, offset: usize) -> Option<String> {
+        // `Circle::area` belongs to `Circle`, wherever it is written.
+        if let Some(owner) = self.declared_at(offset).and_then(|entry| names_in(&entry.label).into_iter().rev().nth(1))
+        {
+            return Some(owner);
+        }
         let mut around = self.around(offset).filter(|entry| entry.offset != offset && entry.is_named());
         around
             .find(|entry| !self.is_local(entry) || entry.is_function() || entry.kind == "class")

@@ -112,7 +112,7 @@ fn row(item: &Item) -> String {
     }
     let mut label = format!("{}{line}", "  ".repeat(item.depth.unwrap_or(0)));
     if let (Some(kind), Some(name)) = (&item.kind, &item.name) {
-        _ = write!(label, " {kind} {name}");
+        _ = if text.contains(name.as_str()) { write!(label, " {kind}") } else { write!(label, " {kind} {name}") };
     }
     if let Some(role) = &item.role {
         _ = write!(label, " {role}");

@@ -49,9 +49,13 @@ impl Found {
                 warning.code == Code::MultipleMatches || (warning.code == Code::FragmentFallback && was_given);
             let mut note =
                 Note::of_locator(warning, if is_guess && !is_one_symbol { Status::Partial } else { Status::Complete });
-            if is_one_symbol && warning.code != Code::FragmentApproximate {
-                (note.cause, note.suggestion) =
-                    ("Every candidate is the same symbol.".into(), "Nothing needs to change.".into());
+            // A model reads every word, so a guess that cannot be wrong is told in few.
+            match (warning.code, warning.total_matches) {
+                (_, Some(total)) if is_one_symbol => note.abridge(format!("All {total} places are the same symbol.")),
+                (Code::FragmentFallback, _) if is_one_symbol && !was_given => {
+                    note.abridge("No fragment was needed.".into())
+                }
+                _ => {}
             }
             note
         };
