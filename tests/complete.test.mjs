@@ -47,7 +47,9 @@ for (const [name, project] of Object.entries(projects)) {
 
     await t.test("straight after a call is removed from a file that keeps its size and date", async () => {
       const { mtime } = fs.statSync(box.path(job(9)));
-      const removed = box.read(job(9)).replace(/[\w.:]*settle\(1\).*CALL/i, (call) => "1".padEnd(call.length - 1) + (/;/.test(call) ? ";" : " "));
+      const removed = box
+        .read(job(9))
+        .replace(/[\w.:]*settle\(1\).*CALL/i, (call) => "1".padEnd(call.length - 1) + (/;/.test(call) ? ";" : " "));
       box.write({ [job(9)]: removed });
       fs.utimesSync(box.path(job(9)), mtime, mtime);
       await findsEveryCaller();
@@ -69,7 +71,10 @@ for (const [name, project] of Object.entries(projects)) {
       assert.equal((await query("hover", "-s", `ledger::${symbol}`)).target.path, box.path(project.definition));
       assert.match((await query("hover", "-s", `Dust.${symbol}`)).target.path, /decoy/);
       assert.equal((await query("workspaceSymbol", "-s", "ettl")).total, 3);
-      assert.deepEqual((await query("outgoingCalls", "-s", "job0")).results.map((item) => item.name), [symbol]);
+      assert.deepEqual(
+        (await query("outgoingCalls", "-s", "job0")).results.map((item) => item.name),
+        [symbol],
+      );
     });
 
     await t.test("diagnostics are for the text on disk", async () => {

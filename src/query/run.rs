@@ -221,9 +221,13 @@ impl Run<'_> {
                 let outcome = locate::locate(&it.spot.source.text, &symbol.name, fragment, Options::strict());
                 outcome.matches.iter().any(|found| found.offset == it.spot.offset)
             };
-            if candidates.iter().any(quotes) {
-                candidates.retain(quotes);
-            }
+            target::prefer(&mut candidates, quotes);
+        }
+        if matches!(
+            self.question.operation,
+            Operation::PrepareCallHierarchy | Operation::IncomingCalls | Operation::OutgoingCalls
+        ) {
+            target::prefer(&mut candidates, |it| !["module", "namespace", "package"].contains(&it.kind));
         }
         if candidates.len() > 1 {
             answer.candidates = candidates.iter().take(MAX_CANDIDATES).map(target::offer).collect();

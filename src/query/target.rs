@@ -131,7 +131,8 @@ impl Inquiry<'_> {
     }
 }
 
-fn prefer<T>(all: &mut Vec<T>, is_better: impl Fn(&T) -> bool) {
+/// Keeps the better ones, if there are any.
+pub fn prefer<T>(all: &mut Vec<T>, is_better: impl Fn(&T) -> bool) {
     if all.iter().any(&is_better) {
         all.retain(is_better);
     }
@@ -147,14 +148,12 @@ pub fn offer(declaration: &Declaration) -> Item {
         let text = &source.text[source.text.floor_char_boundary(start)..source.text.floor_char_boundary(end)];
         text.split_whitespace().collect::<Vec<_>>().join(" ")
     };
-    let around = |reach: usize| {
-        quote(
-            source.lines.span(&source.text, line.saturating_sub(reach)).start,
-            source.lines.span(&source.text, line + reach).end,
-        )
+    let around = |(before, after): (usize, usize)| {
+        let span = |line| source.lines.span(&source.text, line);
+        quote(span(line.saturating_sub(before)).start, span(line + after).end)
     };
-    let tries =
-        [around(0), quote(span.start, offset + declaration.spot.word().len() + 1), around(1), around(2), around(4)];
+    let mut tries = [(0, 0), (1, 0), (0, 1), (2, 0), (0, 2), (3, 3)].map(around).to_vec();
+    tries.insert(1, quote(span.start, offset + declaration.spot.word().len() + 1));
     let selects = |fragment: &&String| {
         in_file(source, declaration.name(), fragment)
             .is_ok_and(|it| it.spot.offset == *offset && it.outcome.warnings.is_empty())

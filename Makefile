@@ -1,0 +1,36 @@
+# Each target installs what it needs: see scripts/install-tools.
+
+export PATH := $(CURDIR)/.tools/bin:$(PATH)
+
+.PHONY: demo test lint check-install bench fuzz
+
+demo:
+	scripts/install-tools demo
+	cargo build --locked
+	scripts/demo
+
+test: lint
+	cargo test --locked
+	cargo build --locked
+	node --test --test-reporter=spec --test-concurrency=2 tests/*.test.mjs
+
+lint:
+	scripts/install-tools test
+	cargo fmt --check
+	cargo clippy --locked --all-targets -- -D warnings
+	node_modules/.bin/biome ci
+	node node_modules/typescript/bin/tsc
+
+check-install:
+	scripts/install-tools test
+	scripts/check-install
+
+# BENCH=relay runs one; see docs/benchmarks.md for the names.
+bench:
+	scripts/install-tools bench
+	cargo build --locked --release
+	node benches/run.mjs $(BENCH)
+
+fuzz:
+	command -v cargo-fuzz >/dev/null || cargo install --locked cargo-fuzz
+	for target in $$(cargo +nightly fuzz list); do cargo +nightly fuzz run $$target -- -max_total_time=60 || exit; done
