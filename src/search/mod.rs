@@ -1,7 +1,7 @@
 //! grep, glob and read across external directories, and a live view of a project's files.
 //!
 //! A [`Scope`] says where to look, a [`Request`] what for, and the [`Engine`] answers with a [`Found`].
-//! Around a call of OpenCode's own grep or glob, a [`Plan`] says what to search and words the result.
+//! Around a call of OpenCode's own grep or glob, [`Scope::plan`] says what to search and words the result.
 //!
 //! Every search is one ordered, parallel walk. Cold, it lists folders from the disk. Warm, it takes them from a
 //! [`Snapshot`] of a watched [`Tree`], and an index names the files that need no reading.
@@ -29,11 +29,10 @@ mod walk;
 mod warm;
 mod watch;
 
-pub use access::Redirect;
 pub use database::database_sources;
 pub use engine::Engine;
 pub use found::{Failure, Found, Kind, Match, Request};
-pub use hook::{Builtin, Extended, Plan};
+pub use hook::Builtin;
 #[cfg(any(test, fuzzing))]
 pub(crate) use narrow::assert_never_rules_out_a_match;
 pub use scope::Scope;
