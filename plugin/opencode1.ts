@@ -117,7 +117,7 @@ export async function server(input: { client: Client; directory: string; worktre
     },
 
     async "tool.execute.before"(call: Call & { tool: string }, output: { args: Args }) {
-      Object.assign(output.args, await sextant.before(key(call), call.tool, output.args));
+      Object.assign(output.args ?? {}, await sextant.before(key(call), call.tool, output.args));
     },
 
     async "tool.execute.after"(call: Call & { tool: string; args: Args }, result: Result) {

@@ -82,6 +82,9 @@ for (const version of VERSIONS) {
       const filePath = "packages/app/src/checkout.ts";
       await opencode(box, version, async (model) => {
         assert.equal(model.tools["symbol-finder"], undefined);
+        // The plugin's own sources are no part of the project.
+        assert.match(await model.call("grep", { pattern: "class Messenger" }), /^No (files|matches) found$/);
+        assert.match(await model.call("lsp", { operation: "hover", symbol: "Messenger" }), /NO_MATCHES/);
         const args = { operation: "goToDefinition", filePath, symbol: "settle", fragment: "settle(seller, cents)" };
         assert.match(await model.call("lsp", args), /packages\/core\/src\/ledger\.ts[\s\S]*fee\(cents\)/);
         const edit = (oldString, newString) => model.call("edit", onFile(version, filePath, { oldString, newString }));

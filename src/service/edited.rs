@@ -18,8 +18,11 @@ const MAX_ERRORS: usize = 20;
 const MAX_MESSAGE_CHARACTERS: usize = 400;
 /// The most severe come first, so this many tell how many errors there are, up to a number that no longer matters.
 const COUNTED: usize = 1000;
+/// Notes on the set-up. As problems they are told once, not after every edit.
+const LASTING: [&str; 4] =
+    ["SERVER_UNAVAILABLE", "NO_COMPILATION_DATABASE", "BROKEN_COMPILATION_DATABASE", "NOT_IN_PROJECT"];
 
-/// The text to append to the edit's result, empty when all is well, and the servers that are missing.
+/// The text to append to the edit's result, empty when all is well, and what is wrong with the set-up.
 pub async fn errors(link: &Link, project: &Project, mut asker: Asker, files: &[String]) -> (String, Vec<Problem>) {
     asker.timeout = asker.timeout.min(PATIENCE);
     let (checked, rest) = files.split_at(files.len().min(MAX_FILES));
@@ -35,16 +38,13 @@ pub async fn errors(link: &Link, project: &Project, mut asker: Asker, files: &[S
         link.query(asker.clone(), question, |_| {})
     }));
     let (mut paragraphs, mut problems) = (Vec::new(), Vec::new());
-    for (file, answer) in checked.iter().zip(answers.await) {
-        let note = |code| answer.notes.iter().find(|note| note.code == code);
-        if let Some(missing) = note("SERVER_UNAVAILABLE") {
-            // As a problem it is told once, not after every edit.
-            problems.push(Problem::error(&missing.code, &missing.message, &missing.suggestion));
-        } else if note("NO_SERVER").is_none() {
-            let path = project.scope.locate(file);
-            let name = path.strip_prefix(&project.settings.opened).unwrap_or(&path);
-            paragraphs.extend(describe(&name.to_string_lossy(), &answer));
-        }
+    for (file, mut answer) in checked.iter().zip(answers.await) {
+        let lasting = answer.notes.extract_if(.., |note| LASTING.contains(&note.code.as_str()));
+        problems.extend(lasting.map(|note| Problem::warning(&note.code, note.message, note.suggestion)));
+        answer.notes.retain(|note| note.code != "NO_SERVER");
+        let path = project.scope.locate(file);
+        let name = path.strip_prefix(&project.settings.opened).unwrap_or(&path);
+        paragraphs.extend(describe(&name.to_string_lossy(), &answer));
     }
     if !rest.is_empty() {
         paragraphs.push(format!("(Not checked for errors: {}. Ask lsp for their diagnostics.)", rest.join(", ")));
@@ -66,9 +66,9 @@ fn describe(file: &str, answer: &Answer) -> Option<String> {
     if errors.len() > MAX_ERRORS {
         _ = write!(text, "\n  and {} more; ask lsp for the file's diagnostics", errors.len() - MAX_ERRORS);
     }
-    if answer.status != Status::Complete {
-        let notes = answer.notes.iter().map(|note| format!("{}: {} {}", note.code, note.message, note.suggestion));
-        _ = write!(text, "\n({file} is not fully checked for errors. {})", notes.collect::<Vec<_>>().join(" "));
+    if answer.status != Status::Complete && !answer.notes.is_empty() {
+        let why: Vec<_> = answer.notes.iter().map(|note| format!("[{}] {}", note.code, note.message)).collect();
+        _ = write!(text, "\n({file} is not fully checked for errors: {} Ask lsp for its diagnostics.)", why.join(" "));
     }
     (!text.is_empty()).then(|| text.trim_start().to_owned())
 }

@@ -19,6 +19,8 @@ const PLUGIN: [(&str, &str); 9] = files!(".opencode/plugins/sextant/":
     "opencode2.ts", "package.json", "index.ts");
 const SYMBOL_FINDER: [(&str, &str); 1] = files!(".opencode/plugins/sextant/": "tools/symbol-finder.json");
 const SKILL: [(&str, &str); 1] = files!(".opencode/": "skills/go-to-definition/SKILL.md");
+/// The plugin is not the project's code: this keeps it out of a model's searches and of reference checks.
+const IGNORE: [(&str, &str); 1] = [(".opencode/plugins/sextant/.ignore", "*\n")];
 
 pub fn is_installed(project: &Path) -> bool {
     project.join(FOLDER).is_dir()
@@ -31,7 +33,7 @@ pub fn has_symbol_finder(project: &Path) -> bool {
 /// The files that are missing from a project or differ from this binary's, with what they should hold.
 pub fn outdated(project: &Path, with_symbol_finder: bool) -> Vec<(PathBuf, &'static str)> {
     let optional = SYMBOL_FINDER.iter().chain(&SKILL).filter(|_| with_symbol_finder);
-    let files = optional.chain(&PLUGIN).map(|(name, content)| (project.join(name), *content));
+    let files = optional.chain(&IGNORE).chain(&PLUGIN).map(|(name, content)| (project.join(name), *content));
     // By lines, because git may have changed the line ends.
     files.filter(|(path, content)| !read_source(path).is_ok_and(|text| text.lines().eq(content.lines()))).collect()
 }

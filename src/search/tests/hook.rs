@@ -1,6 +1,7 @@
 //! What is added to OpenCode's own grep and glob, and what a shell is shown.
 
 use super::*;
+use crate::search::hook::Extended;
 
 const HINT: &str = "(External dependencies may contain additional matches: ";
 
