@@ -141,12 +141,13 @@ test("OpenCode 2: a patch is told each file's errors, capped, or that a server i
       '[servers.absent]\ncommand = ["no-such-server"]\nextensions = [".absent"]',
     ].join("\n"),
   });
-  const command = ["sextant", "proxy", "--", "clangd", "--background-index"];
-  await init(box, { settings: { lsp: { clangd: { command } } } });
+  await init(box);
   box.write({ ".clangd": "CompileFlags:\n  Add: [-ferror-limit=0]\n" });
   const script = async (model) => {
     const patch = (...lines) =>
       model.call("patch", { patchText: ["*** Begin Patch", ...lines, "*** End Patch"].join("\n") });
+    // An edit does not wait for a cold server.
+    assert.match(await model.call("lsp", { operation: "hover", symbol: "squared" }), /complete/);
     const mistakes = Array.from({ length: 30 }, (_, index) => `+static_assert(false, "number ${index}");`);
     const result = await patch(
       ...["*** Update File: src/answer.cpp", "@@", "-    return 42;", "+    return mistake;"],
@@ -166,6 +167,7 @@ test("OpenCode 2: a patch is told each file's errors, capped, or that a server i
     );
     assert.match(moved, /1 error in src\/moved\.cpp/);
     assert.ok(!fs.existsSync(box.path("src/answer.cpp")));
+    assert.doesNotMatch(await patch("*** Add File: src/clean.cpp", "+int clean;"), /error|Sextant/i);
 
     assert.match(await patch("*** Add File: a.mute", "+x"), /a\.mute is not fully checked/);
     assert.match(await patch("*** Add File: a.absent", "+x"), /no-such-server/);

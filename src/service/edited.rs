@@ -39,7 +39,8 @@ pub async fn errors(link: &Link, project: &Project, mut asker: Asker, files: &[S
     }));
     let (mut paragraphs, mut problems) = (Vec::new(), Vec::new());
     for (file, mut answer) in checked.iter().zip(answers.await) {
-        let lasting = answer.notes.extract_if(.., |note| LASTING.contains(&note.code.as_str()));
+        let is_in_doubt = answer.status != Status::Complete;
+        let lasting = answer.notes.extract_if(.., |note| is_in_doubt && LASTING.contains(&note.code.as_str()));
         problems.extend(lasting.map(|note| Problem::warning(&note.code, note.message, note.suggestion)));
         answer.notes.retain(|note| note.code != "NO_SERVER");
         let path = project.scope.locate(file);
