@@ -101,8 +101,7 @@ impl<'a> Session<'a> {
             asker: Arc::new(asker.opened_at(&root)),
             servers: Vec::new(),
             instances: Vec::new(),
-            router: (presets.len() > 1)
-                .then(|| Router::new(presets.iter().map(|preset| preset.name.clone()).collect())),
+            router: (presets.len() > 1).then(|| router_for(&presets)),
             is_agent: is_agent(&initialize.params()["capabilities"]),
             inbox,
             waiting: Default::default(),

@@ -52,7 +52,9 @@ pub fn locate_request(servers: &[(Arc<Server>, ClientId)], request: &Message) ->
     let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
     let (spelling, symbol, fragment) =
         (text(&params["textDocument"]["uri"]), text(&params["symbol"]), text(&params["fragment"]));
-    let Some((first, client)) = servers.first() else {
+    // A server is spared the documents of other languages, so not every one has the client's text.
+    let holder = servers.iter().find(|(server, client)| server.mux().documents_of(*client).any(|it| it == spelling));
+    let Some((first, client)) = holder.or(servers.first()) else {
         return Err(Message::error(&request.id(), code::REQUEST_FAILED, "no server is running"));
     };
     let source = Inquiry::new(first, View::Client(*client), Clock::start(ENRICH_WITHIN), &|_| {}).source_of(&spelling);

@@ -13,7 +13,6 @@ pub(super) fn is_empty(merge: Merge, reply: &Message) -> bool {
     let Some(result) = reply.find(&["result"]) else { return true };
     let list = match merge {
         Merge::Completions | Merge::Report | Merge::WorkspaceReport => reply.find_in(result.clone(), &["items"]),
-        Merge::Query => reply.find_in(result.clone(), &["results"]),
         _ => None,
     };
     // Where one answer stands alone an empty list is one: a formatter's "nothing to change".
@@ -23,8 +22,8 @@ pub(super) fn is_empty(merge: Merge, reply: &Message) -> bool {
     }
 }
 
-/// The merged result. `gaps` has a sentence for each server that was left out.
-pub(super) fn combine(merge: Merge, mut results: Vec<Value>, gaps: &[String]) -> Value {
+/// The merged result. `has_gaps` says that a server was left out.
+pub(super) fn combine(merge: Merge, mut results: Vec<Value>, has_gaps: bool) -> Value {
     match merge {
         Merge::First | Merge::Sole | Merge::All => results.into_iter().next().unwrap_or_default(),
         Merge::List => join(results).into(),
@@ -40,7 +39,7 @@ pub(super) fn combine(merge: Merge, mut results: Vec<Value>, gaps: &[String]) ->
             symbol
         }),
         Merge::Completions => {
-            let incomplete = !gaps.is_empty() || results.iter().any(|list| list["isIncomplete"] == true);
+            let incomplete = has_gaps || results.iter().any(|list| list["isIncomplete"] == true);
             json!({"isIncomplete": incomplete, "items": join(take_each(&mut results, "items"))})
         }
         Merge::Report => report(results),
@@ -56,7 +55,6 @@ pub(super) fn combine(merge: Merge, mut results: Vec<Value>, gaps: &[String]) ->
             });
             json!({"items": items.collect::<Value>()})
         }
-        Merge::Query => query(results, gaps),
     }
 }
 
@@ -114,26 +112,6 @@ fn report(mut reports: Vec<Value>) -> Value {
     for (uri, mut reports) in group(related) {
         merged["relatedDocuments"][uri] = json!({"kind": "full", "items": join(take_each(&mut reports, "items"))});
     }
-    merged
-}
-
-fn query(mut answers: Vec<Value>, gaps: &[String]) -> Value {
-    let mut notes = join(take_each(&mut answers, "notes"));
-    notes.extend(gaps.iter().map(|gap| {
-        json!({"code": "SERVER_LEFT_OUT", "message": gap, "cause": "One of several servers is slow or has failed.",
-               "suggestion": "Ask again; `sextant status` shows the state of each server."})
-    }));
-    let status = match answers.iter().map(|answer| answer["status"].as_str()).collect::<Vec<_>>() {
-        all if all.iter().all(|status| *status == Some("failed")) => "failed",
-        all if all.iter().all(|status| *status == Some("complete")) && gaps.is_empty() => "complete",
-        _ => "partial",
-    };
-    let total = answers.iter().filter_map(|answer| answer["total"].as_u64()).fold(0, u64::saturating_add);
-    let mut results: Vec<Value> = take_each(&mut answers, "results").into_iter().flat_map(entries).collect();
-    results.sort_by_cached_key(|it| (it["path"].to_string(), it["line"].as_u64(), it["column"].as_u64()));
-    let mut merged = answers.into_iter().find(Value::is_object).unwrap_or_default();
-    (merged["status"], merged["total"]) = (status.into(), total.into());
-    (merged["results"], merged["notes"]) = (results.into(), notes.into());
     merged
 }
 

@@ -23,8 +23,6 @@ pub(super) enum Merge {
     Completions,
     Report,
     WorkspaceReport,
-    /// The answer to `sextant/query`.
-    Query,
     /// Every server must hear it, and there is no result.
     All,
 }
@@ -130,22 +128,6 @@ pub(super) fn plan(method: &str) -> (Option<Feature>, Merge) {
     }
     let other = if method == "shutdown" { Merge::All } else { Merge::First };
     (feature(method), REQUESTS.iter().find(|request| request.0 == method).map_or(other, |request| request.2))
-}
-
-/// The same for an operation of `sextant/query`. Its answer is paged, so only diagnostics come from several servers.
-pub(super) fn plan_query(operation: &str) -> (Option<Feature>, Merge) {
-    let method = match operation {
-        "diagnostics" => return (None, Merge::Query),
-        "hover" => "textDocument/hover",
-        "findReferences" => "textDocument/references",
-        "documentSymbol" => "textDocument/documentSymbol",
-        "workspaceSymbol" => "workspace/symbol",
-        "goToImplementation" => "textDocument/implementation",
-        "goToTypeDefinition" => "textDocument/typeDefinition",
-        "prepareCallHierarchy" | "incomingCalls" | "outgoingCalls" => "textDocument/prepareCallHierarchy",
-        _ => "textDocument/definition",
-    };
-    (feature(method), Merge::Sole)
 }
 
 pub(super) fn wanted_by(notification: &str) -> Option<Feature> {

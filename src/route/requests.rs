@@ -24,7 +24,6 @@ pub(super) struct Pending {
     replies: BTreeMap<usize, Option<Message>>,
     /// The shortest deadline set so far.
     patience: Option<Duration>,
-    located: bool,
 }
 
 impl Pending {
@@ -50,12 +49,8 @@ impl Router {
         if let Some(follow_up) = methods::follow_ups().find(|it| it.method == request.method()) {
             return self.follow_up(&follow_up, request);
         }
-        let params = request.params();
-        let (feature, merge) = match request.method() {
-            "sextant/query" => methods::plan_query(params["operation"].as_str().unwrap_or_default()),
-            method => methods::plan(method),
-        };
-        let targets = self.targets(feature, merge, &params);
+        let (feature, merge) = methods::plan(request.method());
+        let targets = self.targets(feature, merge, &request.params());
         if targets.is_empty() {
             return self.decline(&request, merge);
         }
@@ -64,7 +59,7 @@ impl Router {
 
     fn targets(&self, feature: Option<Feature>, merge: Merge, params: &Value) -> Vec<usize> {
         let uri = params["textDocument"]["uri"].as_str();
-        let takers = self.takers(uri.or(params["filePath"].as_str()));
+        let takers = self.takers(uri);
         let Some(feature) = feature else { return takers };
         let language = uri.and_then(|uri| self.languages.get(uri)).map(String::as_str);
         let fits = |options: &Value| uri.is_none_or(|uri| selects(options, uri, language)) && invites(options, params);
@@ -103,7 +98,7 @@ impl Router {
             Message::error(&id, code::REQUEST_FAILED, &why)
         } else if is_offered || merge == Merge::All {
             // The client was told of the feature, and cannot know that it is for other documents or characters.
-            Message::response(&id, merge::combine(merge, Vec::new(), &[]))
+            Message::response(&id, merge::combine(merge, Vec::new(), false))
         } else {
             Message::error(&id, code::METHOD_NOT_FOUND, &format!("no server handles {method}"))
         });
@@ -117,7 +112,7 @@ impl Router {
             self.send(*server, share.with(&["id"], id));
         }
         let replies = targets.into_iter().map(|server| (server, None)).collect();
-        self.pending.insert(id, Pending { request, merge, replies, patience: None, located: false });
+        self.pending.insert(id, Pending { request, merge, replies, patience: None });
     }
 
     pub(super) fn server_replied(&mut self, server: usize, id: u64, reply: Message) {
@@ -179,7 +174,7 @@ impl Router {
         if let Some(error) = decisive {
             return self.tell(error.with_id(&own));
         }
-        let mut gaps = Vec::new();
+        let mut has_gaps = false;
         for (index, reply) in counted() {
             let server = &mut self.servers[*index];
             let why = match reply {
@@ -195,20 +190,20 @@ impl Router {
             let shown = !reply.as_ref().is_some_and(is_passing) && !std::mem::replace(&mut server.reported, true);
             let gap = format!("the answer to {method} leaves out {}: {why}", server.name);
             self.warn(shown, &gap);
-            gaps.push(gap);
+            has_gaps = true;
         }
-        let response = self.compose(&pending, answers, &gaps);
+        let response = self.compose(&pending, answers, has_gaps);
         self.tell(response.with_id(&own));
     }
 
     /// One response from at least one answer: the server's own bytes, if they will do.
-    fn compose(&mut self, pending: &Pending, mut answers: Vec<(usize, &Message)>, gaps: &[String]) -> Message {
+    fn compose(&mut self, pending: &Pending, mut answers: Vec<(usize, &Message)>, has_gaps: bool) -> Message {
         let method = pending.request.method();
         let is_single = matches!(pending.merge, Merge::First | Merge::Sole | Merge::All);
         // Reports carry a result id, which would be one server's alone.
         let is_marked = match pending.merge {
-            Merge::Report | Merge::WorkspaceReport | Merge::Query => pending.replies.len() > 1,
-            Merge::Completions => !gaps.is_empty() || answers.len() > 1,
+            Merge::Report | Merge::WorkspaceReport => pending.replies.len() > 1,
+            Merge::Completions => has_gaps || answers.len() > 1,
             _ => false,
         };
         if !is_marked {
@@ -237,7 +232,7 @@ impl Router {
                     }
                     results.push(result);
                 }
-                Message::response(&Id::null(), merge::combine(pending.merge, results, gaps))
+                Message::response(&Id::null(), merge::combine(pending.merge, results, has_gaps))
             }
         }
     }
@@ -253,16 +248,6 @@ impl Router {
         if is_shared {
             self.pending.remove(&id);
             self.tell(Message::error(&own, code::CANCELLED, "the request was cancelled"));
-        }
-    }
-
-    /// Each server's proxy says where it found a symbol; the client hears it once, under its own id.
-    pub(super) fn located(&mut self, message: &Message) {
-        if let Some(pending) = message.get(&["params", "id"]).and_then(|id| self.pending.get_mut(&id))
-            && !std::mem::replace(&mut pending.located, true)
-        {
-            let frame = message.with(&["params", "id"], pending.request.id());
-            self.tell(frame);
         }
     }
 }

@@ -49,7 +49,6 @@ impl Router {
             },
             (Kind::Request, _) => self.server_asked(server, message),
             (_, "textDocument/publishDiagnostics") => self.publish(server, message),
-            (_, "sextant/located") => self.located(&message),
             (_, "$/progress") => self.progress(server, &message),
             (_, "$/cancelRequest") => {
                 let id = qualify(server, &Id::from(&message.params()["id"]));

@@ -172,26 +172,10 @@ fn pulled_diagnostics_are_whole_and_pulled_again_when_a_slow_server_catches_up()
 }
 
 #[test]
-fn a_query_goes_to_the_server_that_navigates_and_diagnostics_to_all() {
-    let mut rig = Rig::new(&[json!({}), json!({"referencesProvider": true})]);
-    rig.ask("sextant/query", json!({"operation": "findReferences"}));
-    assert_eq!(rig.asked(), [1]);
-    rig.ask("sextant/query", json!({"operation": "diagnostics"}));
-    rig.answer(0, json!({"status": "complete", "results": [{"line": 1}], "total": 1, "notes": []}));
-    rig.expire();
-    let answer = rig.response();
-    assert_eq!((&answer["status"], &answer["notes"][0]["code"]), (&json!("partial"), &json!("SERVER_LEFT_OUT")));
-}
-
-#[test]
-fn a_cancel_and_a_located_note_carry_the_right_ids() {
+fn a_cancel_reaches_every_server_under_its_id() {
     let mut rig = Rig::pair(json!({"hoverProvider": true}));
     rig.ask("textDocument/hover", in_file());
     let id = rig.servers[0][0].id().value();
-    for server in 0..2 {
-        rig.server_sends(server, json!({"method": "sextant/located", "params": {"id": id}}));
-    }
-    assert_eq!(rig.heard("sextant/located"), [json!({"id": "mine"})]);
     rig.client_sends(json!({"method": "$/cancelRequest", "params": {"id": "mine"}}));
     assert!(rig.servers.iter().all(|heard| heard[1].params() == json!({"id": id})));
     assert_eq!(rig.response()["error"]["code"], code::CANCELLED);

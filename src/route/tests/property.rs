@@ -7,7 +7,7 @@ use super::*;
 use crate::wire::{Id, Kind, code};
 
 const SERVERS: usize = 3;
-const METHODS: [&str; 14] = [
+const METHODS: [&str; 13] = [
     "textDocument/hover",
     "textDocument/definition",
     "textDocument/documentSymbol",
@@ -19,7 +19,6 @@ const METHODS: [&str; 14] = [
     "workspace/executeCommand",
     "codeAction/resolve",
     "callHierarchy/incomingCalls",
-    "sextant/query",
     "custom/method",
     "shutdown",
 ];
@@ -28,7 +27,7 @@ const METHODS: [&str; 14] = [
 fn shape(choice: usize) -> Value {
     let shapes = json!([
         null, [], "text", [1, {"targetUri": 1}, {"location": 2}], {"items": [{"uri": 1}, 2], "itemDefaults": {"editRange": 3}},
-        {"operation": "diagnostics", "relatedDocuments": {"a": 1}}, {"data": {"sextantServer": 1}}, {"data": {"sextantServer": 99}},
+        {"relatedDocuments": {"a": 1}}, {"data": {"sextantServer": 1}}, {"data": {"sextantServer": 99}},
         {"registrations": [1, {"method": "textDocument/hover"}], "token": 1, "command": "c"},
     ]);
     shapes[choice % 9].clone()
