@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::filter::{Filter, inside};
-use super::folder::Entry;
+use super::folder::{Entry, Node};
 use super::matcher::Pattern;
 use super::tree::{Limits, Tree};
 use super::walk::{Walk, Walked};
@@ -93,13 +93,17 @@ impl Engine {
         });
         let index = warm.as_ref().and_then(|(tree, _)| tree.index()).zip(search.pattern.as_ref());
         let ruled_out = index.map(|(index, pattern)| index.rules_out(&pattern.need, false)).unwrap_or_default();
+        let names_fit = |names: &[u8]| search.filter.may_admit(names);
+        let leads = warm.as_ref().map(|(_, it)| it.catalog().leading_to(names_fit, |it| !ruled_out.contains(it)));
         let skipped = inside(root, search.scope.directories.iter().chain(&search.scope.searched));
         let walk = Walk {
             root,
             listing: warm.as_ref().map(|(_, snapshot)| snapshot.folder.clone()),
-            may_admit: &|entry: &Entry| {
-                entry.tracked_file().is_none_or(|file| !ruled_out.contains(file.revision))
-                    && search.filter.may_admit(entry)
+            may_admit: &|entry: &Entry| match &entry.node {
+                Node::File(file) => !ruled_out.contains(file.revision) && names_fit(entry.name.as_encoded_bytes()),
+                Node::Folder(folder) => {
+                    folder.as_ref().zip(leads.as_ref()).is_none_or(|(it, leads)| leads.contains(it))
+                }
             },
             admits: &|path, entry, rules| search.filter.admits(root, path, entry, rules) && !skipped.contains(&path),
             enough: search.enough,

@@ -12,11 +12,16 @@ use super::matcher::check_size;
 use super::rules::{Rules, Verdict};
 use super::{Kind, Request};
 
+/// The choices of a longer glob are not spelt out, since that is quadratic.
+const MAX_EXPANDED_BYTES: usize = 256;
+
 pub struct Filter<'a> {
     /// ripgrep's `--glob`, which is a line of an ignore file with its meaning turned round.
     glob: Gitignore,
-    /// Text that the glob requires of a file's name. Looking for it is far cheaper than matching.
-    name_part: Option<Finder<'static>>,
+    /// The glob requires one of these texts, if there are any, of a file's name. Looking is far cheaper than matching.
+    name_parts: Vec<Finder<'static>>,
+    /// The folder that the glob confines files to.
+    base: PathBuf,
     hidden: Hidden,
     excludes: &'a Excludes,
 }
@@ -48,13 +53,14 @@ impl<'a> Filter<'a> {
             (None, Kind::Glob) => Hidden::UnlessNamed,
             (Some(false), _) => Hidden::Never,
         };
-        let name_part = name_part(pattern).filter(|_| glob.num_ignores() > 0);
-        Ok(Self { glob, name_part: name_part.map(|part| Finder::new(part).into_owned()), hidden, excludes })
+        // A negated glob, or a comment, requires nothing.
+        let required = if glob.num_ignores() > 0 { pattern } else { "" };
+        Ok(Self { glob, name_parts: name_parts(required).unwrap_or_default(), base: base(required), hidden, excludes })
     }
 
-    /// A first look at a file that needs no path.
-    pub fn may_admit(&self, file: &Entry) -> bool {
-        self.name_part.as_ref().is_none_or(|part| part.find(file.name.as_encoded_bytes()).is_some())
+    /// A first look that needs no path: at one file's name, or at those of a whole folder.
+    pub fn may_admit(&self, names: &[u8]) -> bool {
+        self.name_parts.is_empty() || self.name_parts.iter().any(|part| part.find(names).is_some())
     }
 
     /// Whether to search the file, or enter the folder, at `path` below `root`.
@@ -64,6 +70,9 @@ impl<'a> Filter<'a> {
             return false;
         }
         let relative = path.strip_prefix(root).unwrap_or(path);
+        if is_folder && !relative.starts_with(&self.base) && !self.base.starts_with(relative) {
+            return false;
+        }
         let by_default = || match entry.verdict.unwrap_or_else(|| rules.judge(path, is_folder)) {
             Verdict::Ignored => false,
             Verdict::Wanted => true,
@@ -76,6 +85,22 @@ impl<'a> Filter<'a> {
         };
         admitted && !self.excludes.matches(relative)
     }
+}
+
+/// The plain folder names that a glob begins with. A glob with a `/` before its end is matched from the root.
+fn base(glob: &str) -> PathBuf {
+    let folders = glob.trim_end().trim_end_matches('/').rsplit_once('/').map_or("", |(folders, _)| folders);
+    folders.split('/').take_while(|name| !name.contains(['*', '?', '[', '{', '\\'])).collect()
+}
+
+/// One part for each choice of a glob such as `*.{c,h}`.
+fn name_parts(glob: &str) -> Option<Vec<Finder<'static>>> {
+    let choices = glob.split_once('{').filter(|_| glob.len() < MAX_EXPANDED_BYTES).and_then(|(head, rest)| {
+        let (choices, tail) = rest.split_once('}').filter(|_| !rest.contains('{') && !glob.contains('['))?;
+        Some(choices.split(',').map(|choice| format!("{head}{choice}{tail}")).collect())
+    });
+    let globs: Vec<String> = choices.unwrap_or_else(|| vec![glob.to_owned()]);
+    globs.iter().map(|glob| Some(Finder::new(name_part(glob)?).into_owned())).collect()
 }
 
 /// The longest plain run in the glob's tail. Before a `]` or `}`, a run might belong to a folder's name.

@@ -7,6 +7,7 @@
 //! [`Snapshot`] of a watched [`Tree`], and an index names the files that need no reading.
 
 mod access;
+mod catalog;
 mod database;
 mod engine;
 mod excludes;

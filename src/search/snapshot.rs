@@ -2,14 +2,16 @@
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
+use super::catalog::Catalog;
 use super::folder::{Entry, File, Folder};
 
 /// The regular files that ignore files do not exclude, hidden ones included, outside `.git` and `node_modules`.
 pub struct Snapshot {
     pub(super) root: PathBuf,
     pub(super) folder: Arc<Folder>,
+    catalog: OnceLock<Catalog>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -20,6 +22,14 @@ pub enum Change {
 }
 
 impl Snapshot {
+    pub(super) fn new(root: PathBuf, folder: Arc<Folder>) -> Self {
+        Self { root, folder, catalog: OnceLock::new() }
+    }
+
+    pub(super) fn catalog(&self) -> &Catalog {
+        self.catalog.get_or_init(|| Catalog::of(&self.folder))
+    }
+
     /// Each file's absolute path and revision, in path order.
     pub fn files(&self) -> impl Iterator<Item = (PathBuf, u64)> + '_ {
         let mut open = vec![(self.root.clone(), self.folder.entries.iter())];

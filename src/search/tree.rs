@@ -91,7 +91,7 @@ impl Tree {
         }
         state.is_behind = false;
         let unchanged = state.latest.take().filter(|latest| Arc::ptr_eq(&latest.folder, &folder));
-        let snapshot = unchanged.unwrap_or_else(|| Arc::new(Snapshot { root: self.root.clone(), folder }));
+        let snapshot = unchanged.unwrap_or_else(|| Arc::new(Snapshot::new(self.root.clone(), folder)));
         Ok(state.latest.insert(snapshot).clone())
     }
 
@@ -109,11 +109,15 @@ impl Tree {
             return snapshot.files().map(|(path, _)| path).filter(|path| wanted(path)).collect();
         };
         let ruled_out = self.index().map(|index| index.rules_out(&pattern.need, true)).unwrap_or_default();
+        let leads = snapshot.catalog().leading_to(|_| true, |revision| !ruled_out.contains(revision));
         let walk = Walk {
             root: &snapshot.root,
             listing: Some(snapshot.folder.clone()),
-            may_admit: &|entry: &Entry| entry.tracked_file().is_some_and(|file| !ruled_out.contains(file.revision)),
-            admits: &|path, entry, _| if entry.is_folder() { entry.tracked_folder().is_some() } else { wanted(path) },
+            may_admit: &|entry: &Entry| {
+                entry.tracked_file().is_some_and(|file| !ruled_out.contains(file.revision))
+                    || entry.tracked_folder().is_some_and(|folder| leads.contains(folder))
+            },
+            admits: &|path, entry, _| entry.is_folder() || wanted(path),
             enough: usize::MAX,
             stop,
         };

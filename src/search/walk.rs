@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Condvar, LazyLock, Mutex, PoisonError};
 
-use super::folder::{Entry, Folder, Node};
+use super::folder::{Entry, Folder};
 use super::lock;
 use super::rules::Rules;
 
@@ -22,7 +22,7 @@ pub struct Walk<'a> {
     pub root: &'a Path,
     /// The root's listing in a snapshot. Without it, all is read from the disk.
     pub listing: Option<Arc<Folder>>,
-    /// A first look at each file, before its path is built.
+    /// A first look at each file and folder, before its path is built.
     pub may_admit: &'a (dyn Fn(&Entry) -> bool + Sync),
     /// Whether to visit a file or enter a folder.
     pub admits: &'a (dyn Fn(&Path, &Entry, &Rules) -> bool + Sync),
@@ -138,11 +138,10 @@ impl Walk<'_> {
         if end < folder.entries.len() {
             more.push((key_of(&[end as u32]), Work::Entries(path.clone(), folder.clone(), end)));
         }
-        for (index, entry) in piece() {
-            let Node::Folder(listing) = &entry.node else { continue };
+        for (index, entry) in piece().filter(|(_, entry)| entry.is_folder() && (self.may_admit)(entry)) {
             let path = path.join(&*entry.name);
             if (self.admits)(&path, entry, &folder.rules) {
-                let work = match listing {
+                let work = match entry.tracked_folder() {
                     Some(listing) => Work::Entries(path, listing.clone(), 0),
                     None => Work::List(path, folder.rules.clone()),
                 };

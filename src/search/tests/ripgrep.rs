@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 use super::*;
 use crate::os::files::symlink;
 
-const GLOBS: [&str; 19] = [
+const GLOBS: [&str; 25] = [
     "*",
     "**/*",
     "*.ts",
@@ -25,6 +25,12 @@ const GLOBS: [&str; 19] = [
     "deep/",
     "?.ts ",
     "и *",
+    "{a,x}.{ts,log}",
+    "deep/{er/a,x}.*",
+    "/deep/er/*",
+    "deep/*/a.ts",
+    "./deep/a.ts",
+    "node_modules/m/*.ts",
 ];
 
 fn repo(with_git: bool) -> Repo {
