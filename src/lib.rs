@@ -4,6 +4,9 @@
 pub mod cli;
 mod config;
 mod host;
+#[cfg(any(test, fuzzing))]
+#[doc(hidden)]
+pub mod fuzzing;
 pub mod locate;
 mod mux;
 mod os;
