@@ -44,7 +44,10 @@ async function editor(t, args, capabilities = CAPABILITIES) {
     },
     ask: (method, params) => client.request(`textDocument/${method}`, { textDocument, ...params }),
     change: (version, text) =>
-      client.notify("textDocument/didChange", { textDocument: { ...textDocument, version }, contentChanges: [{ text }] }),
+      client.notify("textDocument/didChange", {
+        textDocument: { ...textDocument, version },
+        contentChanges: [{ text }],
+      }),
     said: (method) => heard.filter((it) => it.method === method).map((it) => it.params),
     /** The pushed report on a version, once it has diagnostics from exactly these sources. */
     report: (version, expected) =>

@@ -177,7 +177,9 @@ mod tests {
     /// Runs a stream through the decoder whole and byte by byte, and through the blocking reader.
     #[track_caller]
     fn check(stream: &str, expected: &[&str]) {
-        let show = |body: Result<Bytes, FrameError>| body.map_or_else(|e| e.to_string(), |b| crate::text::decode(&b));
+        let show = |body: Result<Bytes, FrameError>| {
+            body.map_or_else(|e| e.to_string(), |b| String::from_utf8_lossy(&b).into_owned())
+        };
         let collect = |next: &mut dyn FnMut() -> Result<Option<Bytes>, FrameError>| {
             std::iter::from_fn(|| next().transpose()).take(expected.len().max(1)).map(show).collect::<Vec<_>>()
         };
