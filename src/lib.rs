@@ -3,10 +3,10 @@
 #[doc(hidden)]
 pub mod cli;
 mod config;
-mod host;
 #[cfg(any(test, fuzzing))]
 #[doc(hidden)]
 pub mod fuzzing;
+mod host;
 pub mod locate;
 mod mux;
 mod os;

@@ -42,6 +42,17 @@ test("progress shows on a terminal, and only there", async (t) => {
   assert.equal((await box.sextant("query", "hover", "-f", "a.x", "-s", "main", "--timeout", "1")).stderr, "");
 });
 
+test("a name with 10,000 hits returns at the limit with what there is, and says what was not checked", async (t) => {
+  const { box, query } = scripted(t);
+  for (let file = 0; file < 10; file++) box.write({ [`m${file}.x`]: "linger(main)\n".repeat(1000) });
+  const answer = await query("findReferences", "--timeout", "6");
+  assert.deepEqual(
+    [codes(answer), answer.total, answer.unverified.length],
+    [["partial", "NOT_CHECKED", "UNVERIFIED"], 1, 50],
+  );
+  assert.match(answer.notes[0].message, /10000 text hits of `main` in 10 files were not checked/);
+});
+
 test("a server that hangs in initialize costs the time limit and a note", async (t) => {
   const answer = await scripted(t, "mute").query("hover", "--timeout", "1");
   assert.deepEqual(codes(answer), ["partial", "TIME_LIMIT"]);

@@ -61,7 +61,7 @@ impl<'i> Census<'i> {
             name: name.to_owned(),
             anchors: vec![target.clone()],
             pins: Vec::new(),
-            meaning: inquiry.meaning(target).await?,
+            meaning: inquiry.whole_meaning(target).await?,
             references: BTreeSet::new(),
             containers: BTreeMap::new(),
             implementations: with_implementations.then(BTreeSet::new),
@@ -257,6 +257,11 @@ impl<'i> Census<'i> {
         self.waiting.remove(&hit);
         match verdict {
             Verdict::Through(twin) => {
+                if let Some(found) =
+                    self.implementations.as_mut().filter(|_| self.inquiry.places(meaning).contains(&hit))
+                {
+                    found.insert(hit.clone());
+                }
                 self.references.insert(hit);
                 if !self.anchors.contains(&twin) {
                     self.pins.push(self.inquiry.open(&twin.source).await?);

@@ -81,6 +81,10 @@ impl Inquiry<'_> {
                 }
             }
         }
+        // The index may remember a body whose file is gone.
+        if found.is_empty() {
+            found.extend(meaning.declaration.map(|(path, offset)| self.source(&path).at(offset)));
+        }
         Ok(found)
     }
 
@@ -96,7 +100,12 @@ impl Inquiry<'_> {
                 }
                 let census = Census::take(self, &spot, if spot == *target { name } else { spot.word() }, true).await?;
                 unverified.extend(census.unverified.into_iter().filter(|hit| !hit.follows_dot()));
-                Ok(census.implementations.into_iter().flatten().collect())
+                Ok(census
+                    .implementations
+                    .into_iter()
+                    .flatten()
+                    .filter(|it| !census.anchors[1..].contains(it))
+                    .collect())
             };
             let direct = match direct.await {
                 Err(note) if note.is_time_limit() && !found.is_empty() => {

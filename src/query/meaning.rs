@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::Outcome;
+use super::hits::{in_code, needle};
 use super::inquiry::Inquiry;
 use super::memory::Seen;
 use super::source::{Spot, each};
@@ -11,7 +12,8 @@ use super::source::{Spot, each};
 #[derive(Debug, Clone, Default)]
 pub struct Meaning {
     pub marks: Vec<Mark>,
-    /// Where the body is, if the server saw it while parsing this file.
+    /// Where it is declared and where its body is, as far as the server saw them while parsing this file.
+    pub declaration: Option<(PathBuf, usize)>,
     pub body: Option<(PathBuf, usize)>,
 }
 
@@ -59,7 +61,7 @@ impl Inquiry<'_> {
             let mut places = self.spots(&self.try_ask("textDocument/definition", spot.params()).await?);
             places.retain(|place| !place.source.is_gone() && !self.is_dead_end(place));
             let marks = places.iter().map(|place| Mark::Place(place.path().to_owned(), place.offset));
-            return Ok(Meaning { marks: marks.collect(), body: None });
+            return Ok(Meaning { marks: marks.collect(), ..Meaning::default() });
         };
         if let Some(known) = self.known_meaning(spot) {
             return Ok(known);
@@ -68,24 +70,39 @@ impl Inquiry<'_> {
         // A place can name more, such as the type behind an alias, or the constructor behind a variable.
         let spelt: Vec<_> = each(&reply)
             .iter()
-            .filter(|it| {
-                it["name"].as_str().is_some_and(|name| super::hits::needle(name) == super::hits::needle(spot.rest()))
-            })
+            .filter(|it| it["name"].as_str().is_some_and(|name| needle(name) == needle(spot.rest())))
             .collect();
         let symbols = if spelt.is_empty() { each(&reply).iter().collect() } else { spelt };
-        let body = symbols.iter().find_map(|symbol| self.spot(&symbol["definitionRange"]));
+        let place =
+            |key: &str| symbols.iter().find_map(|it| self.spot(&it[key])).map(|it| (it.path().to_owned(), it.offset));
         let meaning = Meaning {
             marks: symbols
                 .iter()
                 .filter_map(|symbol| symbol["usr"].as_str())
                 .map(|id| Mark::Id(id.to_owned()))
                 .collect(),
-            body: body.map(|body| (body.path().to_owned(), body.offset)),
+            declaration: place("declarationRange"),
+            body: place("definitionRange"),
         };
         if let Some(seen) =
             self.server.memory().process.seen.get_mut(spot.path()).filter(|seen| seen.text == spot.source.text.hash())
         {
             seen.meanings.insert(spot.offset, meaning.clone());
+        }
+        Ok(meaning)
+    }
+
+    /// Like [`Self::meaning`], through overloads: a call leads to one signature, and that to the function's body.
+    pub async fn whole_meaning(&self, spot: &Spot) -> Outcome<Meaning> {
+        let mut meaning = self.meaning(spot).await?;
+        let is_overloaded = |place: &Spot| {
+            place != spot && place.is_call() && in_code(&place.source.text, place.path(), place.word()).nth(1).is_some()
+        };
+        if let Some(place) = self.places(&meaning).into_iter().find(is_overloaded) {
+            let _pin = self.open(&place.source).await?;
+            let others = self.places(&self.meaning(&place).await?);
+            let overloads = others.iter().filter(|other| other.path() == place.path() && other.word() == place.word());
+            meaning.marks.extend(overloads.map(|other| Mark::Place(other.path().to_owned(), other.offset)));
         }
         Ok(meaning)
     }

@@ -128,7 +128,7 @@ impl Note {
     }
 
     pub(super) fn not_in_project(status: Status, path: &Path, mend: &str) -> Self {
-        let message = format!("No project includes {}.", path.display());
+        let message = format!("No project lists {}.", path.display());
         note(status, "NOT_IN_PROJECT", message, "The server reads it with inferred settings.", &sentence(mend))
     }
 

@@ -124,7 +124,7 @@ impl Inquiry<'_> {
                 self.note(Note::not_in_project(
                     Status::Complete,
                     path,
-                    &format!("Add it to the build, and generate {} again", kind.file),
+                    &format!("Unless another unit includes it, add it to the build and generate {} again", kind.file),
                 ));
             }
             Ok(_) => {}

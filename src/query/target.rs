@@ -71,8 +71,10 @@ impl Inquiry<'_> {
             return Ok(candidates.len() <= 1);
         }
         let spots: Vec<Spot> = candidates.iter().map(|offset| found.spot.source.at(*offset)).collect();
-        let (own, all) =
-            (self.meaning(&found.spot).await?, try_join_all(spots.iter().map(|spot| self.meaning(spot))).await?);
+        let (own, all) = (
+            self.whole_meaning(&found.spot).await?,
+            try_join_all(spots.iter().map(|spot| self.whole_meaning(spot))).await?,
+        );
         Ok(all.iter().all(|meaning| meaning.meets(&own) || meaning.constructs(&own, &found.name)))
     }
 

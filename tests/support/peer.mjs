@@ -70,7 +70,8 @@ const requests = {
     return { contents: text ?? "not open", position };
   },
   "textDocument/documentSymbol": () => known({ name: "main", kind: 12, range, selectionRange: range }),
-  "textDocument/definition": ({ textDocument }) => known({ uri: textDocument.uri, range }),
+  "textDocument/definition": ({ textDocument: { uri } }) =>
+    texts.get(uri).includes("linger") ? undefined : known({ uri, range }),
   "textDocument/references": ({ textDocument }) => (isIndexing ? [] : known({ uri: textDocument.uri, range })),
   "custom/where": (params) => ({
     params,

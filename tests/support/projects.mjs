@@ -28,8 +28,7 @@ const typescript = (version) => ({
       "packages/store/src/index.ts": 'export { settle as pay } from "@bank/core"; // REF\n',
       "packages/app/src/alias.ts":
         'import { pay } from "@bank/store"; // REF\n\nexport const paid = () => pay(2); // CALL\n',
-      "packages/other/src/spaced.ts":
-        'import * as core from "@bank/core";\n\nexport const total = `${core.settle(3)}`; // CALL\n',
+      "packages/other/src/spaced.ts": `import * as core from "@bank/core";\n\nexport const total = \`\${core.settle(3)}\`; // CALL\n`,
       "packages/other/src/decoy.ts":
         '// settle(0)\nfunction settle() {\n  return "settle";\n}\nexport class Dust {\n  settle() {\n    return settle();\n  }\n}\nnew Dust().settle();\n',
     });

@@ -1,0 +1,38 @@
+// What the benchmarks share: timing, medians, tables and a sandbox.
+
+import { Sandbox } from "../tests/support/sandbox.mjs";
+
+export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
+
+/** `[milliseconds, result]` */
+export async function timed(work) {
+  const start = performance.now();
+  const result = await work();
+  return [performance.now() - start, result];
+}
+
+/** Runs each contender once a round, so that a change in the machine's load falls on all. Gives their samples. */
+export async function interleaved(rounds, contenders) {
+  const samples = Object.fromEntries(Object.keys(contenders).map((name) => [name, []]));
+  for (let round = 0; round < rounds; round++) {
+    for (const [name, measure] of Object.entries(contenders)) samples[name].push(...[await measure(round)].flat());
+  }
+  return samples;
+}
+
+export function table(rows) {
+  const line = (cells) => console.log(`| ${cells.join(" | ")} |`);
+  line(Object.keys(rows[0]));
+  line(Object.keys(rows[0]).map(() => "---"));
+  for (const row of rows) line(Object.values(row));
+  console.log();
+}
+
+export async function inSandbox(work) {
+  const box = new Sandbox();
+  try {
+    return await work(box);
+  } finally {
+    await box.close();
+  }
+}
