@@ -4,9 +4,9 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { fileURLToPath } from "node:url";
-import { Client, uriOf } from "../tests/support/lsp.mjs";
+import { uriOf } from "../tests/support/lsp.mjs";
 import { googletest, rxjs } from "./corpus.mjs";
-import { inSandbox, median, table, timed } from "./measure.mjs";
+import { direct, inSandbox, median, table, timed } from "./measure.mjs";
 
 const SYMBOLS = 50;
 const CORPORA = {
@@ -68,10 +68,7 @@ async function textHits(box, cwd, corpus, name) {
 
 /** Sorts the hits that Sextant left out into other symbols and misses. */
 async function judge(box, cwd, corpus, left, counts) {
-  const server = new Client(box.spawn(corpus.server[0], corpus.server.slice(1), { cwd }));
-  const initializationOptions = { tsserver: { useSyntaxServer: "never" } };
-  await server.request("initialize", { rootUri: uriOf(cwd), capabilities: {}, initializationOptions });
-  server.notify("initialized", {});
+  const server = await direct(box, corpus.server, cwd);
   for (const file of new Set(left.map((hit) => hit.path))) {
     server.edit(file, fs.readFileSync(file, "utf8"), corpus.language);
     const textDocument = { uri: uriOf(file) };

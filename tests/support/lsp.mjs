@@ -65,7 +65,10 @@ export class Client extends EventEmitter {
       this.stderr += text;
     });
     readFrames(child.stdout, (text) => this.#take({ ...JSON.parse(text), text }));
-    child.on("close", () => this.emit("news"));
+    child.on("close", () => {
+      for (const resolve of this.#waiting.values()) resolve(this.#unanswered());
+      this.emit("news");
+    });
   }
 
   /** Starts `sextant proxy WORDS` in a sandbox and initializes it. */
@@ -78,8 +81,10 @@ export class Client extends EventEmitter {
 
   #take(message) {
     this.heard.push(message);
-    if (message.method === undefined) this.#waiting.get(message.id)?.(message);
-    else if (message.id !== undefined) this.send({ id: message.id, result: this.answers[message.method] ?? null });
+    if (message.method === undefined) {
+      this.#waiting.get(message.id)?.(message);
+      this.#waiting.delete(message.id);
+    } else if (message.id !== undefined) this.send({ id: message.id, result: this.answers[message.method] ?? null });
     this.emit("news");
   }
 
@@ -94,8 +99,12 @@ export class Client extends EventEmitter {
   /** The whole response. */
   call(method, params, id = ++this.#lastId) {
     this.send({ id, method, params });
-    const unanswered = this.ended.then(() => ({ error: { message: `the proxy ended first: ${this.stderr}` } }));
-    return Promise.race([new Promise((resolve) => this.#waiting.set(id, resolve)), unanswered]);
+    if (this.child.stdout.closed) return Promise.resolve(this.#unanswered());
+    return new Promise((resolve) => this.#waiting.set(id, resolve));
+  }
+
+  #unanswered() {
+    return { error: { message: `the proxy ended first: ${this.stderr}` } };
   }
 
   async request(method, params) {

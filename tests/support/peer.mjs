@@ -83,7 +83,7 @@ const requests = {
 };
 
 function notified({ method, params }) {
-  state.notifications.push({ method, params });
+  if (state.notifications.length < 1000) state.notifications.push({ method, params });
   if (method === "exit") process.exit(0);
   if (method === "$/cancelRequest")
     send({ id: params.id, error: { code: -32800, message: "cancelled by the server" } });
