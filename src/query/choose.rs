@@ -63,7 +63,10 @@ impl<'a> Choices<'a> {
         let mut missing = None;
         for (preset, may_start) in self.presets.iter().filter(|(preset, _)| preset.fits(file)) {
             let marked = preset.root(&folder, None);
-            let root = marked.clone().unwrap_or_else(|| self.fallback_root(&folder));
+            // clangd finds each file's database itself, and from up here it also serves OpenCode's own client.
+            let is_wide = preset.database.is_some() && self.asker.may_start && self.asker.scope.directories.is_empty();
+            let root = marked.clone().filter(|marked| !(is_wide && marked.starts_with(self.asker.project())));
+            let root = root.unwrap_or_else(|| self.fallback_root(&folder));
             let launch = self.asker.caller.launch(preset.clone(), &root, &root, Value::Null);
             let covers = |server: &&Arc<Server>| server.launch.serves(&folder, marked.as_deref());
             let is_chosen = self.asker.caller.has_settings_for(preset) || !preset.is_as_built_in();
