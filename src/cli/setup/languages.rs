@@ -45,13 +45,15 @@ pub fn find(settings: &Settings) -> Vec<Language> {
     chosen.into_iter().map(|(index, sample)| Language { preset: presets[index].clone(), sample }).collect()
 }
 
-/// Least for a file that the project's own build is likely to include: not a header, `vite.config.ts` or a script.
-fn oddness(preset: &Preset, file: &Path, project: &Path) -> (bool, bool, bool, usize) {
+/// Least for a file that the project's build is likely to include, and that defines something: not a header,
+/// `vite.config.ts`, a script, or a short list of includes.
+fn oddness(preset: &Preset, file: &Path, project: &Path) -> (bool, bool, bool, bool, usize) {
     let relative = file.strip_prefix(project).unwrap_or(file);
     (
         preset.database.as_ref().is_some_and(|database| !database.is_unit(file)),
         file.file_stem().is_some_and(|stem| stem.to_string_lossy().contains('.')),
         !relative.iter().any(|name| name == "src"),
+        file.file_stem().is_some_and(|stem| stem == "index") || file.metadata().is_ok_and(|file| file.len() < 4096),
         relative.iter().count(),
     )
 }
