@@ -44,12 +44,15 @@ const env = {
 };
 const rows = [];
 
+/** A shell holds the clock, because Node takes as long to start a process as a warm search does to run. */
+const TIMED = 'start=$EPOCHREALTIME; "$@" 3>&-; status=$?; echo "$start $EPOCHREALTIME" >&3; exit $status';
+
 function run(program, args, cwd = root) {
-  const start = performance.now();
-  const { status, stdout, stderr, error } = spawnSync(program, args, { cwd, env, maxBuffer: 1 << 28 });
-  const ms = performance.now() - start;
-  assert.ok(status === 0 || status === 1, `${program} ${args.join(" ")}: ${error ?? stderr}`);
-  return { ms, stdout: stdout.toString() };
+  const options = { cwd, env, encoding: "utf8", maxBuffer: 1 << 28, stdio: ["ignore", "pipe", "pipe", "pipe"] };
+  const { status, output, error } = spawnSync("bash", ["--norc", "-c", TIMED, "bash", program, ...args], options);
+  assert.ok(status === 0 || status === 1, `${program} ${args.join(" ")}: ${error ?? output[2]}`);
+  const [start, end] = output[3].split(" ").map(Number);
+  return { ms: (end - start) * 1000, stdout: output[1] };
 }
 
 /** Outside any git worktree, since Debian's .gitignore in the tree ignores everything. */

@@ -58,9 +58,10 @@ impl<'a> Filter<'a> {
         Ok(Self { glob, name_parts: name_parts(required).unwrap_or_default(), base: base(required), hidden, excludes })
     }
 
-    /// A first look that needs no path: at one file's name, or at those of a whole folder.
+    /// A first look that needs no path: at one file's name, or at a whole folder's, each ended by a NUL.
     pub fn may_admit(&self, names: &[u8]) -> bool {
-        self.name_parts.is_empty() || self.name_parts.iter().any(|part| part.find(names).is_some())
+        let ends = |part: &Finder| part.needle().strip_suffix(b"\0").is_some_and(|end| names.ends_with(end));
+        self.name_parts.is_empty() || self.name_parts.iter().any(|part| ends(part) || part.find(names).is_some())
     }
 
     /// Whether to search the file, or enter the folder, at `path` below `root`.
@@ -100,13 +101,16 @@ fn name_parts(glob: &str) -> Option<Vec<Finder<'static>>> {
         Some(choices.split(',').map(|choice| format!("{head}{choice}{tail}")).collect())
     });
     let globs: Vec<String> = choices.unwrap_or_else(|| vec![glob.to_owned()]);
-    globs.iter().map(|glob| Some(Finder::new(name_part(glob)?).into_owned())).collect()
+    globs.iter().map(|glob| Some(Finder::new(&name_part(glob)?).into_owned())).collect()
 }
 
 /// The longest plain run in the glob's tail. Before a `]` or `}`, a run might belong to a folder's name.
-fn name_part(glob: &str) -> Option<&str> {
+/// A run that must end the name gets a NUL, so that `*.rs` passes by `.rst` files.
+fn name_part(glob: &str) -> Option<String> {
     let tail = glob.trim_end().rsplit(['/', ']', '}']).next().filter(|_| !glob.contains('\\'))?;
-    tail.split(['*', '?']).max_by_key(|part| part.len()).filter(|part| !part.is_empty())
+    let part = tail.split(['*', '?']).max_by_key(|part| part.len()).filter(|part| !part.is_empty())?;
+    let is_last = glob == glob.trim_end() && tail.rsplit(['*', '?']).next() == Some(part);
+    Some(if is_last { format!("{part}\0") } else { part.to_owned() })
 }
 
 /// The paths of `all` that lie strictly inside `root`.
