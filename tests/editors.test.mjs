@@ -55,3 +55,24 @@ test("Neovim with unsaved changes and OpenCode share one clangd", async (t) => {
     assert.deepEqual(await outline(), ["unsaved", "getUltimateAnswer"]);
   });
 });
+
+test("OpenCode's client and its plugin share a server for a project below the opened directory", async (t) => {
+  const box = sandbox(t);
+  box.write({ "tool/go.mod": "module tool\n", "tool/main.go": "package main\n\nfunc main() { _ = 1 }\n" });
+  await init(box);
+  await opencode(box, 1, async (model) => {
+    assert.match(
+      await model.call("lsp", { operation: "hover", symbol: "main", filePath: "tool/main.go", fragment: "func main" }),
+      /func main/,
+    );
+    await model.call("read", onFile(1, "tool/main.go"));
+    assert.match(
+      await model.call("edit", onFile(1, "tool/main.go", { oldString: "= 1", newString: "= mistake" })),
+      /undefined: mistake/,
+    );
+    assert.deepEqual(
+      (await box.sextant("status", "--json")).json.servers.map(({ clients }) => clients),
+      [1],
+    );
+  });
+});

@@ -40,7 +40,29 @@ test("C++", async (t) => {
     });
     assert.deepEqual(await ask(references), ["partial UNVERIFIED", all, "c.cpp:3 c.cpp:5"]);
     assert.match((await ask("goToDefinition -f c.cpp -s settle -F =settle()"))[0], /^partial UNRESOLVED/);
+    box.write({ "c.cpp": `${box.read("c.cpp")}int off = settle();\n` });
+    assert.deepEqual(
+      await ask("goToDefinition -f c.cpp -s settle"),
+      ["partial NOT_IN_PROJECT", "a.cpp:2"],
+      "active code wins a tie",
+    );
     fs.rmSync(box.path("c.cpp"));
+  });
+
+  await t.test("a macro's parameter, and an argument that it only pastes, are no references", async () => {
+    const macros =
+      "#define TEST(settle) struct settle##_Test { void run(); }; void settle##_Test::run()\n#define DROP(x)\n";
+    box.write({ "c.cpp": `#include "a.h"\n${macros}TEST(settle) {\n  DROP(settle);\n}\n` });
+    assert.deepEqual(await ask(references), ["partial UNVERIFIED", all, "c.cpp:5"]);
+    fs.rmSync(box.path("c.cpp"));
+  });
+
+  await t.test("a specialization refers to its template", async () => {
+    box.write({
+      "box.h":
+        "template <class... T> struct Box {};\ntemplate <class T> struct Box<T> {};\ntemplate <> struct Box<> {};\n",
+    });
+    assert.deepEqual(await ask("findReferences -f box.h -s Box -F Box{}"), ["complete", "box.h:1 box.h:2 box.h:3"]);
   });
 
   await t.test("a changed header changes what an untouched file means", async () => {
@@ -89,7 +111,7 @@ for (const version of ["typescript", "typescript7"]) {
       include: ["src"],
     };
     box.write({
-      ".ignore": "dist\n",
+      "core/dist/index.js": "export function settle() {}\nsettle();\n",
       "package-lock.json": {},
       "core/package.json": { name: "core", types: "dist/index.d.ts" },
       "core/tsconfig.json": tsconfig,

@@ -11,6 +11,7 @@ const CASES = {
   clangd: [
     ["goToDefinition -f src/main.cpp -s getUltimateAnswer", "src/answer.cpp:3"],
     ["goToDefinition -f src/answer.cpp -s getUltimateAnswer", "src/answer.cpp:3"],
+    ["goToDefinition -s area -F shape.area()", "include/shapes.h:8 Shape"],
     ["goToDefinition -s Circle::area", "src/shapes.cpp:9 Circle"],
     [
       "findReferences -s getUltimateAnswer",

@@ -190,9 +190,8 @@ impl Preset {
 impl Launch {
     /// Whether its root takes in a folder whose own project, if it has one, is at `marked`.
     pub fn serves(&self, folder: &Path, marked: Option<&Path>) -> bool {
-        // A server finds a project nested in its root only if it looks file by file.
-        let finds_projects = self.preset.lazy_projects || self.preset.database.is_some();
-        folder.starts_with(&self.root) && (finds_projects || marked.is_none_or(|marked| self.root.starts_with(marked)))
+        let is_its_project = self.preset.finds_projects || marked.is_none_or(|marked| self.root.starts_with(marked));
+        folder.starts_with(&self.root) && is_its_project
     }
 
     /// Equal for two launches of the same program with the same arguments.

@@ -65,6 +65,8 @@ pub struct Preset {
     pub changes: Changes,
     /// It loads a project only when one of its files is opened.
     pub lazy_projects: bool,
+    /// It finds each file's project by itself, so one server can take several below its root.
+    pub finds_projects: bool,
     pub reload: Option<Request>,
     pub probe: Option<Probe>,
     pub database: Option<Database>,
@@ -166,6 +168,8 @@ pub struct Database {
 pub struct Package {
     pub manifest: String,
     pub declarations: Vec<String>,
+    /// A folder of build output, and the folder of sources that must lie beside it and the manifest.
+    output: Option<(String, String)>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -194,6 +198,18 @@ pub struct Pattern(String, std::sync::OnceLock<Regex>);
 impl Preset {
     pub fn covers(&self, path: &Path) -> bool {
         self.language(path).is_some()
+    }
+
+    /// Whether a file is one of its language's, and no copy that a build made.
+    pub fn is_source(&self, path: &Path) -> bool {
+        let is_output = |Package { manifest, output, .. }: &Package| {
+            output.as_ref().is_some_and(|(output, sources)| {
+                let mut folders = path.ancestors().filter(|folder| folder.ends_with(output));
+                folders
+                    .any(|folder| folder.with_file_name(manifest).is_file() && folder.with_file_name(sources).is_dir())
+            })
+        };
+        self.covers(path) && !self.package.as_ref().is_some_and(is_output)
     }
 
     pub fn language_of(&self, uri: &str) -> &str {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::Outcome;
 use super::inquiry::Inquiry;
+use super::outline::{Entry, bare_name};
 use super::source::{Source, Spot};
 use crate::config::Preset;
 use crate::locate::spellings;
@@ -132,11 +133,38 @@ pub async fn is_generated_twin(inquiry: &Inquiry<'_>, one: &Spot, other: &Spot) 
     })
 }
 
+/// Whether a whole argument of a macro became a part of a declared name, as in `TEST(Suite, Name)`.
+pub async fn is_pasted(inquiry: &Inquiry<'_>, hit: &Spot) -> Outcome<bool> {
+    if !hit.before().trim_end().ends_with(['(', ',']) || !hit.after().trim_start().starts_with([')', ',']) {
+        return Ok(false);
+    }
+    let outline = inquiry.outline(&hit.source).await?;
+    // What a macro declares has the macro's own call as its span, and so does not spell its name there.
+    let made: Vec<_> = outline
+        .0
+        .iter()
+        .filter(|entry| entry.span.contains(&hit.offset))
+        .map(|entry| (bare_name(&entry.label), entry))
+        .collect();
+    let is_made = |(name, entry): &(String, &Entry)| {
+        name.contains(hit.word()) && spellings(&hit.source.text[entry.span.clone()], name).is_empty()
+    };
+    Ok(made.iter().any(is_made) && made.iter().all(|(name, _)| name != hit.word()))
+}
+
 impl<'s> Macros<'s> {
     pub fn of(preset: &Preset, source: &'s Source) -> Self {
         let definitions = preset.syntax.macro_definition.iter().flat_map(|syntax| syntax.captures_iter(&source.text));
         let macros = definitions.filter_map(|it| Some((it.get(1)?.as_str(), it.get(1)?.end()..it.get(0)?.end())));
         Self(&source.text, macros.collect())
+    }
+
+    /// Whether the word is a parameter of the macro that it stands in.
+    pub fn is_parameter(&self, spot: &Spot) -> bool {
+        let Self(text, macros) = self;
+        let mut around = macros.iter().filter(|(_, body)| body.contains(&spot.offset));
+        let parameters = around.find_map(|(_, body)| Some(text[body.clone()].strip_prefix('(')?.split_once(')')?.0));
+        parameters.is_some_and(|parameters| !spellings(parameters, spot.word()).is_empty())
     }
 
     /// The macro whose body holds `offset`, and those of this file that expand to it.

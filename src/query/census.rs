@@ -45,6 +45,8 @@ enum Verdict {
     /// A reference to this generated declaration of the symbol.
     Through(Spot),
     Other,
+    /// Only a part of a name that a macro makes.
+    Pasted,
     Unverified,
 }
 
@@ -271,11 +273,15 @@ impl<'i> Census<'i> {
             Verdict::Reference => _ = self.references.insert(hit),
             Verdict::Unverified => _ = self.unverified.insert(hit),
             Verdict::Other => return Ok(true),
+            Verdict::Pasted => {}
         }
         Ok(false)
     }
 
     async fn judge(&self, hit: &Spot, meaning: &Meaning) -> Outcome<Verdict> {
+        if meaning.is_unknown() && self.inquiry.has_index() && aliases::is_pasted(self.inquiry, hit).await? {
+            return Ok(Verdict::Pasted);
+        }
         if meaning.is_unknown() || self.meaning.is_unknown() || (self.is_cut && self.macros.contains(hit.word())) {
             return Ok(Verdict::Unverified);
         }
@@ -284,6 +290,16 @@ impl<'i> Census<'i> {
         let is_rebound = hit.is_call() && places.iter().any(|place| self.references.contains(place));
         if meaning.meets(&self.meaning) || meaning.constructs(&self.meaning, &self.name) || is_rebound {
             return Ok(Verdict::Reference);
+        }
+        // A specialization has an id of its own, and its definition is its template.
+        if meaning.declaration.as_ref().is_some_and(|(path, at)| path == hit.path() && *at == hit.offset)
+            && hit.after().starts_with('<')
+        {
+            let _pin = self.inquiry.open(&hit.source).await?;
+            let templates = self.inquiry.places_for("textDocument/definition", hit).await?;
+            if templates.iter().any(|template| self.references.contains(template)) {
+                return Ok(Verdict::Reference);
+            }
         }
         // A method that implements a generated declaration is its own definition; its references lead there.
         let package = |spot: &Spot| aliases::package_of(self.inquiry.preset(), spot.path()).map(Path::to_owned);
@@ -318,6 +334,10 @@ impl<'i> Census<'i> {
         for file in files_of(&self.unverified) {
             let bodies = aliases::Macros::of(self.inquiry.preset(), &file);
             for hit in self.unverified.range(file.at(0)..=file.at(file.text.len())).cloned().collect::<Vec<_>>() {
+                if bodies.is_parameter(&hit) {
+                    self.unverified.remove(&hit);
+                    continue;
+                }
                 let names = bodies.reaching(hit.offset);
                 if !names.is_empty() && (self.meaning.is_macro() || names.iter().any(|name| expanded.contains(name))) {
                     self.unverified.remove(&hit);

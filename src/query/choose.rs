@@ -63,9 +63,12 @@ impl<'a> Choices<'a> {
         let mut missing = None;
         for (preset, may_start) in self.presets.iter().filter(|(preset, _)| preset.fits(file)) {
             let marked = preset.root(&folder, None);
-            // clangd finds each file's database itself, and from up here it also serves OpenCode's own client.
-            let is_wide = preset.database.is_some() && self.asker.may_start && self.asker.scope.directories.is_empty();
-            let root = marked.clone().filter(|marked| !(is_wide && marked.starts_with(self.asker.project())));
+            // OpenCode's own client may take the opened directory for its root, and can then share this server.
+            let is_wide = preset.finds_projects && self.asker.may_start && self.asker.scope.directories.is_empty();
+            let has_own_tools =
+                |marked: &Path| preset.local.iter().any(|folder| marked.join(folder).with_file_name("").is_dir());
+            let root =
+                marked.clone().filter(|it| !is_wide || !it.starts_with(self.asker.project()) || has_own_tools(it));
             let root = root.unwrap_or_else(|| self.fallback_root(&folder));
             let launch = self.asker.caller.launch(preset.clone(), &root, &root, Value::Null);
             let covers = |server: &&Arc<Server>| server.launch.serves(&folder, marked.as_deref());

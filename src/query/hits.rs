@@ -130,7 +130,7 @@ impl Inquiry<'_> {
             let preset = &server.launch.preset;
             let wanted = |path: &Path| match &like {
                 Some(like) if !preset.covers(like) && path.extension() == like.extension() => true,
-                _ => preset.covers(path) || (preset.languages.is_empty() && like.is_none()),
+                _ => preset.is_source(path) || (preset.languages.is_empty() && like.is_none()),
             };
             let mut paths = project.containing(&needle, ignore_case, &wanted, stop);
             if let View::Query(Some(client)) = view {

@@ -58,7 +58,11 @@ impl Inquiry<'_> {
     /// The file must be open.
     pub async fn meaning(&self, spot: &Spot) -> Outcome<Meaning> {
         let Some(method) = &self.preset().identity else {
-            let mut places = self.spots(&self.try_ask("textDocument/definition", spot.params()).await?);
+            const METHOD: &str = "textDocument/definition";
+            if !self.supports(METHOD) {
+                return Ok(Meaning::default());
+            }
+            let mut places = self.spots(&self.try_ask(METHOD, spot.params()).await?);
             places.retain(|place| !place.source.is_gone() && !self.is_dead_end(place));
             let marks = places.iter().map(|place| Mark::Place(place.path().to_owned(), place.offset));
             return Ok(Meaning { marks: marks.collect(), ..Meaning::default() });

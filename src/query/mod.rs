@@ -6,6 +6,7 @@
 
 mod aliases;
 mod answer;
+mod by_name;
 mod calls;
 mod census;
 mod choose;

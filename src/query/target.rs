@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use futures_util::future::try_join_all;
 
+use super::answer::Target;
 use super::hits::files_of;
 use super::inquiry::Inquiry;
 use super::meaning::Meaning;
@@ -25,6 +26,8 @@ pub struct Found {
     pub spot: Spot,
     pub name: String,
     outcome: locate::Outcome,
+    /// Every place that the locator could have taken is known to be the same symbol.
+    is_one_symbol: bool,
 }
 
 pub fn in_file(source: &Arc<Source>, symbol: &str, fragment: &str) -> Outcome<Found> {
@@ -32,17 +35,26 @@ pub fn in_file(source: &Arc<Source>, symbol: &str, fragment: &str) -> Outcome<Fo
     match (outcome.errors.first(), outcome.matches.first()) {
         (Some(error), _) => Err(Note::of_locator(error, Status::Failed)),
         (None, None) => Err(Note::invalid_symbol(symbol)),
-        (None, Some(found)) => Ok(Found { spot: source.at(found.offset), name: found.symbol.clone(), outcome }),
+        (None, Some(found)) => {
+            let (spot, name) = (source.at(found.offset), found.symbol.clone());
+            Ok(Found { spot, name, is_one_symbol: outcome.candidates.len() <= 1, outcome })
+        }
     }
 }
 
 impl Found {
     pub fn at(spot: Spot, name: &str) -> Self {
-        Self { spot, name: name.to_owned(), outcome: locate::Outcome::of(Vec::new()) }
+        Self { spot, name: name.to_owned(), outcome: locate::Outcome::of(Vec::new()), is_one_symbol: true }
+    }
+
+    pub fn target(&self) -> Target {
+        let Item { path, line, column, .. } = self.spot.item();
+        Target { path: Some(path), line: Some(line), column: Some(column), symbol: Some(self.name.clone()) }
     }
 
     /// The locator's warnings, as they stand unless its candidates are all one symbol.
-    pub fn notes(&self, is_one_symbol: bool) -> Vec<Note> {
+    pub fn notes(&self) -> Vec<Note> {
+        let is_one_symbol = self.is_one_symbol;
         let note = |warning: &locate::Problem| {
             let was_given = warning.reason != Some(Reason::EmptyFragment);
             let is_guess =
@@ -64,18 +76,24 @@ impl Found {
 }
 
 impl Inquiry<'_> {
-    /// Whether the server shows every place that the locator could have taken to be the same symbol.
-    pub async fn is_one_symbol(&self, found: &Found) -> Outcome<bool> {
+    /// Has the server judge the places that the locator could have taken. One that it resolves beats one that it does not.
+    pub async fn settle_tie(&self, found: &mut Found) -> Outcome<()> {
         let candidates = &found.outcome.candidates;
-        if candidates.len() <= 1 || candidates.len() > MAX_COMPARED {
-            return Ok(candidates.len() <= 1);
+        if !(2..=MAX_COMPARED).contains(&candidates.len()) {
+            return Ok(());
         }
         let spots: Vec<Spot> = candidates.iter().map(|offset| found.spot.source.at(*offset)).collect();
-        let (own, all) = (
-            self.whole_meaning(&found.spot).await?,
-            try_join_all(spots.iter().map(|spot| self.whole_meaning(spot))).await?,
-        );
-        Ok(all.iter().all(|meaning| meaning.meets(&own) || meaning.constructs(&own, &found.name)))
+        let own = self.whole_meaning(&found.spot).await?;
+        let all = try_join_all(spots.iter().map(|spot| self.whole_meaning(spot))).await?;
+        found.is_one_symbol = all.iter().all(|meaning| meaning.meets(&own) || meaning.constructs(&own, &found.name));
+        if let Some(better) = all.iter().position(|meaning| own.is_unknown() && !meaning.is_unknown()) {
+            found.spot = spots[better].clone();
+            let line = found.spot.item().line;
+            for warning in &mut found.outcome.warnings {
+                warning.message += &format!(" The server cannot resolve it there, so line {line} was used.");
+            }
+        }
+        Ok(())
     }
 
     /// The different symbols that a name could mean.
