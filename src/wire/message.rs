@@ -228,7 +228,7 @@ impl Id {
     }
 
     pub fn from_json(raw: &[u8]) -> Self {
-        match raw.contains(&b'\\').then(|| serde_json::from_slice::<Value>(raw)) {
+        match (raw.starts_with(b"\"") && raw.contains(&b'\\')).then(|| serde_json::from_slice::<Value>(raw)) {
             Some(Ok(value)) => Self::from(&value),
             _ => Self(String::from_utf8_lossy(raw).into()),
         }
