@@ -87,8 +87,8 @@ mod tests {
     /// The seeds include each input that ever failed.
     #[test]
     fn every_seed_passes() {
-        let targets: [(_, fn(&[u8])); 4] = [
-            ("framing", super::framing),
+        let targets = [
+            ("framing", super::framing as fn(&[u8])),
             ("envelope", super::envelope),
             ("locator", super::locator),
             ("index_query", super::index_query),

@@ -55,7 +55,8 @@ impl Mux {
         let restart = self.is_richer(client);
         capabilities::unite(&mut told, &capabilities::offered(client, true));
         let mut everyone = self.clients.values().map(|other| &other.capabilities).chain([client]);
-        !everyone.any(|member| capabilities::misleads(&told, member)) && !(restart && self.requests.has_unrepeatable())
+        let would_lose_work = restart && self.requests.has_unrepeatable();
+        !would_lose_work && !everyone.any(|member| capabilities::misleads(&told, member))
     }
 
     fn is_richer(&self, client: &Value) -> bool {

@@ -60,6 +60,7 @@ impl Engine {
     }
 
     /// Returns when every index that searches have asked for is built.
+    #[cfg(test)]
     pub fn wait_until_indexed(&self) {
         self.warm.wait_until_idle();
     }

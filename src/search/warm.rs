@@ -117,6 +117,7 @@ impl Warm {
         forgotten.iter().for_each(|kept| kept.tree.set_index(None));
     }
 
+    #[cfg(test)]
     pub fn wait_until_idle(&self) {
         drop(self.finished.wait_while(lock(&self.jobs), |jobs| !jobs.roots.is_empty()));
     }

@@ -104,7 +104,8 @@ impl Watcher {
         let (Some(system), Some(scratch)) = (self.system(), &self.router.scratch) else { return false };
         // Asked for each time, since a cleaner of temporary files may have removed or replaced the folder.
         let watch = || lock(system).watch(scratch, RecursiveMode::NonRecursive).is_ok();
-        if !watch() && !(std::fs::create_dir_all(scratch).is_ok() && watch()) {
+        let is_watched = watch() || (std::fs::create_dir_all(scratch).is_ok() && watch());
+        if !is_watched {
             return false;
         }
         let number = self.router.markers_written.fetch_add(1, Ordering::SeqCst) + 1;

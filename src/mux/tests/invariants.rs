@@ -199,15 +199,15 @@ impl World {
                 Kind::Notification => {}
             }
             let (serial, key) = (params["serial"].as_u64().unwrap_or_default(), canonical(uri));
-            let mut own = self.sent.get_mut(&serial).map(|sent| {
+            let mut own = self.sent.get_mut(&serial);
+            if let Some(sent) = &mut own {
                 let with_own_id = message.with(&["id"], &sent.id).body();
                 assert_eq!(canonical(str::from_utf8(&with_own_id).unwrap()), canonical(&sent.bytes));
                 sent.arrivals += 1;
                 assert!(sent.arrivals == 1 || message.method() == HOVER, "a command was carried out twice");
                 let client = self.seats.iter_mut().flatten().find(|client| client.id == sent.client).unwrap();
                 assert!(sent.arrivals > 1 || std::mem::replace(&mut client.last_seen, serial) < serial, "out of order");
-                sent
-            });
+            }
             if message.kind() == Kind::Request && !uri.is_empty() {
                 assert!(held.keys().all(|open| open == uri || canonical(open) != key), "not the server's spelling");
                 let holds = held.get(uri).map(|(_, text)| text);
