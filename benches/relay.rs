@@ -131,7 +131,7 @@ impl Route {
         let (input, output) =
             (child.stdin.take().unwrap(), BufReader::with_capacity(64 << 10, child.stdout.take().unwrap()));
         let mut route = Self { name, child, input, output, body: Vec::new(), last_id: 0, medians: Vec::new() };
-        let params = json!({"processId": null, "rootUri": format!("file://{}", root.display()), "capabilities": {}});
+        let params = json!({"processId": null, "rootUri": format!("file://{}", root.display()), "capabilities": {"textDocument": {}}});
         write(
             &mut route.input,
             &[json!({"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": params}).to_string().as_bytes()],

@@ -53,6 +53,18 @@ test("a name with 10,000 hits returns at the limit with what there is, and says 
   assert.match(answer.notes[0].message, /10000 text hits of `main` in 10 files were not checked/);
 });
 
+test("a question starts over when its file changes under it", async (t) => {
+  const { box, query, join } = scripted(t, "indexing");
+  const editor = await join();
+  const opened = async () => Object.values((await editor.request("state")).texts)[0];
+  const asking = query("hover");
+  await until("the question to open its file", opened);
+  box.write({ "a.x": "\n\nmain\n" });
+  await until("the server to get the new text", async () => (await opened()).startsWith("\n"));
+  await editor.request("finishIndexing");
+  assert.deepEqual([codes(await asking), (await asking).target.line], [["complete"], 3]);
+});
+
 test("a server that hangs in initialize costs the time limit and a note", async (t) => {
   const answer = await scripted(t, "mute").query("hover", "--timeout", "1");
   assert.deepEqual(codes(answer), ["partial", "TIME_LIMIT"]);

@@ -86,6 +86,21 @@ test("C++", async (t) => {
     },
   );
 
+  await t.test("an ignored file that is generated again has its new lines", async () => {
+    box.write({ ".ignore": "made.cpp\n", "made.cpp": "int made() { return 1; }\n", "use.cpp": "int made();\nint one = made();\n" });
+    box.compilationDatabase();
+    await box.sextant("stop");
+    assert.deepEqual(await ask("goToDefinition -f use.cpp -s made"), ["complete", "made.cpp:1"]);
+    assert.equal((await ask("findReferences -f a.h -s settle"))[0], "complete");
+    box.write({ "made.cpp": `\n\n${box.read("made.cpp")}` });
+    assert.deepEqual(await ask("findReferences -f use.cpp -s made"), ["complete", "made.cpp:3 use.cpp:1 use.cpp:2"]);
+  });
+
+  await t.test("an operator's use in a new file is found, though nothing there spells it", async () => {
+    box.write({ "op.h": "struct V {};\nV operator+(V, V);\n", "sum.cpp": '#include "op.h"\nV sum = V() + V();\n' });
+    assert.deepEqual(await ask("findReferences -f op.h -s operator+"), ["complete", "op.h:2 sum.cpp:2"]);
+  });
+
   await t.test("a list that the server cuts short is made whole", async () => {
     const lines = (count, line) => Array.from({ length: count }, (_, index) => line(index)).join("\n");
     box.write({

@@ -1,11 +1,12 @@
 //! One LSP client's messages on their way to its servers and back, and the extensions that Sextant answers itself.
 
 use std::collections::{HashMap, VecDeque};
+use std::panic::AssertUnwindSafe;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::StreamExt;
+use futures_util::{FutureExt, StreamExt};
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use tokio::task::AbortHandle;
@@ -320,10 +321,15 @@ impl<'a> Session<'a> {
     fn start_job(&mut self, place: Option<usize>, id: Id, work: impl Future<Output = Vec<Message>> + Send + 'static) {
         self.last_job += 1;
         let (inbox, job, is_full) = (self.inbox.clone(), self.last_job, self.jobs.len() >= MAX_JOBS);
-        let refusal =
-            Message::error(&id, code::REQUEST_FAILED, &format!("more than {MAX_JOBS} requests by name are waiting"));
+        let refuse = |why: &str| vec![Message::error(&id, code::REQUEST_FAILED, why)];
+        let refusal = is_full.then(|| refuse(&format!("more than {MAX_JOBS} requests by name are waiting")));
+        let fault = refuse("Sextant met a fault of its own; its log has the details");
         let task = tokio::spawn(async move {
-            inbox.send(Inbound::Done(job, if is_full { vec![refusal] } else { work.await })).is_ok()
+            let messages = match refusal {
+                Some(refusal) => refusal,
+                None => AssertUnwindSafe(work).catch_unwind().await.unwrap_or(fault),
+            };
+            _ = inbox.send(Inbound::Done(job, messages));
         });
         self.jobs.insert(job, Job { place, id, task: task.abort_handle() });
     }

@@ -206,16 +206,15 @@ impl Shim {
 
     fn finish(&self, why: &str) {
         drop(self.answered.wait_timeout_while(lock(&self.journal), DRAIN_WITHIN, |journal| !journal.is_drained()));
-        let mut stdout = lock(&self.stdout);
-        let errors =
-            lock(&self.journal).host_lost(why, false).into_iter().filter(|message| message.kind() == Kind::Response);
-        errors.for_each(|error| _ = Frame::from(error).write_to(&mut *stdout));
-        // The lock on stdout is kept, so that no late answer follows an error for the same request.
         let own_host = {
             let mut upstream = lock(&self.upstream);
             (upstream.is_finished, upstream.writer) = (true, None);
             upstream.own_host.take()
         };
+        // The lock on stdout is kept, so that no late answer follows an error for the same request.
+        let mut stdout = lock(&self.stdout);
+        let errors = lock(&self.journal).host_lost(why, false).into_iter().filter(|it| it.kind() == Kind::Response);
+        errors.for_each(|error| _ = Frame::from(error).write_to(&mut *stdout));
         own_host.map(JoinHandle::join);
         std::mem::forget(stdout);
     }

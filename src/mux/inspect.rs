@@ -89,13 +89,6 @@ impl Mux {
         (view == View::Client(client) || !holder.saved).then_some(&holder.text)
     }
 
-    pub fn is_clients_text(&self, key: &Key, text: &Text) -> bool {
-        self.documents
-            .open
-            .get(key)
-            .is_some_and(|document| document.holders.values().any(|holder| holder.text == *text))
-    }
-
     /// Whether a client's requests would suffer if nobody else watched the disk: the server holds files on behalf
     /// of others, or counts on being told of changes by a client that does not tell.
     pub fn needs_news_of_disk(&self) -> bool {

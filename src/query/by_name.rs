@@ -163,7 +163,7 @@ async fn search_with(inquiry: &Inquiry<'_>, sample: &Path, symbol: &Symbol, exac
     let source = inquiry.source(sample);
     inquiry.catch_up().await?;
     let _pin = inquiry.enter(&source).await?;
-    inquiry.until_ready(Some(&source)).await;
+    inquiry.until_ready(&source).await;
     let mentions = inquiry.mentions(&symbol.name, exact).await?;
     let found = if exact {
         inquiry.candidates(symbol, &mentions).await?

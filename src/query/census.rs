@@ -8,7 +8,7 @@ use futures_util::future::try_join_all;
 use serde_json::json;
 
 use super::aliases::{self, Alias};
-use super::hits::{files_of, in_code};
+use super::hits::{files_of, in_code, needle};
 use super::inquiry::{Inquiry, Pin};
 use super::meaning::Meaning;
 use super::outline::bare_name;
@@ -33,7 +33,8 @@ pub struct Census<'i> {
     /// Collected when present, since the files that the check opens reveal these too.
     pub implementations: Option<BTreeSet<Spot>>,
     pub unverified: BTreeSet<Spot>,
-    /// Text hits that nothing has settled yet.
+    /// All text hits in code, and those that nothing has settled yet.
+    hits: BTreeSet<Spot>,
     waiting: BTreeSet<Spot>,
     /// The server's list stopped at its limit, so a hit that it leaves out may still be a reference.
     is_cut: bool,
@@ -68,6 +69,7 @@ impl<'i> Census<'i> {
             containers: BTreeMap::new(),
             implementations: with_implementations.then(BTreeSet::new),
             unverified: BTreeSet::new(),
+            hits: BTreeSet::new(),
             waiting: BTreeSet::new(),
             is_cut: false,
             macros: HashSet::new(),
@@ -86,7 +88,8 @@ impl<'i> Census<'i> {
         if self.references.is_empty()
             && let Ok(reply) = self.inquiry.ask("textDocument/references", references_at(&self.anchors[0], true)).await
         {
-            self.references.extend(self.inquiry.spots(&reply).into_iter().filter(|spot| self.waiting.remove(spot)));
+            self.references.extend(self.inquiry.spots(&reply).into_iter().filter(|spot| spot.word() == self.name));
+            self.waiting.retain(|hit| !self.references.contains(hit));
         }
         self.inquiry.note(match self.waiting.len() {
             0 => why,
@@ -159,15 +162,11 @@ impl<'i> Census<'i> {
             None => inquiry.hits(&alias.name, Some(like)).await?,
         };
         let mut files = files_of(&hits);
-        self.waiting.extend(hits.into_iter().filter(|hit| !self.references.contains(hit)));
-        if inquiry.has_index() && alias.name != super::hits::needle(&alias.name) {
-            // Operators and destructors are used without being spelt, so any file may hold a use.
-            files = inquiry
-                .project
-                .files()
-                .filter(|path| inquiry.preset().covers(path))
-                .map(|path| inquiry.source(&path))
-                .collect();
+        self.waiting.extend(hits.iter().filter(|hit| !self.references.contains(hit)).cloned());
+        self.hits.extend(hits);
+        if inquiry.has_index() && alias.name != needle(&alias.name) && !alias.name.starts_with('~') {
+            // An operator is used without being spelt, so any file with a statement may hold a use.
+            files = files_of(&inquiry.search(";", false, Some(like), |_| vec![0]).await?);
             inquiry.read_through(&inquiry.unlisted(files.clone()).await?).await?;
         }
         inquiry.read_through(&inquiry.stale(files).await?).await?;
@@ -183,11 +182,13 @@ impl<'i> Census<'i> {
                 self.waiting.remove(&hit);
             }
         }
+        let opens_files = !self.waiting.is_empty();
         while let batch @ [_, ..] = &self.next_files()[..] {
             (inquiry.progress)(format!("Checking text hits of {}: {} left", alias.name, self.waiting.len()));
             self.check(batch).await?;
         }
-        Ok(())
+        // An index keeps what it learnt from the files that were opened, so one more question covers them all.
+        if opens_files && inquiry.has_index() { self.ask().await } else { Ok(()) }
     }
 
     fn next_files(&self) -> Vec<Arc<Source>> {
@@ -207,7 +208,9 @@ impl<'i> Census<'i> {
     async fn check(&mut self, files: &[Arc<Source>]) -> Outcome<()> {
         let inquiry = self.inquiry;
         let _pins = inquiry.open_all(files).await?;
-        self.ask().await?;
+        if !inquiry.has_index() {
+            self.ask().await?;
+        }
         let in_files = |hit: &&Spot| files.iter().any(|file| file.path == hit.source.path);
         let hits: Vec<Spot> = self.waiting.iter().take_while(in_files).cloned().collect();
         let mut others: Vec<(Spot, Meaning)> = Vec::new();
@@ -353,7 +356,7 @@ impl<'i> Census<'i> {
     /// Some servers count a mention in a documentation comment.
     fn drop_comments(&mut self) {
         let words: BTreeSet<(Spot, String)> =
-            self.references.iter().map(|spot| (spot.source.at(0), spot.word().to_owned())).collect();
+            self.references.difference(&self.hits).map(|spot| (spot.source.at(0), spot.word().to_owned())).collect();
         for (Spot { source, .. }, word) in words {
             for (span, _) in occurrences(&source.text, &source.path, &word)
                 .into_iter()

@@ -79,7 +79,7 @@ impl Inquiry<'_> {
         let _pin = if self.preset().probe.is_some() { self.enter(source).await? } else { self.open(source).await? };
         let way = self.preset().diagnostics.or(self.supports(PULL).then_some(Diagnostics::Pull));
         if way.is_some() {
-            self.until_ready(Some(source)).await;
+            self.until_ready(source).await;
         }
         let asked = match way {
             Some(Diagnostics::Pull) => self.pull(source).await,

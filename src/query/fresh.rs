@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use globset::{Glob, GlobSet};
 use serde_json::{Value, json};
@@ -12,17 +12,18 @@ use super::clock::Clock;
 use super::hits::Project;
 use super::inquiry::Inquiry;
 use super::source::Source;
-use super::{Outcome, Server};
+use super::{Note, Outcome, Server};
 use crate::config::Changes;
 use crate::mux::{Command, Event, Key, Text, View};
-use crate::os::files::changed_since;
+use crate::os::files::{Stamp, changed_since, is_recent};
 use crate::search::{Change, database_sources};
 use crate::text::{read_source, uri};
 use crate::wire::Message;
 
 const WATCHED: &str = "workspace/didChangeWatchedFiles";
-/// Past this many changed files, a server reloads its projects; one that cannot gets those that a question touches.
+/// Past this many changed files, a server reloads its projects. One that cannot opens that many for one question.
 const MAX_OPENED: usize = 48;
+const MAX_READ: usize = 1000;
 
 type Changed = BTreeMap<PathBuf, Change>;
 
@@ -44,10 +45,9 @@ async fn level(
         clock.within(server.levelling.lock()).await.ok_or_else(|| clock.ran_out("listing the project's files"))?;
     let project = Project::survey(&server.engine, roots, scope, clock).await?;
     let (its, listed) = (server.clone(), project.clone());
-    let (changes, texts) =
-        clock.blocking("comparing the project's files", move |_| (compare(&its, &listed), read_open(&its))).await?;
+    let changes = clock.blocking("comparing the project's files", move |_| compare(&its, &listed)).await?;
     server.memory().levels.extend(project.roots.iter().map(|level| (level.0.root().to_owned(), level.clone())));
-    announce(server, changes, texts);
+    announce(server, changes, read_open(server));
     Ok(project)
 }
 
@@ -84,7 +84,13 @@ fn compare(server: &Server, project: &Project) -> Changed {
 fn read_open(server: &Server) -> Vec<(Key, PathBuf, Option<Text>)> {
     let keys: Vec<Key> = server.mux().open_documents().cloned().collect();
     let read = |key: Key| {
-        let path = uri::to_path(&key)?;
+        let (path, now) = (uri::to_path(&key)?, SystemTime::now());
+        let stamp =
+            path.metadata().ok().filter(|metadata| !is_recent(metadata, now)).map(|metadata| Stamp::of(&metadata));
+        let is_held = server.mux().text(&key, View::Query(None)).is_some();
+        if server.memory().stamps.insert(key.clone(), stamp) == Some(stamp) && stamp.is_some() && is_held {
+            return None;
+        }
         let text = read_source(&path).ok().map(|text| Text::new(&text));
         Some((key, path, text))
     };
@@ -204,8 +210,13 @@ impl Inquiry<'_> {
                 changed.into_iter().for_each(|path| process.seen.entry(path).or_default().generation = self.generation);
                 Ok(())
             }
-            _ if changed.len() > MAX_OPENED => Ok(()),
-            _ => self.read_through(&changed.iter().map(|path| self.source(path)).collect::<Vec<_>>()).await,
+            _ => {
+                if changed.len() > MAX_READ {
+                    self.note(Note::changes_unread(self.server.name(), changed.len() - MAX_READ));
+                }
+                self.read_through(&changed.iter().take(MAX_READ).map(|path| self.source(path)).collect::<Vec<_>>())
+                    .await
+            }
         }
     }
 
@@ -215,6 +226,15 @@ impl Inquiry<'_> {
         sources.retain(|source| {
             let Source { path, key, text, .. } = &**source;
             let seen = memory.process.seen.get(path);
+            // No listing tells of a change to an ignored file, such as a generated one.
+            let is_unseen = seen.is_none_or(|seen| seen.text != text.hash());
+            if is_unseen
+                && source.exists
+                && !self.project.has(path)
+                && memory.process.started.is_some_and(|at| changed_since(path, at))
+            {
+                return true;
+            }
             match self.preset().changes {
                 Changes::Notify => false,
                 Changes::Open => memory.process.has_changed(path),
@@ -249,9 +269,11 @@ impl Inquiry<'_> {
     pub async fn unlisted(&self, mut sources: Vec<Arc<Source>>) -> Outcome<Vec<Arc<Source>>> {
         let Some(kind) = &self.preset().database else { return Ok(Vec::new()) };
         sources.retain(|source| !self.server.memory().process.seen.contains_key(&source.path));
+        let is_indexing = self.server.mux().signal().is_some() || !self.server.memory().process.sends_no_signal;
         let mut by_database: BTreeMap<Option<PathBuf>, Vec<Arc<Source>>> = BTreeMap::new();
         for source in sources {
-            let database = self.database_for(&source.path);
+            // A server that never finished an index, as with `--background-index=false`, has read nothing.
+            let database = self.database_for(&source.path).filter(|_| is_indexing);
             // A header is read with the units that include it.
             if database.is_none() || kind.is_unit(&source.path) {
                 by_database.entry(database).or_default().push(source);

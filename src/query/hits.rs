@@ -163,7 +163,7 @@ impl Inquiry<'_> {
         for (source, offsets) in found {
             let own = self.adopt(source.clone());
             if own.text != source.text {
-                self.note(Note::not_searched(&format!("{} changed during the question", source.path.display())));
+                self.note(Note::kept_changing(&source.path));
                 continue;
             }
             spots.extend(offsets.into_iter().map(|offset| own.at(offset)));

@@ -83,6 +83,24 @@ impl<'a> Inquiry<'a> {
         lock(&self.sources).entry(source.path.clone()).or_insert(source).clone()
     }
 
+    /// Whether the server would answer about another text of the file than this one.
+    pub fn is_superseded(&self, source: &Source) -> bool {
+        self.server.mux().text(&source.key, self.view).is_some_and(|text| source.exists && *text != source.text)
+    }
+
+    /// A file that this question has read and that has changed since, so that its places cannot be trusted.
+    pub fn overtaken(&self) -> Option<PathBuf> {
+        let has_changed =
+            |path: &Path| self.server.memory().process.changed.get(path).is_some_and(|at| *at > self.generation);
+        let differs = |source: &Source| {
+            has_changed(&source.path) && read(&self.server, self.view, &source.path).text != source.text
+        };
+        lock(&self.sources)
+            .values()
+            .find(|source| self.is_superseded(source) || differs(source))
+            .map(|it| it.path.clone())
+    }
+
     pub fn source_of(&self, spelling: &str) -> Arc<Source> {
         let known = lock(&self.spellings).get(spelling).cloned();
         known.unwrap_or_else(|| {
@@ -217,11 +235,9 @@ impl Pin {
             let users = pins.iter().position(|(pinned, _)| *pinned == key).map_or(0, |at| pins.remove(at).1);
             pins.push((key.clone(), users + 1));
         }
-        let is_unsaved = server.mux().is_clients_text(&key, &source.text);
-        let text = match is_unsaved {
-            true => read_source(&source.path).ok().map(|text| Text::new(&text)),
-            false => (source.exists || even_if_gone).then(|| source.text.clone()),
-        };
+        // Read afresh: the question's own text may be a client's, or older than another question's.
+        let on_disk = read_source(&source.path).ok().map(|text| Text::new(&text));
+        let text = on_disk.or_else(|| (even_if_gone && !source.exists).then(|| source.text.clone()));
         server.command(Command::Pin { uri: key.to_string(), text });
         Self(server.clone(), key)
     }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::Outcome;
-use super::hits::{in_code, needle};
+use super::hits::needle;
 use super::inquiry::Inquiry;
 use super::memory::Seen;
 use super::source::{Spot, each};
@@ -88,8 +88,14 @@ impl Inquiry<'_> {
             declaration: place("declarationRange"),
             body: place("definitionRange"),
         };
-        if let Some(seen) =
-            self.server.memory().process.seen.get_mut(spot.path()).filter(|seen| seen.text == spot.source.text.hash())
+        if !self.is_superseded(&spot.source)
+            && let Some(seen) = self
+                .server
+                .memory()
+                .process
+                .seen
+                .get_mut(spot.path())
+                .filter(|seen| seen.text == spot.source.text.hash())
         {
             seen.meanings.insert(spot.offset, meaning.clone());
         }
@@ -99,9 +105,8 @@ impl Inquiry<'_> {
     /// Like [`Self::meaning`], through overloads: a call leads to one signature, and that to the function's body.
     pub async fn whole_meaning(&self, spot: &Spot) -> Outcome<Meaning> {
         let mut meaning = self.meaning(spot).await?;
-        let is_overloaded = |place: &Spot| {
-            place != spot && place.is_call() && in_code(&place.source.text, place.path(), place.word()).nth(1).is_some()
-        };
+        let is_overloaded =
+            |place: &Spot| place != spot && place.is_call() && place.source.text.matches(place.word()).nth(1).is_some();
         if let Some(place) = self.places(&meaning).into_iter().find(is_overloaded) {
             let _pin = self.open(&place.source).await?;
             let others = self.places(&self.meaning(&place).await?);
@@ -141,14 +146,9 @@ impl Inquiry<'_> {
     /// The file must not be stale.
     pub fn note_indexed(&self, spot: &Spot) {
         let fresh = || Seen { generation: self.generation, text: spot.source.text.hash(), ..Seen::default() };
-        self.server
-            .memory()
-            .process
-            .seen
-            .entry(spot.path().to_owned())
-            .or_insert_with(fresh)
-            .indexed
-            .insert(spot.offset);
+        let mut memory = self.server.memory();
+        let seen = memory.process.seen.entry(spot.path().to_owned()).or_insert_with(fresh);
+        seen.indexed.extend((seen.text == spot.source.text.hash()).then_some(spot.offset));
     }
 
     /// The places among a meaning's marks.

@@ -8,6 +8,7 @@ use std::time::SystemTime;
 use super::meaning::Meaning;
 use super::outline::Outline;
 use crate::mux::Key;
+use crate::os::files::Stamp;
 use crate::search::{Snapshot, Tree};
 
 /// Past this many, the outlines are dropped and asked for again.
@@ -21,6 +22,8 @@ pub struct Memory {
     pub generation: u64,
     /// The files that queries hold open, with how many use each now; the longest unused comes first.
     pub pins: Vec<(Key, usize)>,
+    /// Of each open file when it was last read; `None` where a further write might have kept it.
+    pub stamps: HashMap<Key, Option<Stamp>>,
     pub process: Process,
 }
 
@@ -45,8 +48,8 @@ pub struct Process {
     /// Its readiness signal, or progress under these tokens, was waited for in vain.
     pub sends_no_signal: bool,
     pub unused_tokens: HashSet<String>,
-    /// A file was opened while there was no compilation database.
-    pub lacked_database: bool,
+    /// The files that were opened without a usable compilation database.
+    pub lacked_database: HashSet<PathBuf>,
 }
 
 /// The last time that the server was known to have read a file.

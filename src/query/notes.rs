@@ -112,6 +112,16 @@ impl Note {
         note(Partial, "SERVER_RESTARTED", message, "A new process may have answered before it was ready.", ASK_AGAIN)
     }
 
+    pub(super) fn kept_changing(path: &Path) -> Self {
+        let message = format!("{} changed during this question.", path.display());
+        note(Partial, "FILES_CHANGED", message, "Its lines may have moved.", "Ask again.")
+    }
+
+    pub(super) fn changes_unread(server: &str, files: usize) -> Self {
+        let message = format!("{server} was told of {} that it may not have read.", count(files, "changed file"));
+        note(Partial, "FILES_CHANGED", message, "Too many changed at once.", ASK_AGAIN)
+    }
+
     pub(super) fn badly_loaded(server: &str, why: &str) -> Self {
         let message = sentence(&format!("{server} could not load the project: {}", clip(why.trim(), 600)));
         note(Partial, "PROJECT_NOT_LOADED", message, "Results may be missing.", "Mend what it names, and ask again.")

@@ -190,7 +190,9 @@ impl Inquiry<'_> {
         match self.ask(METHOD, json!({"textDocument": {"uri": source.key}})).await {
             Ok(result) => {
                 let outline = Arc::new(Outline::read(&result, source));
-                self.server.memory().process.keep_outline(&source.path, source.text.hash(), outline.clone());
+                if !self.is_superseded(source) {
+                    self.server.memory().process.keep_outline(&source.path, source.text.hash(), outline.clone());
+                }
                 Ok(outline)
             }
             Err(note) if note.is_refusal() => Ok(Arc::default()),

@@ -1,5 +1,6 @@
 //! Waiting until a server can answer, by its own signals; and noticing one that lives but does not work.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
@@ -19,6 +20,9 @@ use crate::text::clip;
 const BEGIN_WITHIN: Duration = Duration::from_secs(1);
 /// A server that uses no processor is hung when a simple request takes this long, or `initialize` that long.
 const HUNG_AFTER: (Duration, Duration) = (Duration::from_secs(2), Duration::from_secs(30));
+
+/// Timers and garbage collection use this much processor time in a server that has nothing to do.
+const IDLE_TICKS: u64 = 5;
 
 /// What a server is busy with.
 #[derive(Clone, PartialEq)]
@@ -107,19 +111,20 @@ impl Inquiry<'_> {
         let Some(kind) = &preset.database else { return Ok(()) };
         let Some(file) = self.database_for(path) else {
             if !path.ancestors().any(|folder| kind.substitutes.iter().any(|name| folder.join(name).is_file())) {
-                self.server.memory().process.lacked_database |=
-                    self.database_for(&self.server.launch.root.join("_")).is_none();
+                self.server.memory().process.lacked_database.insert(path.clone());
                 self.note(Note::no_database(&kind.file, path, &kind.mend));
             }
             return Ok(());
         };
+        let lacked = self.server.memory().process.lacked_database.clone();
+        let was_lacked = lacked.iter().any(|other| self.database_for(other).as_ref() == Some(&file));
         match self.clock.blocking("reading the compilation database", move |_| database_sources(&file)).await? {
             Err(problem) => {
-                self.server.memory().process.lacked_database = true;
+                self.server.memory().process.lacked_database.insert(path.clone());
                 self.note(Note::broken_database(&problem));
             }
             // It would look again only half a minute later.
-            Ok(_) if self.server.memory().process.lacked_database => self.restart().await?,
+            Ok(_) if was_lacked => self.restart().await?,
             Ok(listed) if kind.is_unit(path) && !listed.contains(path) => {
                 self.note(Note::not_in_project(
                     Status::Complete,
@@ -133,11 +138,12 @@ impl Inquiry<'_> {
     }
 
     /// Waits for the server's running work. When that outlasts the time, the question goes on as `partial`.
-    pub async fn until_ready(&self, source: Option<&Source>) {
+    pub async fn until_ready(&self, source: &Source) {
         // Without a database there is no indexing to signal the end of.
-        let has_database = |source: &Source| self.database_for(&source.path).is_some_and(|file| file.is_file());
-        let will_signal = self.preset().database.is_none()
-            || (source.is_some_and(has_database) && !self.server.memory().process.lacked_database);
+        let has_database = |path: &Path| {
+            self.database_for(path).is_some() && !self.server.memory().process.lacked_database.contains(path)
+        };
+        let will_signal = self.preset().database.is_none() || has_database(&source.path);
         let mut last = Work::None;
         let waiting = async {
             loop {
@@ -155,7 +161,11 @@ impl Inquiry<'_> {
                     }
                 };
                 let changed = self.server.until(|mux| (self.work(mux, will_signal) != work).then_some(()));
-                if timeout(patience, changed).await.is_err() {
+                let before = (work == Work::Unsignalled).then(|| ticks(&self.server)).flatten();
+                // A server that is computing may still be on its way to the signal.
+                if timeout(patience, changed).await.is_err()
+                    && before.is_none_or(|before| ticks(&self.server) <= Some(before + IDLE_TICKS))
+                {
                     let process = &mut self.server.memory().process;
                     match work {
                         Work::Announced(tokens) => process.unused_tokens.extend(tokens),
@@ -199,6 +209,10 @@ impl Inquiry<'_> {
     }
 }
 
+fn ticks(server: &Server) -> Option<u64> {
+    usage(server.pid.load(Ordering::Relaxed)).map(|usage| usage.ticks)
+}
+
 fn describe(progress: &Value) -> String {
     let percentage = progress["percentage"].as_f64().map(|done| format!("({done:.0}%)"));
     let parts = [progress["title"].as_str(), progress["message"].as_str(), percentage.as_deref()];
@@ -207,8 +221,7 @@ fn describe(progress: &Value) -> String {
 
 /// After a question ran out of time: replaces a server that neither answers nor computes.
 pub async fn replace_if_hung(server: Arc<Server>) {
-    let ticks = || usage(server.pid.load(Ordering::Relaxed)).map(|usage| usage.ticks);
-    let (starts, before) = (server.mux().starts(), ticks());
+    let (starts, before) = (server.mux().starts(), ticks(&server));
     let open = server.mux().open_documents().next().cloned();
     let (method, params) = match open {
         Some(uri) => ("textDocument/documentSymbol", json!({"textDocument": {"uri": uri}})),
@@ -217,7 +230,7 @@ pub async fn replace_if_hung(server: Arc<Server>) {
     };
     let patience = if *server.mux().state() == State::Running { HUNG_AFTER.0 } else { HUNG_AFTER.1 };
     let is_silent = timeout(patience, server.ask(View::Query(None), method, params)).await.is_err();
-    if is_silent && before.is_some() && ticks() == before && server.mux().starts() == starts {
+    if is_silent && before.is_some() && ticks(&server) == before && server.mux().starts() == starts {
         tracing::warn!("restarting {}, which is hung", server.name());
         server.command(Command::Restart);
     }

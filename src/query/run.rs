@@ -1,7 +1,10 @@
 //! The course of a question: choosing servers, preparing them, and starting over when one restarts.
 
+use std::panic::AssertUnwindSafe;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+
+use futures_util::FutureExt;
 
 use super::answer::Target;
 use super::choose::Choices;
@@ -15,7 +18,7 @@ use crate::locate::{self, Options, Symbol};
 use crate::mux::{ClientId, State, View};
 use crate::text::{read_source, uri};
 
-/// How often a question starts over because its server did.
+/// How often a question starts over because its server restarted or its files changed.
 pub const MAX_ATTEMPTS: usize = 4;
 
 /// Where a question may go.
@@ -45,7 +48,10 @@ pub async fn answer(route: Route<'_>, asker: &Asker, question: &Question, progre
         .symbol
         .clone()
         .map(|symbol| Target { symbol: Some(crate::text::clip(&symbol, 200)), ..Target::default() });
-    if let Err(note) = run.answer(&mut answer).await {
+    let outcome = AssertUnwindSafe(run.answer(&mut answer)).catch_unwind().await;
+    if let Err(note) =
+        outcome.unwrap_or_else(|_| Err(Note::undelivered("Sextant met a fault of its own; its log has the details")))
+    {
         answer.note(note);
     }
     // The reason for the status comes first.
@@ -150,11 +156,15 @@ impl Run<'_> {
             attempts += 1;
             // A server without a preset may begin its work only when it is first asked.
             let began_work = !inquiry.preset().built_in && inquiry.is_busy() && attempts < MAX_ATTEMPTS;
-            let is_spoilt = inquiry.server.mux().starts() != starts || began_work;
+            let overtaken = inquiry.overtaken();
+            let is_spoilt = inquiry.server.mux().starts() != starts || began_work || overtaken.is_some();
             let has_failed = matches!(inquiry.server.mux().state(), State::Failed(_));
             if !is_spoilt || has_failed || self.clock.for_waiting().is_over() || attempts == MAX_ATTEMPTS {
                 if is_spoilt && answer.status == Status::Complete {
-                    answer.note(Note::restarted(inquiry.server.name()));
+                    answer.note(
+                        overtaken
+                            .map_or_else(|| Note::restarted(inquiry.server.name()), |path| Note::kept_changing(&path)),
+                    );
                 }
                 return Ok(());
             }
@@ -184,7 +194,7 @@ impl Run<'_> {
             }
             // These need only the file itself, which an index does not hold up.
             if !(inquiry.has_index() && (operation.takes_no_symbol() || *operation == Operation::Hover)) {
-                inquiry.until_ready(Some(&source)).await;
+                inquiry.until_ready(&source).await;
             }
             if let Some(found) = &mut found {
                 inquiry.settle_tie(found).await?;

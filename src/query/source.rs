@@ -44,7 +44,7 @@ impl Source {
     }
 
     pub fn at(self: &Arc<Self>, offset: usize) -> Spot {
-        Spot { source: self.clone(), offset, unread: None }
+        Spot { source: self.clone(), offset: self.text.floor_char_boundary(offset), unread: None }
     }
 
     pub fn offset(&self, position: Position) -> usize {

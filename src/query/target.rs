@@ -18,6 +18,8 @@ use crate::text::read_source;
 
 /// How many places are compared to learn whether they are one symbol.
 const MAX_COMPARED: usize = 500;
+/// How many of those that seem to differ are followed further, in case they are overloads.
+const MAX_OVERLOADS: usize = 32;
 /// How much code is read for names near a misspelt one.
 const MAX_SCANNED_BYTES: usize = 32 << 20;
 
@@ -84,7 +86,12 @@ impl Inquiry<'_> {
         }
         let spots: Vec<Spot> = candidates.iter().map(|offset| found.spot.source.at(*offset)).collect();
         let own = self.whole_meaning(&found.spot).await?;
-        let all = try_join_all(spots.iter().map(|spot| self.whole_meaning(spot))).await?;
+        let mut all = try_join_all(spots.iter().map(|spot| self.meaning(spot))).await?;
+        for (spot, meaning) in
+            spots.iter().zip(&mut all).filter(|(_, meaning)| !meaning.meets(&own)).take(MAX_OVERLOADS)
+        {
+            *meaning = self.whole_meaning(spot).await?;
+        }
         found.is_one_symbol = all.iter().all(|meaning| meaning.meets(&own) || meaning.constructs(&own, &found.name));
         if let Some(better) = all.iter().position(|meaning| own.is_unknown() && !meaning.is_unknown()) {
             found.spot = spots[better].clone();

@@ -1,5 +1,7 @@
 //! Offsets, lines and columns. A line ends at `\n`, `\r\n` or a lone `\r`, as LSP says.
 
+use std::sync::OnceLock;
+
 use lsp_types::{Position, Range};
 use serde::{Deserialize, Serialize};
 
@@ -7,7 +9,15 @@ use serde::{Deserialize, Serialize};
 #[derive(Debug, Clone)]
 pub struct Lines {
     starts: Vec<usize>,
+    /// Counts at every few thousand bytes, made when a column in a long line is first needed.
+    milestones: OnceLock<Vec<Milestone>>,
 }
+
+/// How many units of each encoding come before a byte offset, in the order of [`Encoding`].
+type Milestone = [usize; 3];
+
+/// The bytes between milestones, and so the most that is read to count a column.
+const STRIDE: usize = 4096;
 
 /// The unit of an LSP column.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -30,7 +40,7 @@ impl Lines {
         let bytes = text.as_bytes();
         let ends = memchr::memchr2_iter(b'\n', b'\r', bytes)
             .filter(|&at| bytes[at] == b'\n' || bytes.get(at + 1) != Some(&b'\n'));
-        Self { starts: std::iter::once(0).chain(ends.map(|at| at + 1)).collect() }
+        Self { starts: std::iter::once(0).chain(ends.map(|at| at + 1)).collect(), milestones: OnceLock::new() }
     }
 
     /// How many lines there are, counting the empty one after a final line end.
@@ -56,8 +66,10 @@ impl Lines {
 
     pub fn position(&self, text: &str, offset: usize, encoding: Encoding) -> Position {
         let line = self.line_of(offset);
-        let before = &text[self.starts[line]..offset];
-        let character = if before.is_ascii() { before.len() } else { before.chars().map(|c| encoding.width(c)).sum() };
+        let character = match self.starts[line] {
+            start if offset - start <= STRIDE => encoding.length(&text[start..offset]),
+            start => self.units_before(text, offset, encoding) - self.units_before(text, start, encoding),
+        };
         Position::new(line as u32, character as u32)
     }
 
@@ -68,8 +80,16 @@ impl Lines {
 
     /// The offset of a position. One past the end of its line, or of the text, means that end.
     pub fn offset(&self, text: &str, position: Position, encoding: Encoding) -> usize {
-        let span = self.span(text, position.line as usize);
-        let wanted = position.character as usize;
+        let mut span = self.span(text, position.line as usize);
+        let mut wanted = position.character as usize;
+        if span.len() > STRIDE && wanted > STRIDE {
+            let (goal, milestones) = (self.units_before(text, span.start, encoding) + wanted, self.milestones(text));
+            let nearest =
+                milestones[milestones.partition_point(|it| it[encoding as usize] <= goal && it[0] <= span.end) - 1];
+            if nearest[0] > span.start {
+                (span.start, wanted) = (nearest[0], goal - nearest[encoding as usize]);
+            }
+        }
         if text[span.clone()].get(..wanted).is_some_and(str::is_ascii) {
             return span.start + wanted;
         }
@@ -79,6 +99,22 @@ impl Lines {
             column > wanted
         });
         found.map_or(span.end, |(at, _)| span.start + at)
+    }
+
+    fn units_before(&self, text: &str, offset: usize, encoding: Encoding) -> usize {
+        let milestones = self.milestones(text);
+        let nearest = milestones[milestones.partition_point(|it| it[0] <= offset) - 1];
+        nearest[encoding as usize] + encoding.length(&text[nearest[0]..offset])
+    }
+
+    fn milestones(&self, text: &str) -> &[Milestone] {
+        let next = |last: &Milestone| {
+            let piece = &text[last[0]..text.floor_char_boundary(last[0] + STRIDE)];
+            let counts =
+                [Encoding::Utf8, Encoding::Utf16, Encoding::Utf32].map(|it| last[it as usize] + it.length(piece));
+            (!piece.is_empty()).then_some(counts)
+        };
+        self.milestones.get_or_init(|| std::iter::successors(Some([0; 3]), next).collect())
     }
 }
 
@@ -90,6 +126,10 @@ impl Encoding {
             Some("utf-32") => Self::Utf32,
             _ => Self::Utf16,
         }
+    }
+
+    fn length(self, text: &str) -> usize {
+        if text.is_ascii() { text.len() } else { text.chars().map(|character| self.width(character)).sum() }
     }
 
     fn width(self, character: char) -> usize {
@@ -134,6 +174,18 @@ mod tests {
         check("é😀|x", Encoding::Utf8, 0, 6);
         check("é😀|x", Encoding::Utf16, 0, 3);
         check("é😀|x", Encoding::Utf32, 0, 2);
+    }
+
+    #[test]
+    fn a_long_line_counts_like_a_short_one() {
+        for times in [1, 584, 585, 586, 5000] {
+            let marked = format!("é{}\n{}|{}\nend", "x".repeat(9000), "aé😀".repeat(times), "😀".repeat(3000));
+            for (encoding, units) in [(Encoding::Utf8, 7), (Encoding::Utf16, 4), (Encoding::Utf32, 3)] {
+                check(&marked, encoding, 1, times as u32 * units);
+            }
+            let text = marked.replace('|', "");
+            assert_eq!(Lines::new(&text).offset(&text, Position::new(1, u32::MAX), Encoding::Utf16), text.len() - 4);
+        }
     }
 
     #[test]
