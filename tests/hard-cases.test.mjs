@@ -81,13 +81,21 @@ test("C++", async (t) => {
       for (const symbol of ["Base", "Base::run"]) {
         assert.deepEqual(await ask(`goToImplementation -s ${symbol}`), ["complete", "moved.cpp:3 moved.cpp:4"]);
       }
+      box.write({
+        "moved.cpp": `${box.read("moved.cpp")}int Base::run() { return 0; }\nint go() { return Leaf().run(); }\n`,
+      });
+      assert.deepEqual(await ask("incomingCalls -s Leaf::run"), ["complete NOT_IN_PROJECT", "moved.cpp:6"]);
       fs.rmSync(box.path("moved.cpp"));
       assert.deepEqual(await ask("goToDefinition -f a.h -s settle"), ["complete", "a.h:2"]);
     },
   );
 
   await t.test("an ignored file that is generated again has its new lines", async () => {
-    box.write({ ".ignore": "made.cpp\n", "made.cpp": "int made() { return 1; }\n", "use.cpp": "int made();\nint one = made();\n" });
+    box.write({
+      ".ignore": "made.cpp\n",
+      "made.cpp": "int made() { return 1; }\n",
+      "use.cpp": "int made();\nint one = made();\n",
+    });
     box.compilationDatabase();
     await box.sextant("stop");
     assert.deepEqual(await ask("goToDefinition -f use.cpp -s made"), ["complete", "made.cpp:1"]);
@@ -160,6 +168,34 @@ for (const version of ["typescript", "typescript7"]) {
     ]);
     if (version === "typescript")
       assert.equal((await ask("hover -f script.ts -s settle"))[0], "complete NOT_IN_PROJECT");
+  });
+}
+
+for (const version of ["typescript", "typescript7"]) {
+  test(`${version}: CommonJS, destructuring, elements and type aliases`, async (t) => {
+    const box = sandbox(t);
+    const ask = asking(box);
+    box.write({
+      "tsconfig.json": { compilerOptions: { allowJs: true, noEmit: true, jsx: "preserve", module: "preserve" } },
+      "lib.js": "function settle() {}\nmodule.exports = { settle, pay: settle };\n",
+      "a.js": 'const { settle: s } = require("./lib");\ns();\n',
+      "b.js": 'const { settle, pay } = require("./lib");\nsettle();\npay();\n',
+      "m.tsx":
+        "export function Comp() { return null; }\nexport interface Shape { area(): number }\nexport type Form = Shape;\n",
+      "u.tsx": [
+        'import * as m from "./m";',
+        "const { Comp: c } = m;",
+        "c();",
+        "export const page = <m.Comp />;",
+        'm["Comp"]();',
+        "export class Square implements m.Form { area() { return 1; } }",
+      ].join("\n"),
+    });
+    box.typescript(".", version);
+    const references = await ask("findReferences -f lib.js -s settle -F settle()");
+    assert.deepEqual(references, ["complete", "a.js:1 a.js:2 b.js:1 b.js:2 b.js:3 lib.js:1 lib.js:2"]);
+    assert.deepEqual(await ask("incomingCalls -f m.tsx -s Comp"), ["complete OTHER_USES", "u.tsx:3 u.tsx:4 u.tsx:5"]);
+    assert.deepEqual(await ask("goToImplementation -s Shape"), ["complete", "u.tsx:6"]);
   });
 }
 

@@ -185,6 +185,16 @@ pub struct Syntax {
     pub import: Option<Pattern>,
     /// What follows a name that is being renamed; group 1 is the new name.
     pub alias: Option<Pattern>,
+    /// The same outside any import, for this file alone.
+    pub local_alias: Option<Pattern>,
+    /// What precedes a name that is exported under another; the group that matches is the new name.
+    pub exported_as: Option<Pattern>,
+    /// What precedes a type in the definition of another type, group 1.
+    pub type_alias: Option<Pattern>,
+    /// What precedes a name that is called without brackets.
+    pub bare_call: Option<Pattern>,
+    /// What precedes the name of a function that is being declared; not if group 1 matches.
+    pub declarator: Option<Pattern>,
     /// What precedes a name that its importers choose for themselves.
     pub default_export: Option<Pattern>,
     /// Such an import: the first group that matches is the name, and `from` is the module.

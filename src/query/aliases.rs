@@ -11,13 +11,12 @@ use super::source::{Source, Spot};
 use crate::config::Preset;
 use crate::locate::spellings;
 
-/// How far around a name the syntax of an alias is looked for.
-const REACH: usize = 200;
-
 #[derive(Clone)]
 pub struct Alias {
     pub name: String,
     pub only_in: Option<Arc<Source>>,
+    /// Where the code gives the name.
+    pub declared: Option<Spot>,
 }
 
 /// The macros of one file: each one's name and body.
@@ -25,7 +24,11 @@ pub struct Macros<'s>(&'s str, Vec<(&'s str, Range<usize>)>);
 
 impl Alias {
     pub fn everywhere(name: &str) -> Self {
-        Self { name: name.to_owned(), only_in: None }
+        Self { name: name.to_owned(), only_in: None, declared: None }
+    }
+
+    fn declared_at(spot: Spot, is_local: bool) -> Self {
+        Self { name: spot.word().to_owned(), only_in: is_local.then(|| spot.source.clone()), declared: Some(spot) }
     }
 
     pub fn covers(&self, other: &Self) -> bool {
@@ -39,20 +42,17 @@ pub async fn of(inquiry: &Inquiry<'_>, references: &[Spot]) -> Outcome<Vec<Alias
     let syntax = &inquiry.preset().syntax;
     let mut aliases = Vec::new();
     for spot in references {
-        let (before, after) = (spot.before(), spot.after());
-        let renamed =
-            syntax.alias.as_ref().and_then(|alias| alias.captures(&after[..after.floor_char_boundary(REACH)]));
-        let renamed =
-            renamed.filter(|_| spot.is_in_import(syntax.import.as_ref())).map(|renamed| renamed[1].to_owned());
-        let before = &before[before.floor_char_boundary(before.len().saturating_sub(REACH))..];
-        let is_default = syntax
-            .default_export
-            .as_ref()
-            .is_some_and(|it| it.is_match(before) || renamed.as_deref() == Some("default"));
-        if is_default {
+        let renamed = spot.name_after(syntax.alias.as_ref()).filter(|_| spot.is_in_import(syntax.import.as_ref()));
+        let is_default =
+            syntax.default_export.is_some() && renamed.as_ref().is_some_and(|name| name.word() == "default");
+        if is_default || spot.preceded_by(syntax.default_export.as_ref()).is_some() {
             aliases.extend(default_imports(inquiry, spot.path()).await?);
+        } else if let Some(name) =
+            renamed.or_else(|| spot.name_before(syntax.exported_as.as_ref()).filter(|_| !spot.is_call()))
+        {
+            aliases.extend((name.word() != "_").then(|| Alias::declared_at(name, false)));
         } else {
-            aliases.extend(renamed.filter(|name| name != "_").map(|name| Alias::everywhere(&name)));
+            aliases.extend(spot.name_after(syntax.local_alias.as_ref()).map(|name| Alias::declared_at(name, true)));
         }
     }
     Ok(aliases)
@@ -79,7 +79,7 @@ async fn default_imports(inquiry: &Inquiry<'_>, module: &Path) -> Outcome<Vec<Al
     let alias = |spot: Spot| {
         // `export { default as name }` hands the name on to other files.
         let is_handed_on = spot.before().trim_end().ends_with("as");
-        Alias { name: spot.word().to_owned(), only_in: (!is_handed_on).then(|| spot.source.clone()) }
+        Alias { name: spot.word().to_owned(), only_in: (!is_handed_on).then(|| spot.source.clone()), declared: None }
     };
     Ok(names.into_iter().map(alias).collect())
 }

@@ -38,21 +38,31 @@ impl Inquiry<'_> {
         }
         let is_use =
             |spot: &&Spot| !roles.contains_key(spot) && !spot.is_in_import(self.preset().syntax.import.as_ref());
-        let uses: Vec<Spot> = census.references.iter().filter(is_use).cloned().collect();
+        // `super(1)` calls a class without naming it.
+        let unnamed = reported.iter().filter(|spot| !self.has_index() && spot.is_call()).cloned().collect();
+        let uses: Vec<Spot> = census.references.union(&unnamed).filter(is_use).cloned().collect();
         if !self.has_index() {
             self.learn_outlines(&uses).await;
         }
-        let declares = |spot: &Spot| {
-            !self.has_index()
-                && self.known_outline(&spot.source).is_some_and(|it| it.declared_at(spot.offset).is_some())
+        let syntax = &self.preset().syntax;
+        let declares = |spot: &Spot| match self.has_index() {
+            true => {
+                spot.preceded_by(syntax.declarator.as_ref()).is_some_and(|(_, it)| it.get(1).is_none())
+                    && spot.is_call()
+            }
+            false => self.known_outline(&spot.source).is_some_and(|outline| outline.declared_at(spot.offset).is_some()),
         };
         // Some hierarchies list every mention in a function, so a name that is plainly passed on is no call.
-        let is_passed =
-            |spot: &Spot| spot.word() == name && spot.after().trim_start().starts_with([',', ')', ';', '}', ']', '\n']);
-        let (calls, others): (Vec<_>, Vec<_>) = uses
-            .into_iter()
-            .filter(|spot| !declares(spot))
-            .partition(|spot| spot.is_call() || (reported.contains(spot) && !is_passed(spot)));
+        let is_passed = |spot: &Spot| {
+            let after = spot.after().trim_start();
+            spot.word() == name && after.starts_with([',', ')', ';', '}', ']']) && !after.starts_with(")(")
+        };
+        let is_call = |spot: &Spot| {
+            spot.is_call()
+                || spot.preceded_by(syntax.bare_call.as_ref()).is_some()
+                || (reported.contains(spot) && !is_passed(spot))
+        };
+        let (calls, others): (Vec<_>, Vec<_>) = uses.into_iter().filter(|spot| !declares(spot)).partition(is_call);
         if !others.is_empty() {
             self.note(Note::other_uses(name, others.len()));
         }

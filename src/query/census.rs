@@ -121,6 +121,10 @@ impl<'i> Census<'i> {
             found.extend(aliases::of(inquiry, &new).await?);
             examined.extend(new);
             for alias in found {
+                if let Some(declared) = &alias.declared {
+                    self.unverified.remove(declared);
+                    self.references.insert(declared.clone());
+                }
                 if !names.iter().any(|known| known.covers(&alias)) {
                     names.push(alias);
                 }
@@ -282,6 +286,16 @@ impl<'i> Census<'i> {
     }
 
     async fn judge(&self, hit: &Spot, meaning: &Meaning) -> Outcome<Verdict> {
+        // `{ settle }` both refers to the symbol and defines a name, which stands for it when called, taken or imported.
+        let import = self.inquiry.preset().syntax.import.as_ref();
+        let stands_for_it = |place: &Spot| {
+            let is_so_used =
+                hit.is_call() || hit.follows_dot() || hit.is_in_import(import) || place.is_in_import(import);
+            is_so_used && self.references.contains(place)
+        };
+        if self.inquiry.places(meaning).iter().chain(&meaning.dead_ends).any(stands_for_it) {
+            return Ok(Verdict::Reference);
+        }
         if meaning.is_unknown() && self.inquiry.has_index() && aliases::is_pasted(self.inquiry, hit).await? {
             return Ok(Verdict::Pasted);
         }
@@ -289,9 +303,7 @@ impl<'i> Census<'i> {
             return Ok(Verdict::Unverified);
         }
         let mut places = self.inquiry.places(meaning);
-        // `const { settle } = ledger` both refers to the symbol and defines the name that is then called.
-        let is_rebound = hit.is_call() && places.iter().any(|place| self.references.contains(place));
-        if meaning.meets(&self.meaning) || meaning.constructs(&self.meaning, &self.name) || is_rebound {
+        if meaning.meets(&self.meaning) || meaning.constructs(&self.meaning, &self.name) {
             return Ok(Verdict::Reference);
         }
         // A specialization has an id of its own, and its definition is its template.

@@ -90,7 +90,7 @@ impl Inquiry<'_> {
 
     /// The implementations at any depth, and the places that might be further ones.
     pub async fn implementations(&self, target: &Spot, name: &str) -> Outcome<(Vec<Spot>, Vec<Spot>)> {
-        let (mut found, mut unverified) = (BTreeSet::new(), BTreeSet::new());
+        let (mut found, mut unverified, mut aliases) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
         let mut waiting = vec![target.clone()];
         while let Some(spot) = waiting.pop() {
             let direct = async {
@@ -99,6 +99,9 @@ impl Inquiry<'_> {
                     return self.places_for("textDocument/implementation", &spot).await;
                 }
                 let census = Census::take(self, &spot, if spot == *target { name } else { spot.word() }, true).await?;
+                let type_alias = self.preset().syntax.type_alias.as_ref();
+                let renamed = census.references.iter().filter_map(|reference| reference.name_before(type_alias));
+                waiting.extend(renamed.filter(|alias| aliases.insert(alias.clone())));
                 unverified.extend(census.unverified.into_iter().filter(|hit| !hit.follows_dot()));
                 Ok(census
                     .implementations

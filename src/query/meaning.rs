@@ -9,9 +9,11 @@ use super::memory::Seen;
 use super::source::{Spot, each};
 
 /// Two places name the same symbol when their meanings share a mark. With no mark, the server cannot tell.
-#[derive(Debug, Clone, Default)]
+#[derive(Clone, Default)]
 pub struct Meaning {
     pub marks: Vec<Mark>,
+    /// Imports that the server did not follow further.
+    pub dead_ends: Vec<Spot>,
     /// Where it is declared and where its body is, as far as the server saw them while parsing this file.
     pub declaration: Option<(PathBuf, usize)>,
     pub body: Option<(PathBuf, usize)>,
@@ -62,10 +64,11 @@ impl Inquiry<'_> {
             if !self.supports(METHOD) {
                 return Ok(Meaning::default());
             }
-            let mut places = self.spots(&self.try_ask(METHOD, spot.params()).await?);
-            places.retain(|place| !place.source.is_gone() && !self.is_dead_end(place));
+            let places =
+                self.spots(&self.try_ask(METHOD, spot.params()).await?).into_iter().filter(|it| !it.source.is_gone());
+            let (dead_ends, places): (Vec<_>, Vec<_>) = places.partition(|place| self.is_dead_end(place));
             let marks = places.iter().map(|place| Mark::Place(place.path().to_owned(), place.offset));
-            return Ok(Meaning { marks: marks.collect(), ..Meaning::default() });
+            return Ok(Meaning { marks: marks.collect(), dead_ends, ..Meaning::default() });
         };
         if let Some(known) = self.known_meaning(spot) {
             return Ok(known);
@@ -85,6 +88,7 @@ impl Inquiry<'_> {
                 .filter_map(|symbol| symbol["usr"].as_str())
                 .map(|id| Mark::Id(id.to_owned()))
                 .collect(),
+            dead_ends: Vec::new(),
             declaration: place("declarationRange"),
             body: place("definitionRange"),
         };

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::Status::{Complete, Failed, Partial};
 use super::{Note, Operation, Status};
-use crate::locate::Problem;
+use crate::locate::{Code, Problem};
 use crate::text::{clip, count};
 
 const TIME_LIMIT: &str = "TIME_LIMIT";
@@ -29,6 +29,11 @@ impl Note {
 
     pub(super) fn with_status(self, status: Status) -> Self {
         Self { status, ..self }
+    }
+
+    /// Whether it says only that a fragment was neither given nor needed, which is not worth a reader's time.
+    pub(super) fn is_idle(&self) -> bool {
+        self.code == Code::FragmentFallback.as_str() && self.suggestion.is_empty()
     }
 
     pub(super) fn abridge(&mut self, message: String) {
@@ -150,7 +155,7 @@ impl Note {
     pub(super) fn unverified(name: &str, total: usize, shown: usize) -> Self {
         let listed = if shown < total { format!(" The first {shown} are listed.") } else { String::new() };
         let message = format!("{} of `{name}` could not be settled.{listed}", count(total, "text hit"));
-        let cause = "The server cannot tell what the name means there: inactive or generic code, an untyped value, \
+        let cause = "The server cannot tell what the name means there: inactive or generic code, a macro, an untyped value, \
                      or an import that does not resolve.";
         note(Partial, "UNVERIFIED", message, cause, "Read the lines under `unverified`.")
     }

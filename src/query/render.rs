@@ -41,7 +41,7 @@ impl Answer {
             let roots: Vec<_> = self.roots.iter().map(|root| shown(root, base)).collect();
             _ = write!(text, "\nChecked against a text search of: {}", roots.join(", "));
         }
-        for Note { code, message, cause, suggestion, .. } in &self.notes {
+        for Note { code, message, cause, suggestion, .. } in self.notes.iter().filter(|note| !note.is_idle()) {
             let parts = [message, cause, suggestion].into_iter().filter(|part| !part.is_empty());
             _ = write!(text, "\n[{code}] {}", parts.map(String::as_str).collect::<Vec<_>>().join(" "));
         }

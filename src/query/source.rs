@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
+use regex::Captures;
 use serde_json::{Value, json};
 
 use super::Item;
@@ -14,6 +15,8 @@ use crate::mux::{Key, Text};
 use crate::text::{Encoding, Lines, Position, uri};
 
 const PREVIEW_LINES: usize = 8;
+/// How far around a name its syntax is looked for.
+const REACH: usize = 1000;
 
 pub struct Source {
     /// Real and absolute; for a document that is no file, its URI.
@@ -105,6 +108,24 @@ impl Spot {
         &self.rest()[self.word().len()..]
     }
 
+    /// The match of a pattern that ends here, with its offset in the file.
+    pub fn preceded_by(&self, syntax: Option<&Pattern>) -> Option<(usize, Captures<'_>)> {
+        let start = self.source.text.floor_char_boundary(self.offset.saturating_sub(REACH));
+        Some((start, syntax?.captures(&self.before()[start..])?))
+    }
+
+    /// The new name in a pattern that ends here.
+    pub fn name_before(&self, syntax: Option<&Pattern>) -> Option<Self> {
+        let (start, found) = self.preceded_by(syntax)?;
+        Some(self.source.at(start + found.iter().skip(1).flatten().next()?.start()))
+    }
+
+    /// The new name in a pattern that follows this word.
+    pub fn name_after(&self, syntax: Option<&Pattern>) -> Option<Self> {
+        let after = &self.after()[..self.after().floor_char_boundary(REACH)];
+        Some(self.source.at(self.offset + self.word().len() + syntax?.captures(after)?.get(1)?.start()))
+    }
+
     pub fn follows_dot(&self) -> bool {
         let before = self.before().trim_end();
         (before.ends_with('.') && !before.ends_with("..")) || before.ends_with("->")
@@ -112,8 +133,9 @@ impl Spot {
 
     /// Whether a bracket follows the name, after any type arguments.
     pub fn is_call(&self) -> bool {
-        let mut after =
-            self.after().trim_start().trim_start_matches("?.").trim_start_matches('!').trim_start_matches("::");
+        // `object["name"]()` calls it too.
+        let after = ["\"]", "']"].iter().find_map(|end| self.after().strip_prefix(end)).unwrap_or(self.after());
+        let mut after = after.trim_start().trim_start_matches("?.").trim_start_matches('!').trim_start_matches("::");
         if self.after().starts_with(['<', ':']) && after.starts_with('<') {
             let mut depth = 0;
             let closing = after.bytes().take(400).take_while(|byte| !b";{".contains(byte)).position(|byte| {
