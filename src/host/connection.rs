@@ -1,7 +1,6 @@
 //! One front end's connection, by what its first message asks for.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use futures_util::StreamExt;
@@ -13,6 +12,7 @@ use super::protocol::{DaemonStatus, Opening, PROGRESS, REFUSED, STOPPED, Status}
 use super::registry::Host;
 use super::session::Session;
 use crate::os::socket::{Reader, Writer};
+use crate::os::threads::blocking;
 use crate::query::{Route, Servers, answer};
 use crate::search::{Found, Request, Scope};
 use crate::wire::{Framer, Message};
@@ -69,15 +69,6 @@ pub async fn serve(host: Arc<Host>, reader: Reader, writer: Writer, refusal: Opt
 
 /// Dropping the future stops the search.
 pub async fn search(host: &Host, scope: Scope, request: Request) -> Result<Found, String> {
-    struct Stop(Arc<AtomicBool>);
-    impl Drop for Stop {
-        fn drop(&mut self) {
-            self.0.store(true, Ordering::Relaxed);
-        }
-    }
-    let stop = Stop(Arc::default());
-    let (engine, flag) = (host.engine().clone(), stop.0.clone());
-    tokio::task::spawn_blocking(move || engine.search(&scope, &request, &flag))
-        .await
-        .map_err(|error| error.to_string())?
+    let engine = host.engine().clone();
+    blocking(move |stop| engine.search(&scope, &request, stop)).await
 }

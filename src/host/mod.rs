@@ -22,13 +22,9 @@ pub use log::log_to_stderr;
 pub use protocol::Status;
 pub use shim::proxy;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use crate::os::threads::lock;
 
 /// One thread does all relaying, so a message wakes no other.
 pub fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
     tokio::runtime::Builder::new_current_thread().enable_all().build()
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::BufReader;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Condvar, Mutex, OnceLock, mpsc};
 use std::thread::JoinHandle;
 use std::time::Duration;
@@ -34,7 +35,9 @@ struct Shim {
     opening: OnceLock<Frame>,
     upstream: Mutex<Upstream>,
     journal: Mutex<Journal>,
+    /// Signalled only once the client has finished, since each signal is a system call.
     answered: Condvar,
+    is_draining: AtomicBool,
     stdout: Mutex<File>,
     end: mpsc::Sender<Result<(), String>>,
 }
@@ -54,16 +57,28 @@ pub fn proxy(words: Vec<String>, directory: PathBuf, share: bool) -> Result<(), 
     let (stdin, stdout) = raw_stdio().map_err(|error| format!("stdin and stdout cannot be used: {error}"))?;
     let (end, ended) = mpsc::channel();
     let upstream = Mutex::new(Upstream { share, writer: None, losses: 0, own_host: None, is_finished: false });
-    let (opening, journal, answered) = Default::default();
-    let shim =
-        Arc::new(Shim { words, directory, opening, upstream, journal, answered, stdout: Mutex::new(stdout), end });
+    let (opening, journal, answered, is_draining) = Default::default();
+    let shim = Arc::new(Shim {
+        words,
+        directory,
+        opening,
+        upstream,
+        journal,
+        answered,
+        is_draining,
+        stdout: Mutex::new(stdout),
+        end,
+    });
     let reader = shim.clone();
     std::thread::spawn(move || reader.end.send(reader.relay_client(stdin)));
     let outcome = ended.recv().unwrap_or(Ok(()));
     let why = outcome.as_ref().err().map_or("the client closed the connection first", String::as_str).to_owned();
     // A client that has stopped reading must not keep the process, so the farewell is on a thread that may never end.
     let (done, finished) = mpsc::channel();
-    std::thread::spawn(move || done.send(shim.finish(&why)));
+    std::thread::spawn(move || {
+        shim.finish(&why);
+        _ = done.send(());
+    });
     _ = finished.recv_timeout(2 * DRAIN_WITHIN);
     outcome
 }
@@ -176,7 +191,9 @@ impl Shim {
                     if is_wanted && Frame::from(message).write_to(&mut *stdout).is_err() {
                         _ = self.end.send(Ok(()));
                     }
-                    self.answered.notify_all();
+                    if self.is_draining.load(Ordering::SeqCst) {
+                        self.answered.notify_all();
+                    }
                     refusal.into_iter().for_each(|why| _ = self.end.send(Err(why)));
                 }
             }
@@ -205,6 +222,7 @@ impl Shim {
     }
 
     fn finish(&self, why: &str) {
+        self.is_draining.store(true, Ordering::SeqCst);
         drop(self.answered.wait_timeout_while(lock(&self.journal), DRAIN_WITHIN, |journal| !journal.is_drained()));
         let own_host = {
             let mut upstream = lock(&self.upstream);

@@ -31,6 +31,8 @@ pub(super) struct Documents {
     pub open: BTreeMap<Key, Document>,
     /// The key of each spelling in use for an open document.
     spellings: HashMap<String, Key>,
+    /// The last spelling of a document that is not open. Resolving one costs more than relaying its request.
+    recent: Option<(String, Key)>,
     /// The last version of closed documents, so that late diagnostics cannot pass for new ones.
     last_versions: HashMap<Key, i64>,
     /// Closed with a text that is not the disk's, which the server's index may remember.
@@ -150,13 +152,20 @@ impl Mux {
     }
 
     /// The document that a message is about.
-    pub(super) fn document_of(&self, message: &Message) -> Option<Key> {
-        message.get::<String>(&URI).map(|uri| self.key(&uri))
+    pub(super) fn document_of(&mut self, message: &Message) -> Option<Key> {
+        let uri: String = message.get(&URI)?;
+        let recent = self.documents.recent.as_ref().filter(|(spelling, _)| *spelling == uri).map(|(_, key)| key);
+        if let Some(key) = self.documents.spellings.get(&uri).or(recent) {
+            return Some(key.clone());
+        }
+        let key = self.key(&uri);
+        self.documents.recent = Some((uri, key.clone()));
+        Some(key)
     }
 
     fn enter(&mut self, uri: &str, language: Option<String>) -> (Key, &mut Document) {
         let key = self.key(uri);
-        self.documents.shown = None;
+        (self.documents.shown, self.documents.recent) = (None, None);
         self.documents.spellings.insert(uri.to_owned(), key.clone());
         let version = self.documents.last_versions.get(&key).copied().unwrap_or(-1);
         // OpenCode opens headers as plain text.

@@ -1,21 +1,18 @@
 //! One question's time limit. Every wait goes through it.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use tokio::time::{Instant, timeout_at};
 
 use super::{Note, Outcome};
+use crate::os::threads::blocking;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Clock {
     limit: Duration,
     end: Instant,
 }
-
-/// Tells blocking work that nobody waits for it any more.
-struct Stop(Arc<AtomicBool>);
 
 impl Clock {
     pub fn start(limit: Duration) -> Self {
@@ -51,15 +48,7 @@ impl Clock {
         doing: &str,
         work: impl FnOnce(&AtomicBool) -> T + Send + 'static,
     ) -> Outcome<T> {
-        let stop = Stop(Arc::default());
-        let flag = stop.0.clone();
-        let done = self.within(tokio::task::spawn_blocking(move || work(&flag))).await;
-        done.ok_or_else(|| self.ran_out(doing))?.map_err(|error| Note::undelivered(&error.to_string()))
-    }
-}
-
-impl Drop for Stop {
-    fn drop(&mut self) {
-        self.0.store(true, Ordering::Relaxed);
+        let done = self.within(blocking(move |stop| Ok(work(stop)))).await;
+        done.ok_or_else(|| self.ran_out(doing))?.map_err(|why| Note::undelivered(&why))
     }
 }

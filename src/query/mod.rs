@@ -32,6 +32,7 @@ mod source;
 mod symbols;
 mod target;
 mod tsserver;
+mod verdict;
 
 pub use answer::{Answer, Item, Note, Status};
 pub use choose::Servers;
@@ -42,15 +43,10 @@ pub use question::{Asker, Operation, Question};
 pub use run::{Route, answer};
 pub use server::{Lease, Server};
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use crate::os::threads::lock;
 
 /// A step either gives its value or the note that says why the question ends there.
 type Outcome<T> = Result<T, Note>;
 
 /// Takes a line on what a query is waiting for.
 pub type Progress<'a> = &'a (dyn Fn(String) + Send + Sync);
-
-/// No lock is held across an await, and one query's panic must not take the server from the others.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}

@@ -41,15 +41,11 @@ pub use snapshot::{Change, Snapshot};
 pub use tree::Tree;
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use crate::os::threads::lock;
 
 /// Lines are cut at this many characters, as in OpenCode's own tools.
 const MAX_LINE_CHARACTERS: usize = 2000;
-
-/// No lock here guards state that a panic could leave half written, so poison is ignored.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 fn check(stop: &AtomicBool) -> Result<(), String> {
     if stop.load(Ordering::Relaxed) { Err("The call was cancelled.".to_owned()) } else { Ok(()) }

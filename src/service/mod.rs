@@ -12,7 +12,6 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::pin::Pin;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::{Context, Poll};
 
 pub use mcp::mcp;
@@ -21,6 +20,7 @@ use tokio::io::{AsyncRead, ReadBuf, Stdin};
 use tokio_util::sync::CancellationToken;
 
 use crate::config::{Declaration, Problem, Settings};
+use crate::os::threads::blocking;
 use crate::query::Asker;
 use crate::search::Scope;
 
@@ -56,21 +56,6 @@ impl Project {
     fn root(&self) -> &Path {
         self.settings.worktree.as_ref().unwrap_or(&self.settings.opened)
     }
-}
-
-/// Runs work that reads the disk. A cancel only drops the future, so that raises the flag which `work` is given.
-async fn blocking<T: Send + 'static>(
-    work: impl FnOnce(&AtomicBool) -> Result<T, String> + Send + 'static,
-) -> Result<T, String> {
-    struct RaiseOnDrop(Arc<AtomicBool>);
-    impl Drop for RaiseOnDrop {
-        fn drop(&mut self) {
-            self.0.store(true, Ordering::Relaxed);
-        }
-    }
-    let stop = RaiseOnDrop(Arc::default());
-    let flag = stop.0.clone();
-    tokio::task::spawn_blocking(move || work(&flag)).await.map_err(|error| format!("Sextant failed: {error}."))?
 }
 
 /// Standard input that tells when it ends. Both protocol libraries would first finish their calls, for nobody.
