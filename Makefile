@@ -28,7 +28,7 @@ check-install:
 # BENCH=relay runs one; see docs/benchmarks.md for the names.
 bench:
 	scripts/install-tools bench
-	cargo build --locked --release
+	cargo bench --locked --no-run --bench relay --bench locate
 	node benches/run.mjs $(BENCH)
 
 fuzz:

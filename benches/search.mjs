@@ -162,6 +162,8 @@ function laterSearches(tree) {
     const ratio = median(all);
     record(`Later ${kind}s, median`, "", "", `${ratio.toFixed(0)}× faster`, "at least 20×", ratio >= 20);
   }
+  const overall = median(Object.values(ratios).flat());
+  record("All later searches, median", "", "", `${overall.toFixed(0)}× faster`, "at least 20×", overall >= 20);
   const megabytes = peakMemory(JSON.parse(run(sextant, ["status", "--json"]).stdout).daemon.pid);
   record("Daemon with the index, peak", `${megabytes.toFixed(0)} MB`, "", "", "under 150 MB", megabytes < 150);
 }

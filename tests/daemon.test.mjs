@@ -74,6 +74,18 @@ test("each client is answered from its own text, and gets that text's diagnostic
   }
 });
 
+test("a joiner that takes no registrations is told of a registered feature when it arrives", async (t) => {
+  const box = sandbox(t);
+  const rich = await Client.start(box, peer(), {
+    capabilities: { textDocument: { formatting: { dynamicRegistration: true } } },
+  });
+  await rich.request("ask", {
+    method: "client/registerCapability",
+    params: { registrations: [{ id: "1", method: "textDocument/formatting" }] },
+  });
+  assert.deepEqual((await Client.start(box, peer())).greeting.result.capabilities.documentFormattingProvider, {});
+});
+
 test("a file that a query left open follows the disk for an editor", async (t) => {
   const box = sandbox(t);
   box.write({ "a.x": "main old" });

@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { test } from "node:test";
+import { Client } from "./support/lsp.mjs";
 import { places } from "./support/projects.mjs";
 import { sandbox } from "./support/sandbox.mjs";
 
@@ -198,6 +199,13 @@ for (const version of ["typescript", "typescript7"]) {
     assert.deepEqual(await ask("goToImplementation -s Shape"), ["complete", "u.tsx:6"]);
   });
 }
+
+test("pyright knows the project even when the editor that started it names only a root", async (t) => {
+  const box = sandbox(t);
+  box.write({ "pyproject.toml": "", "bank/a.py": "def settle(): ...\n", "tools/b.py": "from bank.a import settle\n" });
+  await Client.start(box, ["pyright"]);
+  assert.deepEqual(await asking(box)("findReferences -s settle"), ["complete", "bank/a.py:1 tools/b.py:1"]);
+});
 
 test("files in an external directory belong to the opened project's server", async (t) => {
   const box = sandbox(t);

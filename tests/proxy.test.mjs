@@ -138,6 +138,31 @@ for (const flags of [[], ["--no-share"]]) {
       assert.equal((await client.request("state")).pid, pid);
     });
 
+    test("a request that has streamed part of its result is not run again", async (t) => {
+      const box = sandbox(t);
+      const client = await start(box);
+      client.edit(box.path("a.x"), "linger");
+      const streaming = client.call("textDocument/hover", {
+        textDocument: { uri: uriOf(box.path("a.x")) },
+        partialResultToken: "part",
+      });
+      client.call("raw", { text: frame({ method: "$/progress", params: { token: "part", value: [1] } }) });
+      await client.hears((message) => message.params?.token === "part");
+      await client.call("crash");
+      assert.match((await streaming).error.message, /cheese/);
+    });
+
+    test("a report without a version clears the diagnostics of version 0", async (t) => {
+      const box = sandbox(t);
+      const client = await start(box, ["silent"]);
+      const uri = uriOf(box.path("a.x"));
+      client.notify("textDocument/didOpen", { textDocument: { uri, languageId: "x", version: 0, text: "" } });
+      for (const params of [{ version: 0, diagnostics: [{ message: "wrong" }] }, { diagnostics: [] }]) {
+        client.call("raw", { text: frame({ method: "textDocument/publishDiagnostics", params: { uri, ...params } }) });
+      }
+      assert.equal((await client.hears((message) => message.params?.diagnostics?.length === 0)).params.uri, uri);
+    });
+
     test("a flood on stderr holds nothing up", async (t) => {
       const client = await start(sandbox(t));
       assert.equal(await client.request("flood", 50), "flooded");

@@ -112,13 +112,14 @@ impl Problem {
     }
 
     pub(super) fn unreadable(path: &Path, error: &std::io::Error) -> Self {
-        let (cause, suggestion) = match error.kind() {
+        // The `json` format has only the message, so a reason that the code does not imply goes there.
+        let (reason, cause, suggestion) = match error.kind() {
             std::io::ErrorKind::NotFound => {
-                ("There is no such file.".to_owned(), "Check the path's spelling, or give an absolute path.")
+                (String::new(), "There is no such file.", "Check the path's spelling, or give an absolute path.")
             }
-            _ => (format!("It could not be read: {error}."), "Give the path of a readable source file."),
+            _ => (format!(": {error}"), "Only a regular file can be read.", "Give the path of a readable source file."),
         };
-        Self::new(Code::FileNotFound, format!("Cannot read {}.", path.display()), cause, suggestion)
+        Self::new(Code::FileNotFound, format!("Cannot read {}{reason}.", path.display()), cause, suggestion)
     }
 
     pub(super) fn empty_code() -> Self {

@@ -32,6 +32,10 @@ impl Mux {
             | "workspace/willRenameFiles"
             | "workspace/willCreateFiles"
             | "workspace/willDeleteFiles" => rewrite(&reply, "result", |result| self.adapt_edits(client, result)),
+            "workspace/diagnostic" => rewrite(&reply, "result", |result| {
+                let reports = result.get_mut("items").and_then(Value::as_array_mut).into_iter().flatten();
+                reports.for_each(|report| self.adapt_version(client, report));
+            }),
             _ => None,
         };
         self.respell_for(client, adapted.unwrap_or(reply))

@@ -3,12 +3,14 @@
 use serde_json::{Value, json};
 
 /// Flags that change the shape of a reply in a way that cannot be converted down, under the feature they belong to.
-const SHAPES: [(&str, &str); 6] = [
+const SHAPES: [(&str, &str); 8] = [
     ("/textDocument/completion", "/completionItem/snippetSupport"),
     ("/textDocument/completion", "/completionItem/insertReplaceSupport"),
     ("/textDocument/completion", "/completionList/itemDefaults"),
     ("/textDocument/codeAction", "/codeActionLiteralSupport"),
-    ("/textDocument/codeAction", "/resolveSupport"),
+    ("/textDocument/completion", "/completionItem/resolveSupport/properties"),
+    ("/textDocument/codeAction", "/resolveSupport/properties"),
+    ("/workspace/symbol", "/resolveSupport/properties"),
     ("/textDocument/signatureHelp", "/signatureInformation/parameterInformation/labelOffsetSupport"),
 ];
 
@@ -100,8 +102,24 @@ pub fn adds_to(ours: &Value, theirs: &Value) -> bool {
 pub fn misleads(told: &Value, client: &Value) -> bool {
     SHAPES.iter().any(|(feature, flag)| {
         let flag = format!("{feature}{flag}");
-        declares(client, feature) && declares(told, &flag) && !declares(client, &flag)
+        let allowed = told.pointer(&flag).unwrap_or(&Value::Null);
+        declares(client, feature) && adds_to(client.pointer(&flag).unwrap_or(&Value::Null), allowed)
     })
+}
+
+/// The server capability that announces a request.
+pub fn provider(method: &str) -> String {
+    let feature = match method.trim_start_matches("textDocument/") {
+        "prepareCallHierarchy" => "callHierarchy",
+        "prepareTypeHierarchy" => "typeHierarchy",
+        "formatting" => "documentFormatting",
+        "rangeFormatting" => "documentRangeFormatting",
+        "onTypeFormatting" => "documentOnTypeFormatting",
+        "documentColor" => "color",
+        "workspace/symbol" => "workspaceSymbol",
+        feature => feature,
+    };
+    format!("{feature}Provider")
 }
 
 /// The client capability that allows a dynamic registration for `method`.

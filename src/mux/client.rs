@@ -74,7 +74,7 @@ impl Mux {
             (_, "exit") if self.setup.shared => {}
             (_, "exit") => {
                 self.life.closing = true;
-                self.send(message);
+                self.effects.extend((self.state == State::Running).then(|| Effect::ToServer(message.into())));
             }
             (_, "$/cancelRequest") => self.cancel(id, &message),
             (_, "window/workDoneProgress/cancel") => self.cancel_progress(id, &message),
@@ -83,6 +83,11 @@ impl Mux {
             (_, "textDocument/didClose") => self.did_close(id, &message),
             (_, "workspace/didChangeConfiguration") => self.settings_changed(message),
             (_, "workspace/didChangeWorkspaceFolders") => self.folders_changed(id, &message),
+            (_, "textDocument/didSave") => {
+                self.relay_about_document(id, &message);
+                // One file's change can alter the diagnostics of others.
+                self.bridge_all();
+            }
             _ => self.relay_about_document(id, &message),
         }
     }
@@ -95,8 +100,9 @@ impl Mux {
         let Some(client) = self.clients.get_mut(&id) else { return };
         client.shut_down = true;
         if !self.setup.shared && self.state == State::Running {
+            self.submit(Origin::Client(id, message.id()), View::Client(id), message);
             self.life.closing = true;
-            return self.submit(Origin::Client(id, message.id()), View::Client(id), message);
+            return;
         }
         client.shutdown = Some(message.id());
         if self.requests.count_of(id) == 0 {

@@ -47,7 +47,8 @@ impl Mux {
                 None => return,
             },
             // A server that names versions sends a report without one only to clear a document that was closed.
-            None if self.standing.names_versions && is_empty(&message) => return,
+            // gopls also leaves out version 0, which never follows a close.
+            None if self.standing.names_versions && document.version != 0 && is_empty(&message) => return,
             None => held,
         };
         self.standing.names_versions |= version.is_some();

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::capabilities::declares;
+use super::capabilities::{declares, provider};
 use super::{ClientId, Key, Mux, State, Text, View};
 use crate::text::Encoding;
 
@@ -35,12 +35,7 @@ impl Mux {
 
     /// Whether the server announced or registered a request.
     pub fn supports(&self, method: &str) -> bool {
-        let provider = match method {
-            "textDocument/prepareCallHierarchy" => "callHierarchy",
-            "workspace/symbol" => "workspaceSymbol",
-            _ => method.trim_start_matches("textDocument/"),
-        };
-        declares(&self.life.capabilities, &format!("/{provider}Provider")) || self.registered(method).next().is_some()
+        declares(&self.life.capabilities, &format!("/{}", provider(method))) || self.registered(method).next().is_some()
     }
 
     /// The options of each dynamic registration for a method.

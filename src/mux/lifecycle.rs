@@ -158,6 +158,15 @@ impl Mux {
                 params[key] = self.setup.initialize[key].clone();
             }
         }
+        // pyright reads no `rootUri`, and would be of no use to a query or to any other client.
+        if self.setup.preset.built_in && params["workspaceFolders"].as_array().is_none_or(Vec::is_empty) {
+            params["workspaceFolders"] = self.setup.initialize["workspaceFolders"].clone();
+        }
+        // The token is the speaker's, and ends with the reply to it.
+        let is_awaited = self.clients.len() == 1 && speaker.is_some_and(|client| client.ungreeted.is_some());
+        if let Some(fields) = params.as_object_mut().filter(|_| !is_awaited) {
+            fields.shift_remove("workDoneToken");
+        }
         params
     }
 
@@ -194,6 +203,16 @@ impl Mux {
         let mut announced = json!({"experimental": {"sextant": {"version": env!("CARGO_PKG_VERSION")}}});
         if client.agent {
             announced["diagnosticProvider"] = json!({"interFileDependencies": true, "workspaceDiagnostics": false});
+        }
+        // A server that was told of dynamic registration may have announced a feature in no other way.
+        for entry in &self.standing.registrations {
+            let method = entry["method"].as_str().unwrap_or_default();
+            let is_request =
+                method.starts_with("textDocument/") && !method.contains("/did") && !method.contains("/will");
+            if is_request && !client.agent && !declares(&client.capabilities, &capabilities::for_registration(method)) {
+                let options = Some(entry["registerOptions"].clone()).filter(Value::is_object);
+                announced[capabilities::provider(method)] = options.unwrap_or_else(|| json!({}));
+            }
         }
         let mut result = greeting.outcome().unwrap_or_default();
         crate::config::fill_in(&mut result, &json!({"capabilities": announced}));

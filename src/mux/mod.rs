@@ -231,9 +231,9 @@ impl Mux {
         }
     }
 
-    /// Writes to the server, if one is running.
+    /// Writes to the server, if one is running. Only `exit` may follow `shutdown`.
     fn send(&mut self, frame: impl Into<Frame>) {
-        if self.state == State::Running {
+        if self.state == State::Running && !self.life.closing {
             self.effects.push(Effect::ToServer(frame.into()));
         }
     }

@@ -50,6 +50,8 @@ struct Pending {
     resends: u8,
     survived_crash: bool,
     cancelled: bool,
+    /// The client has part of the result, which a second run would add again.
+    has_streamed: bool,
 }
 
 /// Whether sending a request twice does no harm.
@@ -67,7 +69,7 @@ impl Origin {
 
 impl Pending {
     fn is_repeatable(&self) -> bool {
-        self.origin.client().is_none() || is_read_only(self.message.method())
+        self.origin.client().is_none() || (is_read_only(self.message.method()) && !self.has_streamed)
     }
 
     fn fingerprint(&self) -> u64 {
@@ -100,6 +102,10 @@ impl Requests {
         commands.filter_map(|pending| pending.origin.client()).next()
     }
 
+    pub fn note_partial_result(&mut self, token: &Id) {
+        self.pending.values_mut().filter(|it| it.tokens.contains(token)).for_each(|it| it.has_streamed = true);
+    }
+
     pub fn owner_of(&self, token: &Id) -> Option<&(ClientId, Id)> {
         self.tokens.get(token)
     }
@@ -119,6 +125,7 @@ impl Mux {
             resends: 0,
             survived_crash: false,
             cancelled: false,
+            has_streamed: false,
         };
         let waiting = pending.origin.client().map_or(0, |client| {
             let count = self.requests.counts.entry(client).or_default();
@@ -187,8 +194,16 @@ impl Mux {
         let displaced = reply.is_error()
             && pending.displacements != self.documents.displacements
             && matches!(reply.get(&["error", "code"]), Some(code::CONTENT_MODIFIED | code::CANCELLED));
+        // No client is there to repeat a pull that the proxy made.
+        let is_put_off = matches!(pending.origin, Origin::Bridge(_))
+            && reply.get(&["error", "code"]) == Some(code::SERVER_CANCELLED)
+            && reply.get(&["error", "data", "retriggerRequest"]) != Some(false);
         let key = pending.key.clone();
-        if displaced && pending.resends < MAX_RESENDS && pending.is_repeatable() && self.is_still_wanted(&pending) {
+        if (displaced || is_put_off)
+            && pending.resends < MAX_RESENDS
+            && pending.is_repeatable()
+            && self.is_still_wanted(&pending)
+        {
             pending.resends += 1;
             self.transmit(pending);
         } else {

@@ -91,6 +91,9 @@ impl Mux {
     pub(super) fn progress(&mut self, message: Message) {
         let Some(span) = message.find(&["params", "token"]) else { return };
         let token = Id::from_json(message.raw(&span));
+        if message.find(&["params", "value", "kind"]).is_none() {
+            self.requests.note_partial_result(&token);
+        }
         if let Some((client, own)) = self.requests.owner_of(&token) {
             return self.tell(*client, message.splice(vec![(span, own.to_string())]));
         }

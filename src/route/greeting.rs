@@ -45,6 +45,8 @@ impl Router {
         self.greeting.client = request.get(&["params", "capabilities"]).unwrap_or_default();
         // Each server would settle on an encoding of its own, so all keep to UTF-16.
         let request = with_params(request, |params| {
+            // One token cannot carry the progress of several servers.
+            remove(params, "workDoneToken");
             for (parent, key) in [("/capabilities/general", "positionEncodings"), ("/capabilities", "offsetEncoding")] {
                 params.pointer_mut(parent).and_then(|parent| remove(parent, key));
             }

@@ -8,6 +8,10 @@ use super::server::Phase;
 use super::{Router, greeting, methods, with_params};
 use crate::wire::{Id, Kind, Message};
 
+/// Requests whose registration tells a client nothing that the static capability does not.
+const LISTS: [&str; 4] =
+    ["textDocument/codeAction", "textDocument/codeLens", "textDocument/documentLink", "textDocument/inlayHint"];
+
 /// Names that servers chose, as the client knows them. A name changes only if another server has it too.
 #[derive(Default)]
 pub(super) struct Aliases(HashMap<Id, (usize, Id)>);
@@ -84,6 +88,14 @@ impl Router {
         let registrations = &mut self.servers[server].registrations;
         registrations.retain(|old| !is_same(old, entry));
         registrations.push(entry.clone());
+        // A client that keeps a provider for each registration would ask twice, and show the merged list twice.
+        let is_announced = |feature: &methods::Feature| {
+            let announced = self.greeting.announced.as_ref().and_then(|all| all.pointer(feature.capability));
+            LISTS.contains(&feature.method) && announced.is_some_and(|it| !it.is_null() && *it != false)
+        };
+        if entry["method"].as_str().and_then(methods::feature).is_some_and(|feature| is_announced(&feature)) {
+            return false;
+        }
         entry["id"] = self.registrations.add(server, &entry["id"]);
         true
     }
