@@ -17,6 +17,7 @@ pub struct Arguments {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Set up OpenCode in the current folder: the plugin, its permissions and the shared servers
     #[command(after_help = "Example:\n  sextant init --symbol-finder")]

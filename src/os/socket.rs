@@ -4,19 +4,15 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use interprocess::TryClone;
 use interprocess::local_socket::traits::Stream as _;
 use interprocess::local_socket::traits::tokio::{Listener as _, Stream as _};
 use interprocess::local_socket::{self as local, GenericFilePath, ListenerOptions, ToFsName};
-use tokio::io::{AsyncRead, AsyncWrite};
+
+pub use super::halves::{BlockingReader, BlockingWriter, Reader, Writer};
+use super::halves::{split, split_blocking};
 
 /// In every file's name, so that a daemon of another version is never met.
 const STEM: &str = concat!("sextant-", env!("CARGO_PKG_VERSION"));
-
-pub type Reader = Box<dyn AsyncRead + Send + Unpin>;
-pub type Writer = Box<dyn AsyncWrite + Send + Unpin>;
-pub type BlockingReader = Box<dyn io::Read + Send>;
-pub type BlockingWriter = Box<dyn io::Write + Send>;
 
 /// Where this user's daemon lives.
 #[derive(Debug, Clone)]
@@ -50,14 +46,11 @@ impl Runtime {
     }
 
     pub fn connect(&self) -> io::Result<(BlockingReader, BlockingWriter)> {
-        let stream = local::Stream::connect(self.socket.as_path().to_fs_name::<GenericFilePath>()?)?;
-        Ok((Box::new(stream.try_clone()?), Box::new(stream)))
+        split_blocking(local::Stream::connect(self.socket.as_path().to_fs_name::<GenericFilePath>()?)?)
     }
 
     pub async fn connect_async(&self) -> io::Result<(Reader, Writer)> {
-        let name = self.socket.as_path().to_fs_name::<GenericFilePath>()?;
-        let (reader, writer) = tokio::io::split(local::tokio::Stream::connect(name).await?);
-        Ok((Box::new(reader), Box::new(writer)))
+        split(local::tokio::Stream::connect(self.socket.as_path().to_fs_name::<GenericFilePath>()?).await?)
     }
 }
 
@@ -66,8 +59,7 @@ impl Listener {
     pub async fn accept(&self) -> io::Result<(Reader, Writer)> {
         let stream = self.0.accept().await?;
         platform::check_peer(&stream)?;
-        let (reader, writer) = tokio::io::split(stream);
-        Ok((Box::new(reader), Box::new(writer)))
+        split(stream)
     }
 }
 
