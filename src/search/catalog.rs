@@ -5,6 +5,8 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
+use memchr::memmem::Finder;
+
 use super::folder::{Folder, Node};
 
 #[derive(Default)]
@@ -19,7 +21,7 @@ pub struct Catalog {
 struct Row {
     address: usize,
     parent: usize,
-    names: Range<usize>,
+    names_end: usize,
     revisions: Range<usize>,
     /// It holds a folder that the snapshot does not follow.
     has_unknown: bool,
@@ -33,7 +35,7 @@ impl Catalog {
         let mut catalog = Self::default();
         let mut waiting = vec![(root, 0)];
         while let Some((folder, parent)) = waiting.pop() {
-            let (names, revisions, mut has_unknown) = (catalog.names.len(), catalog.revisions.len(), false);
+            let (revisions, mut has_unknown) = (catalog.revisions.len(), false);
             for entry in &folder.entries {
                 match &entry.node {
                     Node::File(file) => {
@@ -45,21 +47,28 @@ impl Catalog {
                     Node::Folder(None) => has_unknown = true,
                 }
             }
-            let (names, revisions) = (names..catalog.names.len(), revisions..catalog.revisions.len());
-            catalog.rows.push(Row { address: address(folder), parent, names, revisions, has_unknown });
+            let (names_end, revisions) = (catalog.names.len(), revisions..catalog.revisions.len());
+            catalog.rows.push(Row { address: address(folder), parent, names_end, revisions, has_unknown });
         }
         catalog
     }
 
     /// The folders on the way to a file that may have both a fitting name and a fitting revision.
-    /// `names_fit` is given all the names of one folder at once.
-    pub fn leading_to(&self, names_fit: impl Fn(&[u8]) -> bool, revision_fits: impl Fn(u64) -> bool) -> Folders {
+    /// A name fits if it holds one of `name_parts`, or if there are none.
+    pub fn leading_to(&self, name_parts: &[Finder], revision_fits: impl Fn(u64) -> bool) -> Folders {
+        let mut has_name = vec![name_parts.is_empty(); self.rows.len()];
+        for part in name_parts {
+            let mut from = 0;
+            while let Some(found) = part.find(&self.names[from..]) {
+                let at = self.rows.partition_point(|row| row.names_end <= from + found);
+                (has_name[at], from) = (true, self.rows[at].names_end);
+            }
+        }
         let mut leads = vec![false; self.rows.len()];
         for (at, row) in self.rows.iter().enumerate().rev() {
             leads[at] = leads[at]
                 || row.has_unknown
-                || (self.revisions[row.revisions.clone()].iter().any(|revision| revision_fits(*revision))
-                    && names_fit(&self.names[row.names.clone()]));
+                || (has_name[at] && self.revisions[row.revisions.clone()].iter().any(|it| revision_fits(*it)));
             leads[row.parent] |= leads[at];
         }
         Folders(self.rows.iter().zip(leads).filter(|(_, leads)| *leads).map(|(row, _)| row.address).collect())

@@ -94,14 +94,14 @@ impl Engine {
         });
         let index = warm.as_ref().and_then(|(tree, _)| tree.index()).zip(search.pattern.as_ref());
         let ruled_out = index.map(|(index, pattern)| index.rules_out(&pattern.need, false)).unwrap_or_default();
-        let names_fit = |names: &[u8]| search.filter.may_admit(names);
-        let leads = warm.as_ref().map(|(_, it)| it.catalog().leading_to(names_fit, |it| !ruled_out.contains(it)));
+        let name_parts = &search.filter.name_parts;
+        let leads = warm.as_ref().map(|(_, it)| it.catalog().leading_to(name_parts, |it| !ruled_out.contains(it)));
         let skipped = inside(root, search.scope.directories.iter().chain(&search.scope.searched));
         let walk = Walk {
             root,
             listing: warm.as_ref().map(|(_, snapshot)| snapshot.folder.clone()),
             may_admit: &|entry: &Entry| match &entry.node {
-                Node::File(file) => !ruled_out.contains(file.revision) && names_fit(entry.name.as_encoded_bytes()),
+                Node::File(file) => !ruled_out.contains(file.revision) && search.filter.may_admit(entry),
                 Node::Folder(folder) => {
                     folder.as_ref().zip(leads.as_ref()).is_none_or(|(it, leads)| leads.contains(it))
                 }

@@ -19,7 +19,7 @@ pub struct Filter<'a> {
     /// ripgrep's `--glob`, which is a line of an ignore file with its meaning turned round.
     glob: Gitignore,
     /// The glob requires one of these texts, if there are any, of a file's name. Looking is far cheaper than matching.
-    name_parts: Vec<Finder<'static>>,
+    pub name_parts: Vec<Finder<'static>>,
     /// The folder that the glob confines files to.
     base: PathBuf,
     hidden: Hidden,
@@ -58,10 +58,13 @@ impl<'a> Filter<'a> {
         Ok(Self { glob, name_parts: name_parts(required).unwrap_or_default(), base: base(required), hidden, excludes })
     }
 
-    /// A first look that needs no path: at one file's name, or at a whole folder's, each ended by a NUL.
-    pub fn may_admit(&self, names: &[u8]) -> bool {
-        let ends = |part: &Finder| part.needle().strip_suffix(b"\0").is_some_and(|end| names.ends_with(end));
-        self.name_parts.is_empty() || self.name_parts.iter().any(|part| ends(part) || part.find(names).is_some())
+    /// A first look at a file, which needs no path.
+    pub fn may_admit(&self, file: &Entry) -> bool {
+        let name = file.name.as_encoded_bytes();
+        let holds = |part: &Finder| {
+            part.needle().strip_suffix(b"\0").map_or_else(|| part.find(name).is_some(), |end| name.ends_with(end))
+        };
+        self.name_parts.is_empty() || self.name_parts.iter().any(holds)
     }
 
     /// Whether to search the file, or enter the folder, at `path` below `root`.

@@ -109,7 +109,7 @@ impl Tree {
             return snapshot.files().map(|(path, _)| path).filter(|path| wanted(path)).collect();
         };
         let ruled_out = self.index().map(|index| index.rules_out(&pattern.need, true)).unwrap_or_default();
-        let leads = snapshot.catalog().leading_to(|_| true, |revision| !ruled_out.contains(revision));
+        let leads = snapshot.catalog().leading_to(&[], |revision| !ruled_out.contains(revision));
         let walk = Walk {
             root: &snapshot.root,
             listing: Some(snapshot.folder.clone()),

@@ -7,6 +7,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Condvar, LazyLock, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use super::folder::{Entry, Folder};
 use super::lock;
@@ -14,6 +15,8 @@ use super::rules::Rules;
 
 /// How many entries of one folder make a piece of work.
 const PIECE: usize = 128;
+/// How long a walk of a snapshot stays on one thread. Most end sooner, and starting threads would only delay them.
+const ALONE_FOR: Duration = Duration::from_micros(400);
 
 static THREADS: LazyLock<usize> =
     LazyLock::new(|| std::thread::available_parallelism().map_or(1, |threads| threads.get().min(12)));
@@ -89,11 +92,19 @@ impl Walk<'_> {
             seen: 0.into(),
         };
         std::thread::scope(|scope| {
+            if self.listing.is_some() {
+                let until = Instant::now() + ALONE_FOR;
+                self.work(&shared, &mut visitor(), || Instant::now() < until);
+            }
+            if lock(&shared.progress).waiting.is_empty() {
+                return;
+            }
+            let finish = || self.work(&shared, &mut visitor(), || true);
             for _ in 1..*THREADS {
                 // Where no thread can be started, this one does all the work.
-                _ = std::thread::Builder::new().spawn_scoped(scope, || self.work(&shared, &mut visitor()));
+                _ = std::thread::Builder::new().spawn_scoped(scope, finish);
             }
-            self.work(&shared, &mut visitor());
+            finish();
         });
         let mut progress = shared.progress.into_inner().unwrap_or_else(PoisonError::into_inner);
         let failures = std::mem::take(&mut progress.failures).into_iter().filter(|(key, _)| progress.needs(key));
@@ -104,8 +115,15 @@ impl Walk<'_> {
         }
     }
 
-    fn work<T>(&self, shared: &Shared<T>, visit: &mut impl FnMut(&Path) -> io::Result<Vec<T>>) {
-        while let Some((key, work)) = shared.take(self.stop) {
+    fn work<T>(
+        &self,
+        shared: &Shared<T>,
+        visit: &mut impl FnMut(&Path) -> io::Result<Vec<T>>,
+        goes_on: impl Fn() -> bool,
+    ) {
+        while goes_on()
+            && let Some((key, work)) = shared.take(self.stop)
+        {
             let _busy = Busy(shared);
             match work {
                 Work::Entries(path, folder, start) => self.entries(shared, key, path, &folder, start, visit),

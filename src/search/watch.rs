@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Condvar, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
@@ -23,6 +23,7 @@ pub struct Watcher {
     /// Started on first use. Absent without a scratch folder, or where the system refuses one more.
     system: OnceLock<Option<Mutex<RecommendedWatcher>>>,
     router: Arc<Router>,
+    has_watched_scratch: AtomicBool,
 }
 
 /// What happened in a tree since its last snapshot.
@@ -65,7 +66,7 @@ impl Watcher {
             inboxes: Mutex::default(),
             callbacks: Mutex::default(),
         };
-        Self { system: OnceLock::new(), router: Arc::new(router) }
+        Self { system: OnceLock::new(), router: Arc::new(router), has_watched_scratch: false.into() }
     }
 
     pub fn on_change(&self, callback: Callback) {
@@ -102,12 +103,17 @@ impl Watcher {
     /// Waits until the events of all earlier changes are in the inboxes. Returns whether that is certain.
     pub fn catch_up(&self) -> bool {
         let (Some(system), Some(scratch)) = (self.system(), &self.router.scratch) else { return false };
-        // Asked for each time, since a cleaner of temporary files may have removed or replaced the folder.
-        let watch = || lock(system).watch(scratch, RecursiveMode::NonRecursive).is_ok();
-        let is_watched = watch() || (std::fs::create_dir_all(scratch).is_ok() && watch());
-        if !is_watched {
-            return false;
+        // A cleaner of temporary files may have removed or replaced the folder, so a failure is worth a new watch.
+        (self.has_watched_scratch.load(Ordering::Relaxed) && self.pass_marker(scratch)) || {
+            let is_watched = std::fs::create_dir_all(scratch).is_ok()
+                && lock(system).watch(scratch, RecursiveMode::NonRecursive).is_ok();
+            self.has_watched_scratch.store(is_watched, Ordering::Relaxed);
+            is_watched && self.pass_marker(scratch)
         }
+    }
+
+    /// Writes a marker, and returns whether its event came.
+    fn pass_marker(&self, scratch: &Path) -> bool {
         let number = self.router.markers_written.fetch_add(1, Ordering::SeqCst) + 1;
         let marker = scratch.join(format!("{}{number}", self.router.marker_prefix));
         if std::fs::File::create(&marker).is_err() {
