@@ -41,7 +41,10 @@ fn until_failure(mut next: impl FnMut() -> Option<Option<Bytes>>) -> (Vec<Bytes>
 
 /// The envelope agrees with a full JSON parser, and a new id changes nothing else.
 pub fn envelope(data: &[u8]) {
-    let Ok(message) = Message::parse(Bytes::copy_from_slice(data)) else { return };
+    let Ok(message) = Message::parse(Bytes::copy_from_slice(data)) else {
+        let whole = serde_json::from_slice::<Value>(data).unwrap_or_default();
+        return assert!(whole.get("id").is_none() && !whole["method"].is_string(), "a sound message was refused");
+    };
     _ = (message.params(), message.outcome(), message.find(&["params", "textDocument", "uri"]));
     let renumbered = Message::parse(message.with_id(&7.into()).body()).expect("a new id broke the message");
     assert_eq!(renumbered.method(), message.method());

@@ -29,6 +29,14 @@ for (const flags of [[], ["--no-share"]]) {
       assert.equal(await client.leave(), 0);
     });
 
+    test("a byte that is not UTF-8 reaches the server as one character", async (t) => {
+      const client = await start(sandbox(t));
+      const body = '{"id":"a","method":"echo","params":["caf\xe9"]}';
+      client.child.stdin.write(Buffer.from(`Content-Length: ${body.length}\r\n\r\n${body}`, "latin1"));
+      const { result } = await client.hears((message) => message.id === "a");
+      assert.deepEqual(JSON.parse(result).params, ["caf\ufffd"]);
+    });
+
     test("cancels and the server's own requests get through", async (t) => {
       const client = await start(sandbox(t));
       const hanging = client.call("hang", {}, "slow");

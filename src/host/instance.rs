@@ -158,8 +158,8 @@ impl Instance {
 
 /// A question looks at the disk itself. A client's requests do not, so while there are clients, changes are passed on.
 async fn follow_disk(server: Arc<Server>, mut disk: watch::Receiver<()>) {
-    loop {
-        server.until(|mux| mux.needs_news_of_disk().then_some(())).await;
+    let mut is_needed = server.needs_news_of_disk.subscribe();
+    while is_needed.wait_for(|is_needed| *is_needed).await.is_ok() {
         disk.mark_unchanged();
         report_changes(&server).await;
         if disk.changed().await.is_err() {

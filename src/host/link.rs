@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use futures_util::StreamExt;
 use serde::de::DeserializeOwned;
-use tokio::io::AsyncWriteExt;
+use tokio::io::{AsyncWriteExt, BufWriter};
 use tokio::time::{Instant, timeout};
 use tokio_util::codec::FramedRead;
 
@@ -128,13 +128,13 @@ fn silent(runtime: &Runtime) -> String {
 }
 
 async fn exchange<T: DeserializeOwned>(
-    (reader, mut writer): (Reader, Writer),
+    (reader, writer): (Reader, Writer),
     opening: &Opening,
     progress: &(dyn Fn(String) + Sync),
 ) -> Result<T, Failure> {
-    for chunk in opening.frame().map_err(Failure::Final)?.chunks() {
-        writer.write_all(&chunk).await.map_err(|_| Failure::Lost)?;
-    }
+    let mut writer = BufWriter::new(writer);
+    opening.frame().map_err(Failure::Final)?.feed_to(&mut writer).await.map_err(|_| Failure::Lost)?;
+    writer.flush().await.map_err(|_| Failure::Lost)?;
     let mut frames = FramedRead::new(reader, Framer::default());
     while let Some(message) = frames.next().await.and_then(|body| Message::parse(body.ok()?).ok()) {
         let line = || message.params()[0].as_str().unwrap_or_default().to_owned();

@@ -31,11 +31,7 @@ impl Outlet {
             loop {
                 let next = lock(&queue.outbox).pop();
                 match next {
-                    Some(frame) => {
-                        for chunk in frame.chunks() {
-                            stream.write_all(&chunk).await?;
-                        }
-                    }
+                    Some(frame) => frame.feed_to(&mut stream).await?,
                     None if !stream.buffer().is_empty() => stream.flush().await?,
                     None if queue.is_closed.load(Ordering::Relaxed) => return Ok(()),
                     None => queue.changed.notified().await,

@@ -58,7 +58,7 @@ impl Process {
         tracing::info!(pid = tree.pid(), root = %launch.root.display(), "started {}", launch.command.join(" "));
         server.pid.store(tree.pid().unwrap_or(0), Ordering::Relaxed);
         let ((outlet, writing), (dismiss, dismissed)) = (Outlet::new(stdin), oneshot::channel());
-        let task = tokio::spawn(reporter.supervise(tree, writing, stdout, stderr, dismissed));
+        let task = tokio::spawn(reporter.supervise(tree, tokio::spawn(writing), stdout, stderr, dismissed));
         Some(Self { outlet, dismiss, task })
     }
 
@@ -87,17 +87,17 @@ impl Reporter {
     async fn supervise(
         self,
         mut tree: ProcessTree,
-        writing: impl Future<Output = std::io::Result<()>>,
+        mut writing: JoinHandle<std::io::Result<()>>,
         stdout: ChildStdout,
         stderr: ChildStderr,
         dismissed: oneshot::Receiver<()>,
     ) {
         let (pid, name, mut tail) = (tree.pid().unwrap_or(0), self.server.name(), Vec::new());
-        // On its own task, so that the relay polls nothing else for each message.
+        // On a task of its own, like the writing, so that the relay polls nothing else for each message.
         let mut reading = tokio::spawn(Self { server: self.server.clone(), start: self.start }.read(stdout));
         let (mut fault, mut is_dismissed) = (None, false);
         let status = {
-            let (mut writing, mut complaints) = (pin!(writing.fuse()), pin!(keep_tail(stderr, &mut tail).fuse()));
+            let (mut writing, mut complaints) = ((&mut writing).fuse(), pin!(keep_tail(stderr, &mut tail).fuse()));
             let mut dismissed = dismissed.fuse();
             let mut last_moment = pin!(futures_util::future::Fuse::terminated());
             let status = loop {
@@ -112,7 +112,7 @@ impl Reporter {
                         fault = Some(read.ok().flatten());
                         LAST_WORDS
                     }
-                    written = &mut writing => if written.is_ok() { FAREWELL } else { LAST_WORDS },
+                    written = &mut writing => if matches!(written, Ok(Ok(()))) { FAREWELL } else { LAST_WORDS },
                     () = &mut complaints => continue,
                     () = &mut last_moment => break None,
                 };
@@ -128,6 +128,7 @@ impl Reporter {
             status
         };
         reading.abort();
+        writing.abort();
         _ = self.server.pid.compare_exchange(pid, 0, Ordering::Relaxed, Ordering::Relaxed);
         if is_dismissed {
             return;

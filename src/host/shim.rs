@@ -1,7 +1,7 @@
 //! `sextant proxy`: an LSP client's stdio, joined to a host by two blocking threads.
 
 use std::fs::File;
-use std::io::BufReader;
+use std::io::{BufReader, BufWriter};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Condvar, Mutex, OnceLock, mpsc};
@@ -38,14 +38,14 @@ struct Shim {
     /// Signalled only once the client has finished, since each signal is a system call.
     answered: Condvar,
     is_draining: AtomicBool,
-    stdout: Mutex<File>,
+    stdout: Mutex<BufWriter<File>>,
     end: mpsc::Sender<Result<(), String>>,
 }
 
 struct Upstream {
     share: bool,
     /// Absent before `initialize`, and after `sextant stop`.
-    writer: Option<BlockingWriter>,
+    writer: Option<BufWriter<BlockingWriter>>,
     losses: u32,
     /// The thread of a host in this process.
     own_host: Option<JoinHandle<()>>,
@@ -66,7 +66,7 @@ pub fn proxy(words: Vec<String>, directory: PathBuf, share: bool) -> Result<(), 
         journal,
         answered,
         is_draining,
-        stdout: Mutex::new(stdout),
+        stdout: Mutex::new(BufWriter::new(stdout)),
         end,
     });
     let reader = shim.clone();
@@ -89,7 +89,9 @@ impl Shim {
         while let Some(body) =
             read_body(&mut stdin).map_err(|error| format!("the client broke the protocol: {error}"))?
         {
-            let message = match Message::parse(body) {
+            // An editor may send a file's stray bytes as they are, and servers drop such a message.
+            let mended = str::from_utf8(&body).is_err().then(|| String::from_utf8_lossy(&body).into_owned().into());
+            let message = match Message::parse(mended.unwrap_or(body)) {
                 Ok(message) => message,
                 Err(why) => {
                     self.tell(Message::error(&Id::null(), code::PARSE_ERROR, &why));
@@ -155,11 +157,11 @@ impl Shim {
     fn connect(self: &Arc<Self>, upstream: &mut Upstream) {
         let shared = (upstream.share && upstream.losses < MAX_LOSSES)
             .then(|| connect_to_daemon().map_err(|why| warn_unshared(&why)));
-        let (reader, mut writer) = match shared.and_then(Result::ok).map_or_else(|| host_here(upstream), Ok) {
+        let (reader, writer) = match shared.and_then(Result::ok).map_or_else(|| host_here(upstream), Ok) {
             Ok(stream) => stream,
             Err(error) => return drop(self.end.send(Err(format!("no server can be run: {error}")))),
         };
-        let (shim, replay) = (self.clone(), lock(&self.journal).replay());
+        let (shim, replay, mut writer) = (self.clone(), lock(&self.journal).replay(), BufWriter::new(writer));
         std::thread::spawn(move || shim.relay_host(reader));
         _ = self
             .opening
@@ -174,7 +176,8 @@ impl Shim {
     fn relay_host(self: Arc<Self>, reader: BlockingReader) {
         let mut reader = BufReader::with_capacity(BUFFER_BYTES, reader);
         let (mut was_stopped, mut responses) = (false, 0_u64);
-        while let Some(message) = read_body(&mut reader).ok().flatten().and_then(|body| Message::parse(body).ok()) {
+        while let Some(message) = read_body(&mut reader).ok().flatten().and_then(|body| Message::parse_again(body).ok())
+        {
             match message.method() {
                 STOPPED => was_stopped = true,
                 REFUSED => {

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::SystemTime;
 
 use serde_json::Value;
-use tokio::sync::{Notify, mpsc, oneshot};
+use tokio::sync::{Notify, mpsc, oneshot, watch};
 use tokio::time::Instant;
 
 use super::lock;
@@ -26,6 +26,8 @@ pub struct Server {
     tickets: Mutex<HashMap<Ticket, oneshot::Sender<Message>>>,
     last_ticket: AtomicU64,
     changed: Notify,
+    /// Apart from `changed`, so that whoever waits for it all along is not woken by each message.
+    pub needs_news_of_disk: watch::Sender<bool>,
     memory: Mutex<Memory>,
     /// Held while the server is being told what changed on disk.
     pub(super) levelling: tokio::sync::Mutex<()>,
@@ -52,6 +54,7 @@ impl Server {
             tickets: Mutex::default(),
             last_ticket: AtomicU64::new(0),
             changed: Notify::new(),
+            needs_news_of_disk: watch::Sender::new(false),
             memory: Mutex::default(),
             levelling: Default::default(),
             usage: Mutex::new((0, Instant::now())),
@@ -64,7 +67,10 @@ impl Server {
     }
 
     pub fn feed(&self, event: Event) {
-        let effects = self.mux().handle(event);
+        let mut mux = self.mux();
+        let (effects, needs_news) = (mux.handle(event), mux.needs_news_of_disk());
+        drop(mux);
+        self.needs_news_of_disk.send_if_modified(|old| std::mem::replace(old, needs_news) != needs_news);
         for effect in effects {
             match effect {
                 Effect::Answer(ticket, reply) => _ = lock(&self.tickets).remove(&ticket).map(|asker| asker.send(reply)),

@@ -4,14 +4,13 @@ use std::io::{self, Read, Write};
 
 use bytes::{Buf, Bytes, BytesMut};
 use serde_json::Value;
+use tokio::io::{AsyncWrite, AsyncWriteExt};
 use tokio_util::codec::Decoder;
 
 /// The largest message body.
 const MAX_BODY_BYTES: usize = 256 << 20;
 /// The most that may come before a body: its headers, and any junk before them.
 const MAX_HEADER_BYTES: usize = 1 << 20;
-/// Pieces below this size are copied together, so that a small message is one write.
-const COALESCE_BYTES: usize = 16 << 10;
 const READ_BYTES: usize = 64 << 10;
 const LENGTH_HEADER: &[u8] = b"content-length:";
 
@@ -141,26 +140,24 @@ impl Frame {
         }
     }
 
-    /// What to write, header included, in as few writes as need no large copy.
-    pub fn chunks(self) -> Vec<Bytes> {
-        let mut chunks = Vec::new();
-        let mut small = Vec::with_capacity(32 + self.size().min(COALESCE_BYTES));
-        _ = write!(small, "Content-Length: {}\r\n\r\n", self.size());
-        for piece in self.0 {
-            if piece.len() < COALESCE_BYTES {
-                small.extend_from_slice(&piece);
-            } else {
-                chunks.extend([std::mem::take(&mut small).into(), piece]);
-            }
-        }
-        chunks.push(small.into());
-        chunks.retain(|chunk: &Bytes| !chunk.is_empty());
-        chunks
+    /// The stream should be buffered, so that a small message is one write.
+    pub fn write_to(&self, stream: &mut impl Write) -> io::Result<()> {
+        stream.write_all(self.header().as_bytes())?;
+        self.0.iter().try_for_each(|piece| stream.write_all(piece))?;
+        stream.flush()
     }
 
-    pub fn write_to(self, stream: &mut impl Write) -> io::Result<()> {
-        self.chunks().iter().try_for_each(|chunk| stream.write_all(chunk))?;
-        stream.flush()
+    /// Like [`Self::write_to`], but leaves the flush to the caller, who may have more to write.
+    pub async fn feed_to(&self, stream: &mut (impl AsyncWrite + Unpin)) -> io::Result<()> {
+        stream.write_all(self.header().as_bytes()).await?;
+        for piece in &self.0 {
+            stream.write_all(piece).await?;
+        }
+        Ok(())
+    }
+
+    fn header(&self) -> String {
+        format!("Content-Length: {}\r\n\r\n", self.size())
     }
 }
 

@@ -1,19 +1,16 @@
 //! The JSON-RPC envelope.
 
-use std::borrow::Cow;
 use std::fmt;
 
 use bytes::Bytes;
-use serde::de::{self, DeserializeOwned, Deserializer, MapAccess, Visitor};
-use serde_json::value::RawValue;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::Frame;
+use super::fields::{Fields, Span};
 
 /// A reply above this size is not read past its `id`: the relay has no use for the rest.
 const SKIM_BYTES: usize = 64 << 10;
-
-pub type Span = std::ops::Range<usize>;
 
 /// Error codes of JSON-RPC, and those that LSP adds to its base protocol.
 pub mod code {
@@ -52,25 +49,37 @@ pub struct Id(Box<str>);
 impl Message {
     /// Reads the envelope. The error says what is wrong with it.
     pub fn parse(bytes: Bytes) -> Result<Self, String> {
-        let mut message = Self { bytes: bytes.clone(), method: None, id: None, params: None, failed: false };
-        let skim = bytes.len() > SKIM_BYTES && bytes.trim_ascii_end().ends_with(b"}");
-        let mut skimmed = false;
-        let read = each_field(&bytes, 0..bytes.len(), |key, value| {
-            match key {
-                "result" if skim && message.id.is_some() => skimmed = true,
-                "method" => message.method = serde_json::from_slice(&bytes[value()?]).ok(),
-                "id" => message.id = Some(value()?),
-                "params" => message.params = Some(value()?),
-                "error" => message.failed = &bytes[value()?] != b"null",
-                _ => _ = value()?,
-            }
-            (!skimmed).then_some(())
-        });
-        match read {
-            Err(error) if !skimmed => Err(format!("the message is not a JSON object: {error}")),
-            _ if message.method.is_none() && message.id.is_none() => Err("the message has no method and no id".into()),
-            _ => Ok(message),
+        Self::read_from(bytes, SKIM_BYTES)
+    }
+
+    /// For what Sextant has parsed or made before: no reply is read past its `id`.
+    pub fn parse_again(bytes: Bytes) -> Result<Self, String> {
+        Self::read_from(bytes, 0)
+    }
+
+    fn read_from(bytes: Bytes, skim_above: usize) -> Result<Self, String> {
+        let mut message = Self { bytes, method: None, id: None, params: None, failed: false };
+        message.read_envelope(skim_above).map_err(|why| format!("the message is not a JSON object: {why}"))?;
+        if message.method.is_none() && message.id.is_none() {
+            return Err("the message has no method and no id".into());
         }
+        Ok(message)
+    }
+
+    fn read_envelope(&mut self, skim_above: usize) -> Result<(), String> {
+        let skim = self.bytes.len() > skim_above && self.bytes.trim_ascii_end().ends_with(b"}");
+        let mut fields = Fields::of(&self.bytes, 0..self.bytes.len());
+        while let Some(key) = fields.key()? {
+            match &*key {
+                "result" if skim && self.id.is_some() => break,
+                "method" => self.method = serde_json::from_slice(&self.bytes[fields.value()?]).ok(),
+                "id" => self.id = Some(fields.value()?),
+                "params" => self.params = Some(fields.value()?),
+                "error" => self.failed = &self.bytes[fields.value()?] != b"null",
+                _ => _ = fields.value()?,
+            }
+        }
+        Ok(())
     }
 
     pub fn request(id: &Id, method: &str, params: Value) -> Self {
@@ -149,14 +158,15 @@ impl Message {
 
     /// Where several fields of one object lie, in one pass.
     pub fn fields<const N: usize>(&self, object: Span, keys: [&str; N]) -> [Option<Span>; N] {
-        let mut found = [const { None }; N];
-        _ = each_field(&self.bytes, object, |key, value| {
-            let span = value()?;
+        let (mut found, mut fields) = ([const { None }; N], Fields::of(&self.bytes, object));
+        while found.iter().any(Option::is_none)
+            && let Ok(Some(key)) = fields.key()
+            && let Ok(span) = fields.value()
+        {
             if let Some(index) = keys.iter().position(|wanted| *wanted == key) {
                 found[index] = Some(span);
             }
-            found.iter().any(Option::is_none).then_some(())
-        });
+        }
         found
     }
 
@@ -165,10 +175,11 @@ impl Message {
         self.read(&self.find(path)?)
     }
 
-    /// The value in a span. A lone surrogate, which JavaScript peers send, reads as U+FFFD.
+    /// The value in a span. A lone surrogate, which JavaScript peers send, reads as U+FFFD, as does a stray byte.
     pub fn read<T: DeserializeOwned>(&self, span: &Span) -> Option<T> {
         let raw = self.raw(span);
-        serde_json::from_slice(raw).or_else(|_| serde_json::from_slice(&without_lone_surrogates(raw))).ok()
+        let mended = || without_lone_surrogates(String::from_utf8_lossy(raw).as_bytes());
+        serde_json::from_slice(raw).or_else(|_| serde_json::from_slice(&mended())).ok()
     }
 
     /// `null` when there are none.
@@ -261,45 +272,6 @@ impl fmt::Display for Id {
     }
 }
 
-/// Calls `visit` with each key of the object in `bytes[object]` and a function that passes over its value
-/// and gives its span. `visit` must call that, or stop the walk by returning `None`.
-fn each_field(
-    bytes: &[u8],
-    object: Span,
-    visit: impl FnMut(&str, &mut dyn FnMut() -> Option<Span>) -> Option<()>,
-) -> serde_json::Result<()> {
-    struct Fields<F>(usize, F);
-    #[derive(serde::Deserialize)]
-    struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
-
-    impl<'de, F: FnMut(&str, &mut dyn FnMut() -> Option<Span>) -> Option<()>> Visitor<'de> for Fields<F> {
-        type Value = ();
-
-        fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-            formatter.write_str("an object")
-        }
-
-        fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<(), A::Error> {
-            while let Some(Key(key)) = map.next_key()? {
-                let mut failure = None;
-                let mut value = || {
-                    let raw = map.next_value::<&RawValue>().map_err(|error| failure = Some(error)).ok()?.get();
-                    let start = raw.as_ptr().addr() - self.0;
-                    Some(start..start + raw.len())
-                };
-                if (self.1)(&key, &mut value).is_none() {
-                    return Err(failure.unwrap_or_else(|| de::Error::custom("")));
-                }
-            }
-            Ok(())
-        }
-    }
-
-    let mut reader = serde_json::Deserializer::from_slice(&bytes[object]);
-    reader.deserialize_map(Fields(bytes.as_ptr().addr(), visit))?;
-    reader.end()
-}
-
 /// U+FFFD is one UTF-16 unit too, so columns stay right.
 fn without_lone_surrogates(json: &[u8]) -> Vec<u8> {
     let unit = |at: usize| {
@@ -342,7 +314,16 @@ mod tests {
         assert_eq!(parse(r#"{"id":null,"method":"m"}"#).kind(), Kind::Notification);
         assert_eq!(parse(r#"{"result":1,"error":null,"id":"\u0061"}"#).id(), Id::from(&json!("a")));
         assert_eq!(parse(r#"{"result":1,"error":null,"id":1}"#).outcome(), Ok(json!(1)));
-        for bad in ["", "[]", "{}", r#"{"id":1,"result":}"#, r#"{"id":1} x"#] {
+        for bad in [
+            "",
+            "[]",
+            "{}",
+            r#"{"id":1,"result":}"#,
+            r#"{"id":1} x"#,
+            r#"{"id":1,}"#,
+            r#"{"id":1 "a":2}"#,
+            r#"{"id":1"#,
+        ] {
             assert!(Message::parse(bad.into()).is_err(), "{bad}");
         }
     }
@@ -357,5 +338,11 @@ mod tests {
     fn a_lone_surrogate_reads_as_one_unit() {
         let message = parse(r#"{"method":"m","params":["\ud83d\ude00 \ud83d \\ud83d"]}"#);
         assert_eq!(message.params(), json!(["😀 \u{fffd} \\ud83d"]));
+    }
+
+    #[test]
+    fn a_byte_that_is_not_utf8_reads_as_one_unit() {
+        let message = Message::parse(Bytes::from_static(b"{\"id\":1,\"result\":\"caf\xe9\"}")).unwrap();
+        assert_eq!(message.outcome(), Ok(json!("caf\u{fffd}")));
     }
 }

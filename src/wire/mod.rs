@@ -4,8 +4,10 @@
 //! Changing one gives a [`Frame`]: pieces of the old bytes around the new ones, so nothing large is copied
 //! and nothing that Sextant does not understand is lost.
 
+mod fields;
 mod frame;
 mod message;
 
+pub use fields::Span;
 pub use frame::{Frame, Framer, read_body};
-pub use message::{Id, Kind, Message, Span, code};
+pub use message::{Id, Kind, Message, code};
