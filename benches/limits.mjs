@@ -62,7 +62,7 @@ const PAST = {
   "Fragment of 100 kB": [["locate", "-f", "a.ts", "-s", "a", "-F", "a ".repeat(5e4)], /INPUT_TOO_LARGE/],
   "Pattern of 100 kB": [["grep", "a".repeat(1e5), "--dir", "."], /past the limit/],
   "Pattern that compiles to gigabytes": [["grep", "((\\w{100}){100}){100}", "--dir", "."], /size limit/],
-  "Settings nested 100,000 deep": [["grep", "a"], /nested/, "", "deep"],
+  "Settings nested 100,000 deep": [["grep", "a"], /nest/, "", "deep"],
 };
 
 async function refusal(box, name, [words, message, input, cwd]) {

@@ -58,7 +58,7 @@ async function common(box) {
   assert.ok(json.status === "partial" && time < 10_500, `${json.status} after ${time} ms`);
   return {
     "10,000 untyped hits, pyright, limit 10 s": `${(time / 1000).toFixed(1)} s`,
-    Notes: json.notes.map((note) => note.message).join(" "),
+    Notes: json.notes.findLast((note) => note.code === "UNVERIFIED").message,
   };
 }
 

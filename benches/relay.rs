@@ -89,12 +89,7 @@ fn measure() {
     });
     _ = (lspmux.kill(), lspmux.wait(), command(home.path(), &[SEXTANT, "stop"]).output());
     for (at, (size, .., most)) in WORK.into_iter().enumerate() {
-        // With idle cores a small trip is the machine's wake-ups, as the two byte copies show, and not the relay's work.
-        let is_judged = at > 0 || std::thread::available_parallelism().is_ok_and(|cores| cores.get() == 1);
-        assert!(
-            !is_judged || medians[2][at] <= medians[0][at] + most,
-            "Sextant adds more than {most:?} to {size} bytes"
-        );
+        assert!(medians[2][at] <= medians[0][at] + most, "Sextant adds more than {most:?} to {size} bytes");
         assert!(medians[2][at] < medians[4][at].min(medians[5][at]), "a peer is ahead at {size} bytes");
     }
     assert!(memory[2] < MAX_MEGABYTES, "Sextant takes more than {MAX_MEGABYTES} MB");

@@ -16,11 +16,7 @@ const python = () =>
   execFileSync("python3", ["-c", "import os; print(os.path.dirname(os.__file__), end='')"]).toString();
 
 const BENCHMARKS = {
-  relay() {
-    cargo("relay");
-    console.log("\nOn one core:\n");
-    run("taskset", "-c", "0", "cargo", "bench", "--quiet", "--locked", "--bench", "relay");
-  },
+  relay: () => cargo("relay"),
   call: script("call"),
   memory: script("memory"),
   search: () => run(process.execPath, "benches/search.mjs"),
