@@ -85,12 +85,14 @@ impl Inquiry<'_> {
             let files = files_of(may_declare.iter().copied());
             self.read_through(&[self.changed(files.clone()), self.unlisted(files).await?].concat()).await?;
             // Outlines cost a parse each, so a list that was cut is first asked for again, one word at a time.
-            let mut cut = BTreeSet::new();
-            if self.list(name, found).await? {
-                for word in may_declare.iter().map(|spot| spot.word()).collect::<BTreeSet<_>>() {
-                    if word == name || self.list(word, found).await? {
-                        cut.insert(word);
-                    }
+            // So is a word that the server passed over: clangd matches no part that begins inside a word.
+            let (is_cut, part, mut cut) = (self.list(name, found).await?, name.to_lowercase(), BTreeSet::new());
+            let listed: BTreeSet<String> = found.values().map(|it| it.name().to_owned()).collect();
+            let is_passed_over =
+                |word: &str| word != name && !listed.contains(word) && word.to_lowercase().contains(&part);
+            for word in may_declare.iter().map(|spot| spot.word()).collect::<BTreeSet<_>>() {
+                if (is_cut || is_passed_over(word)) && (word == name || self.list(word, found).await?) {
+                    cut.insert(word);
                 }
             }
             unlisted = files_of(may_declare.into_iter().filter(|spot| cut.contains(spot.word())));
