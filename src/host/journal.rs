@@ -91,6 +91,11 @@ impl Journal {
         true
     }
 
+    /// For a host that ended before its first response: a dying daemon still accepts a connection.
+    pub fn give_back_retries(&mut self) {
+        self.pending.values_mut().for_each(|(_, _, was_retried)| *was_retried = false);
+    }
+
     pub fn is_drained(&self) -> bool {
         self.pending.is_empty()
     }
@@ -137,4 +142,19 @@ impl Journal {
 
 fn own_id() -> Id {
     Id::from(&json!(OWN_ID))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_request_is_retried_once_on_a_host_that_answers() {
+        let mut journal = Journal::default();
+        journal.client_sent(&Message::request(&1.into(), "textDocument/hover", json!({})));
+        assert!(journal.host_lost("lost", true).is_empty());
+        journal.give_back_retries();
+        assert!(journal.host_lost("lost", true).is_empty());
+        assert_eq!(journal.host_lost("lost", true).iter().map(Message::id).collect::<Vec<_>>(), [1.into()]);
+    }
 }

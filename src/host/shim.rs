@@ -35,7 +35,7 @@ struct Shim {
     opening: OnceLock<Frame>,
     upstream: Mutex<Upstream>,
     journal: Mutex<Journal>,
-    /// Signalled only once the client has finished, since each signal is a system call.
+    /// Signalled for an answer only once the client has finished, since each signal is a system call.
     answered: Condvar,
     is_draining: AtomicBool,
     stdout: Mutex<BufWriter<File>>,
@@ -139,6 +139,7 @@ impl Shim {
             // After a stop, nothing is started for a client that is only answering or leaving.
             match message.method() {
                 "" | "exit" | "$/cancelRequest" => return,
+                _ if upstream.is_finished => return,
                 "shutdown" => {
                     lock(&self.journal).was_shut_down = true;
                     return self.tell(Message::response(&message.id(), serde_json::Value::Null));
@@ -210,12 +211,18 @@ impl Shim {
         } else {
             "Sextant's daemon ended before it answered"
         };
-        let news = lock(&self.journal).host_lost(why, !was_stopped);
+        if responses == 0 {
+            lock(&self.journal).give_back_retries();
+        }
+        // No daemon is started for a client that has gone.
+        let reconnects = !was_stopped && !self.is_draining.load(Ordering::SeqCst);
+        let news = lock(&self.journal).host_lost(why, reconnects);
         news.into_iter().for_each(|message| self.tell(message));
+        self.answered.notify_all();
         upstream.writer = None;
         // The first response is only the greeting.
         upstream.losses = if was_stopped || responses > 1 { 0 } else { upstream.losses + 1 };
-        if !was_stopped {
+        if reconnects {
             self.connect(&mut upstream);
         }
     }

@@ -168,12 +168,19 @@ export class Sandbox {
     });
   }
 
+  #log() {
+    const logs = fs.existsSync(this.runtime) ? fs.readdirSync(this.runtime).filter((it) => it.endsWith(".log")) : [];
+    return logs.map((name) => fs.readFileSync(path.join(this.runtime, name), "utf8")).join("");
+  }
+
   /** Stops the daemon, fails if a process is left, and removes the folder. */
   async close() {
     try {
       await Promise.all([...this.#children].map((child) => child.kill("SIGKILL") && once(child, "exit")));
+      const left = () => `these processes to end: ${JSON.stringify(this.processes())}\n${this.#log()}`;
+      // A shim that still has a message of its client's would start the daemon again.
+      await until(left, () => this.processes().every(({ command }) => command[1] !== "proxy"), 30_000);
       await this.sextant("stop", { cwd: this.root });
-      const left = () => `these processes to end: ${JSON.stringify(this.processes())}`;
       await until(left, () => this.processes().length === 0, 30_000);
     } finally {
       for (const { pid } of this.processes()) {
