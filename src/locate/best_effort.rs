@@ -39,7 +39,7 @@ pub fn locate(source: &str, symbol: &str, fragment: &str, syntax: &Syntax) -> Re
     let (name, regions) = (symbol.name.as_str(), Regions::new(source, syntax));
     let all = occurrences(source, &regions, name);
     if all.is_empty() {
-        return Err(Problem::no_matches(name, &names::nearest_in(source, regions, name)).into());
+        return Err(Problem::no_matches(name, &names::nearest_in(source, &regions, name)).into());
     }
     let text = Text { text: source, regions: &regions };
     let cleaned = Cleaned::new(fragment);

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use super::MAX_SYMBOL_BYTES;
-use super::lexer::{Region, Regions};
-use super::words::is_name;
+use super::lexer::Regions;
+use super::words::is_word;
 
 const MAX_NAMES: usize = 5;
 /// Longer names are compared by their beginning, since an edit distance is quadratic.
@@ -17,7 +17,8 @@ pub fn nearest_names<'a>(wanted: &str, names: impl Iterator<Item = &'a str>) -> 
     let allowed = length.div_ceil(3).min(4);
     let mut seen = HashSet::from([wanted]);
     let mut near: Vec<(usize, usize, &str)> = names
-        .filter(|name| name.len() <= MAX_SYMBOL_BYTES)
+        // A name that is too short for a slip may still be a part, from four characters.
+        .filter(|name| (length.saturating_sub(allowed).min(4)..=MAX_SYMBOL_BYTES).contains(&name.len()))
         // An edit adds or removes at most one letter of the set, and a part of a name has no letter of its own.
         .filter(|name| {
             let theirs = letter_set(name);
@@ -40,9 +41,9 @@ pub fn nearest_names<'a>(wanted: &str, names: impl Iterator<Item = &'a str>) -> 
 }
 
 /// The same among the names in the code of a source.
-pub(super) fn nearest_in(source: &str, regions: Regions, wanted: &str) -> Vec<String> {
-    let code = regions.tokens(source).filter(|token| token.is_word && token.region == Region::Code);
-    nearest_names(wanted, code.map(|token| &source[token.span]).filter(|word| is_name(word)))
+pub(super) fn nearest_in(source: &str, regions: &Regions, wanted: &str) -> Vec<String> {
+    let words = regions.code(source).flat_map(|code| code.split(|character| !is_word(character)));
+    nearest_names(wanted, words.filter(|word| word.bytes().next().is_some_and(|first| !first.is_ascii_digit())))
 }
 
 /// Without what `get_user` and `getUser` differ in.

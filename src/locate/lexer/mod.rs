@@ -62,6 +62,13 @@ impl Regions {
             Token { is_word: text[span.clone()].starts_with(words::is_word), span, region }
         })
     }
+
+    /// The stretches of the text that are code.
+    pub fn code<'a>(&self, text: &'a str) -> impl Iterator<Item = &'a str> {
+        let starts = std::iter::once(0).chain(self.0.iter().map(|(span, _)| span.end));
+        let ends = self.0.iter().map(|(span, _)| span.start).chain([text.len()]);
+        starts.zip(ends).filter_map(|(start, end)| text.get(start..end))
+    }
 }
 
 /// Each method that reads a form starts at its opener and ends after it, or gives `None` where it stopped reading.
