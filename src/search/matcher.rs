@@ -13,7 +13,9 @@ use crate::os::files::open_without_waiting;
 
 /// The longest regular expression or glob.
 pub const MAX_PATTERN_BYTES: usize = 32 << 10;
-/// The most memory that a compiled pattern, or one line of a file, may take.
+/// A pattern is refused only when it has been compiled this far, so the limit also bounds that wait.
+const MAX_COMPILED_BYTES: usize = 32 << 20;
+/// The most memory that one line of a file may take.
 const MAX_HEAP_BYTES: usize = 128 << 20;
 /// grep-searcher's first buffer.
 const BUFFER_BYTES: usize = 64 << 10;
@@ -47,7 +49,7 @@ impl Pattern {
             .case_insensitive(ignore_case)
             .multi_line(true)
             .line_terminator(Some(b'\n'))
-            .size_limit(MAX_HEAP_BYTES)
+            .size_limit(MAX_COMPILED_BYTES)
             .build(pattern)
             .map_err(|error| {
                 let reason = crate::text::clip(&error.to_string(), 400);
