@@ -3,10 +3,12 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
+import { setTimeout as pause } from "node:timers/promises";
 import { Client, uriOf } from "../tests/support/lsp.mjs";
 import { googletest } from "./corpus.mjs";
-import { direct, indexed, inSandbox, interleaved, median, megabytes, table } from "./measure.mjs";
+import { direct, indexed, inSandbox, megabytes, table } from "./measure.mjs";
 
+const CLIENTS = 4;
 const FILES = [
   "googletest/samples/sample1_unittest.cc",
   "googletest/src/gtest_main.cc",
@@ -15,10 +17,10 @@ const FILES = [
 const COMMAND = ["clangd", "--background-index"];
 
 /** The proportional set size of all processes, in which shared libraries count once. */
-const measure = (root, start, count) =>
+const measure = (root, start) =>
   inSandbox(async (box) => {
     const clients = [];
-    while (clients.length < count) clients.push(await start(box));
+    while (clients.length < CLIENTS) clients.push(await start(box));
     for (const file of FILES.map((name) => path.join(root, name))) {
       for (const client of clients) {
         client.edit(file, fs.readFileSync(file, "utf8"), "cpp");
@@ -26,8 +28,12 @@ const measure = (root, start, count) =>
       }
     }
     await Promise.all(clients.map(indexed));
-    for (const client of clients)
+    // clangd gives freed memory back at a notification, once a minute. Without the wait, only slow starts would be trimmed.
+    await pause(61_000);
+    for (const client of clients) {
+      client.notify("workspace/didChangeWatchedFiles", { changes: [] });
       assert.ok((await client.request("workspace/symbol", { query: "ParseInt32" })).length > 0);
+    }
     return box.processes().reduce((sum, { pid }) => sum + megabytes(pid, "Pss", "smaps_rollup"), 0);
   });
 
@@ -40,15 +46,13 @@ export default async function run() {
     while ((await ask()).json.notes.some(({ code }) => code === "SERVER_BUSY"));
   });
   const options = { cwd: root, capabilities: { window: { workDoneProgress: true } }, params: { rootUri: uriOf(root) } };
-  const { own, shared } = await interleaved(3, {
-    own: () => measure(root, (box) => direct(box, COMMAND, root), 4),
-    shared: () => measure(root, (box) => Client.start(box, ["--", ...COMMAND], options), 4),
-  });
-  const ratio = median(shared) / median(own);
+  const own = await measure(root, (box) => direct(box, COMMAND, root));
+  const shared = await measure(root, (box) => Client.start(box, ["--", ...COMMAND], options));
+  const ratio = shared / own;
   table([
     {
-      "Four servers": `${median(own).toFixed()} MB`,
-      "Sextant, one server": `${median(shared).toFixed()} MB`,
+      "Four servers": `${own.toFixed()} MB`,
+      "Sextant, one server": `${shared.toFixed()} MB`,
       Ratio: `${(100 * ratio).toFixed()}%`,
     },
   ]);
