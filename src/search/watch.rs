@@ -105,8 +105,8 @@ impl Watcher {
         let (Some(system), Some(scratch)) = (self.system(), &self.router.scratch) else { return false };
         // A cleaner of temporary files may have removed or replaced the folder, so a failure is worth a new watch.
         (self.has_watched_scratch.load(Ordering::Relaxed) && self.pass_marker(scratch)) || {
-            let is_watched = std::fs::create_dir_all(scratch).is_ok()
-                && lock(system).watch(scratch, RecursiveMode::NonRecursive).is_ok();
+            let watch = || lock(system).watch(scratch, RecursiveMode::NonRecursive).is_ok();
+            let is_watched = watch() || (std::fs::create_dir_all(scratch).is_ok() && watch());
             self.has_watched_scratch.store(is_watched, Ordering::Relaxed);
             is_watched && self.pass_marker(scratch)
         }
