@@ -30,6 +30,9 @@ const blanked = (file) =>
     .replace(NOT_CODE, (text) => text.replace(/[^\n]/g, " "))
     .split("\n");
 
+/** `TEST(Suite, Name)` only pastes its arguments. There clangd guesses a definition from the spelling. */
+const isTestName = ({ path, line, column }) => /^TEST(_F)?\([^)]*$/.test(blanked(path)[line - 1].slice(0, column - 1));
+
 function seeded(seed) {
   let state = seed;
   return (list) => {
@@ -78,8 +81,8 @@ async function judge(box, cwd, corpus, left, counts) {
       const places = found.map(({ uri, range }) =>
         key({ path: fileURLToPath(uri), line: range.start.line + 1, column: range.start.character + 1 }),
       );
-      const verdict =
-        places.length > 0 && places.every((place) => hit.declarations.has(place)) ? "Missed" : "Other symbols";
+      const leadsThere = places.length > 0 && places.every((place) => hit.declarations.has(place));
+      const verdict = leadsThere ? (isTestName(hit) ? "Test names" : "Missed") : "Other symbols";
       counts[verdict]++;
       if (verdict === "Missed" || places.length === 0) console.error(verdict, key(hit), "->", places.join(" "));
     }
@@ -99,6 +102,7 @@ async function audit(box, name, corpus) {
     References: 0,
     "Comments and strings": 0,
     "Other symbols": 0,
+    "Test names": 0,
     Unverified: 0,
     Missed: 0,
     "Not spelt": 0,
