@@ -1,8 +1,8 @@
 //! Splitting a connection into a reader and a writer that sleep until there is work for them.
 //!
 //! A Unix socket has one wait queue for both directions. Each time the peer reads, it wakes whoever is blocked in a
-//! `read`, and any `epoll` that asked about writing. That is two needless wake-ups in each round trip, and wake-ups are
-//! most of what a small message costs.
+//! `read`, and any `epoll` that asked about writing. That is eight context switches in each round trip, where six
+//! will do.
 
 use std::io;
 
