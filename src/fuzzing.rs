@@ -1,6 +1,7 @@
 //! What must hold for any input to each parser. The targets in `fuzz/` call these, and so do the tests below.
 
 use bytes::{Bytes, BytesMut};
+use serde::de::IgnoredAny;
 use serde_json::Value;
 use tokio_util::codec::Decoder;
 
@@ -45,6 +46,8 @@ pub fn envelope(data: &[u8]) {
         let whole = serde_json::from_slice::<Value>(data).unwrap_or_default();
         return assert!(whole.get("id").is_none() && !whole["method"].is_string(), "a sound message was refused");
     };
+    // A large reply is not read to its end.
+    assert!(data.len() > 64 << 10 || serde_json::from_slice::<IgnoredAny>(data).is_ok(), "a broken message passed");
     _ = (message.params(), message.outcome(), message.find(&["params", "textDocument", "uri"]));
     let renumbered = Message::parse(message.with_id(&7.into()).body()).expect("a new id broke the message");
     assert_eq!(renumbered.method(), message.method());

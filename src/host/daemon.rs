@@ -3,6 +3,7 @@
 use std::fs::{File, TryLockError};
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Command, Stdio};
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::task::JoinSet;
@@ -12,7 +13,7 @@ use super::connection;
 use super::registry::Host;
 use crate::config::Settings;
 use crate::os::process::{detach, leave_session, terminated};
-use crate::os::socket::{Listener, Runtime};
+use crate::os::socket::{Listener, Reader, Runtime, Writer};
 use crate::search::Engine;
 
 const MAX_CONNECTIONS: usize = 256;
@@ -111,7 +112,7 @@ fn claim() -> std::io::Result<Option<(Runtime, File, Listener)>> {
 }
 
 /// Returns when nothing has used the daemon for `idle`.
-async fn accept(host: &std::sync::Arc<Host>, listener: &Listener, connections: &mut JoinSet<bool>, idle: Duration) {
+async fn accept(host: &Arc<Host>, listener: &Listener, connections: &mut JoinSet<bool>, idle: Duration) {
     // However short `idle` is, whoever started the daemon gets to connect.
     let mut leave_at = Instant::now() + idle.max(Duration::from_secs(1));
     loop {
@@ -125,9 +126,9 @@ async fn accept(host: &std::sync::Arc<Host>, listener: &Listener, connections: &
                 }
             }
             accepted = listener.accept() => match accepted {
-                Ok((reader, writer)) => {
+                Ok(arrival) => {
                     let refusal = (connections.len() >= MAX_CONNECTIONS).then(|| format!("the daemon is at its limit of {MAX_CONNECTIONS} clients"));
-                    connections.spawn(connection::serve(host.clone(), reader, writer, refusal));
+                    connections.spawn(receive(host.clone(), arrival, refusal));
                 }
                 Err(error) => {
                     tracing::warn!("a connection was not accepted: {error}");
@@ -140,6 +141,21 @@ async fn accept(host: &std::sync::Arc<Host>, listener: &Listener, connections: &
                     return;
                 }
             }
+        }
+    }
+}
+
+/// Returns whether the connection did work.
+async fn receive(
+    host: Arc<Host>,
+    arrival: impl Future<Output = std::io::Result<(Reader, Writer)>>,
+    refusal: Option<String>,
+) -> bool {
+    match arrival.await {
+        Ok((reader, writer)) => connection::serve(host, reader, writer, refusal).await,
+        Err(error) => {
+            tracing::warn!("a connection was dropped: {error}");
+            false
         }
     }
 }

@@ -1,14 +1,13 @@
-//! One server in the host: the task that carries out its machine's effects.
+//! One server in the host: carrying out its machine's effects.
 
 use std::collections::HashMap;
 use std::sync::atomic::Ordering;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
 use serde_json::json;
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinHandle;
-use tokio_util::sync::CancellationToken;
 
 use super::lock;
 use super::process::Process;
@@ -28,8 +27,16 @@ pub struct Instance {
     pub server: Arc<Server>,
     /// Each client's session, and this server's place among that session's servers.
     sessions: Mutex<HashMap<ClientId, (usize, mpsc::UnboundedSender<Inbound>)>>,
-    ending: CancellationToken,
-    task: Mutex<Option<JoinHandle<()>>>,
+    /// `None` once it has been ended.
+    life: Mutex<Option<Life>>,
+}
+
+struct Life {
+    process: Option<Process>,
+    starts: u32,
+    /// Earlier processes, which may not have gone yet.
+    ending: Vec<JoinHandle<()>>,
+    following: JoinHandle<()>,
 }
 
 impl Instance {
@@ -49,15 +56,14 @@ impl Instance {
         }
         let first_id = if shared { i64::from(std::process::id() % 1024) << 20 } else { 0 };
         let mux = Mux::new(Setup { preset: launch.preset.clone(), initialize, shared, first_id, canonical });
-        let (server, effects) = Server::new(launch, mux, engine);
-        let instance = Arc::new(Self {
-            server,
-            sessions: Mutex::default(),
-            ending: CancellationToken::new(),
-            task: Mutex::default(),
-        });
-        *lock(&instance.task) = Some(tokio::spawn(instance.clone().drive(effects, disk)));
-        instance
+        Arc::new_cyclic(|instance: &Weak<Self>| {
+            let instance = instance.clone();
+            let carry_out = move |effect| _ = instance.upgrade().map(|instance| instance.carry_out(effect));
+            let server = Server::new(launch, mux, engine, carry_out);
+            let following = tokio::spawn(follow_disk(server.clone(), disk));
+            let life = Life { process: None, starts: 0, ending: Vec::new(), following };
+            Self { server, sessions: Mutex::default(), life: Mutex::new(Some(life)) }
+        })
     }
 
     pub fn add_session(&self, client: ClientId, place: usize, session: mpsc::UnboundedSender<Inbound>) {
@@ -71,61 +77,46 @@ impl Instance {
 
     /// Returns when no process of it is left.
     pub async fn end(&self) {
-        self.ending.cancel();
-        let task = lock(&self.task).take();
-        if let Some(task) = task {
-            _ = task.await;
-        }
-    }
-
-    async fn drive(self: Arc<Self>, mut effects: mpsc::UnboundedReceiver<Effect>, disk: watch::Receiver<()>) {
-        let following = tokio::spawn(follow_disk(self.server.clone(), disk));
-        let (mut process, mut starts, mut ending) = (None::<Process>, 0, Vec::<JoinHandle<()>>::new());
-        let mut ended = std::pin::pin!(self.ending.cancelled());
-        loop {
-            let effect = tokio::select! {
-                biased;
-                Some(effect) = effects.recv() => effect,
-                () = &mut ended => break,
-            };
-            match effect {
-                Effect::ToServer(frame) => {
-                    if process.as_ref().is_some_and(|process| !process.write(frame))
-                        && self.server.mux().starts() == starts
-                    {
-                        self.server.feed(Event::Exited(format!("{} stopped reading its input", self.server.name())));
-                    }
-                }
-                Effect::ToClient(client, frame) => self.tell(client, |place| Inbound::Server(place, frame, None)),
-                Effect::Diagnostics(client, key, frame) => {
-                    self.tell(client, |place| Inbound::Server(place, frame, Some(key)))
-                }
-                Effect::Disconnect(client, why) => self.tell(client, |_| Inbound::Disconnect(why)),
-                Effect::Spawn => {
-                    starts += 1;
-                    process = Process::spawn(&self.server, starts);
-                }
-                Effect::Kill => {
-                    ending.retain(|task| !task.is_finished());
-                    ending.extend(process.take().map(|process| process.end(false)));
-                }
-                Effect::Timer(timer, delay) => {
-                    let server = Arc::downgrade(&self.server);
-                    tokio::spawn(async move {
-                        tokio::time::sleep(delay).await;
-                        server.upgrade().inspect(|server| server.feed(Event::Timer(timer)));
-                    });
-                }
-                Effect::ReadDisk(key) => {
-                    let text = uri::to_path(&key).and_then(|path| read_source(&path).ok());
-                    self.server.disk_read(key, text.map(|text| Text::new(&text)));
-                }
-                Effect::Answer(..) => {}
-            }
-        }
+        let Some(Life { process, ending, following, .. }) = lock(&self.life).take() else { return };
         following.abort();
         let was_asked = self.server.mux().is_closing();
         futures_util::future::join_all(ending.into_iter().chain(process.map(|process| process.end(was_asked)))).await;
+    }
+
+    /// On the task that fed the machine: a message goes out without waiting for another task's turn.
+    fn carry_out(&self, effect: Effect) {
+        let Some(life) = &mut *lock(&self.life) else { return };
+        match effect {
+            Effect::ToServer(frame) => _ = life.process.as_ref().map(|process| process.write(frame)),
+            Effect::ToClient(client, frame) => self.tell(client, |place| Inbound::Server(place, frame, None)),
+            Effect::Diagnostics(client, key, frame) => {
+                self.tell(client, |place| Inbound::Server(place, frame, Some(key)))
+            }
+            Effect::Disconnect(client, why) => self.tell(client, |_| Inbound::Disconnect(why)),
+            Effect::Spawn => {
+                life.starts += 1;
+                life.process = Process::spawn(&self.server, life.starts);
+            }
+            Effect::Kill => {
+                life.ending.retain(|task| !task.is_finished());
+                life.ending.extend(life.process.take().map(|process| process.end(false)));
+            }
+            Effect::Timer(timer, delay) => {
+                let server = Arc::downgrade(&self.server);
+                tokio::spawn(async move {
+                    tokio::time::sleep(delay).await;
+                    server.upgrade().inspect(|server| server.feed(Event::Timer(timer)));
+                });
+            }
+            Effect::ReadDisk(key) => {
+                let server = self.server.clone();
+                tokio::spawn(async move {
+                    let text = uri::to_path(&key).and_then(|path| read_source(&path).ok());
+                    server.disk_read(key, text.map(|text| Text::new(&text)));
+                });
+            }
+            Effect::Answer(..) => {}
+        }
     }
 
     fn tell(&self, client: ClientId, news: impl FnOnce(usize) -> Inbound) {

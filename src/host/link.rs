@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use futures_util::StreamExt;
 use serde::de::DeserializeOwned;
-use tokio::io::{AsyncWriteExt, BufWriter};
+use tokio::io::AsyncWriteExt;
 use tokio::time::{Instant, timeout};
 use tokio_util::codec::FramedRead;
 
@@ -128,13 +128,13 @@ fn silent(runtime: &Runtime) -> String {
 }
 
 async fn exchange<T: DeserializeOwned>(
-    (reader, writer): (Reader, Writer),
+    (reader, mut writer): (Reader, Writer),
     opening: &Opening,
     progress: &(dyn Fn(String) + Sync),
 ) -> Result<T, Failure> {
-    let mut writer = BufWriter::new(writer);
-    opening.frame().map_err(Failure::Final)?.feed_to(&mut writer).await.map_err(|_| Failure::Lost)?;
-    writer.flush().await.map_err(|_| Failure::Lost)?;
+    for piece in opening.frame().map_err(Failure::Final)?.encode() {
+        writer.write_all(&piece).await.map_err(|_| Failure::Lost)?;
+    }
     let mut frames = FramedRead::new(reader, Framer::default());
     while let Some(message) = frames.next().await.and_then(|body| Message::parse(body.ok()?).ok()) {
         let line = || message.params()[0].as_str().unwrap_or_default().to_owned();

@@ -1,56 +1,83 @@
 //! Writing to a peer without ever waiting for it.
 
+use std::collections::VecDeque;
 use std::io;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::pin::Pin;
 use std::sync::{Arc, Mutex};
+use std::task::{Context, Poll, Waker, ready};
 
-use tokio::io::{AsyncWrite, AsyncWriteExt, BufWriter};
-use tokio::sync::Notify;
+use bytes::{Buf, Bytes};
+use tokio::io::AsyncWrite;
 
 use super::lock;
 use crate::mux::{Key, Outbox};
+use crate::os::socket::Writer;
 use crate::wire::Frame;
 
 /// Dropping it ends the stream once what was pushed has been written.
-pub struct Outlet(Arc<Queue>);
+pub struct Outlet(Arc<Mutex<Queue>>);
 
-#[derive(Default)]
 struct Queue {
-    outbox: Mutex<Outbox>,
-    is_closed: AtomicBool,
-    changed: Notify,
+    stream: Writer,
+    /// The rest of the frame that is being written.
+    unsent: VecDeque<Bytes>,
+    outbox: Outbox,
+    /// The writing future's, while it has nothing to do.
+    idle: Option<Waker>,
+    is_closed: bool,
 }
 
 impl Outlet {
-    /// The future does the writing.
-    pub fn new<W: AsyncWrite + Unpin>(stream: W) -> (Self, impl Future<Output = io::Result<()>> + use<W>) {
-        let queue = Arc::new(Queue::default());
+    /// The future writes whatever the stream does not take at once, and ends with the stream.
+    pub fn new(stream: Writer) -> (Self, impl Future<Output = io::Result<()>>) {
+        let (unsent, outbox, idle, is_closed) = Default::default();
+        let queue = Arc::new(Mutex::new(Queue { stream, unsent, outbox, idle, is_closed }));
         let outlet = Self(queue.clone());
-        let writing = async move {
-            let mut stream = BufWriter::new(stream);
-            loop {
-                let next = lock(&queue.outbox).pop();
-                match next {
-                    Some(frame) => frame.feed_to(&mut stream).await?,
-                    None if !stream.buffer().is_empty() => stream.flush().await?,
-                    None if queue.is_closed.load(Ordering::Relaxed) => return Ok(()),
-                    None => queue.changed.notified().await,
-                }
-            }
-        };
+        let writing = std::future::poll_fn(move |context| {
+            let mut queue = lock(&queue);
+            ready!(queue.poll_drain(context))?;
+            queue.idle = Some(context.waker().clone());
+            if queue.is_closed { Poll::Ready(Ok(())) } else { Poll::Pending }
+        });
         (outlet, writing)
     }
 
     /// `false` means that the peer has fallen too far behind.
     pub fn push(&self, frame: impl Into<Frame>, replaces: Option<Key>) -> bool {
-        self.0.changed.notify_one();
-        lock(&self.0.outbox).push(frame.into(), replaces)
+        let mut queue = lock(&self.0);
+        let Some(waker) = queue.idle.take() else { return queue.outbox.push(frame.into(), replaces) };
+        queue.unsent.extend(frame.into().encode());
+        match queue.poll_drain(&mut Context::from_waker(&waker)) {
+            Poll::Ready(Ok(())) => queue.idle = Some(waker),
+            // The future meets the same error.
+            Poll::Ready(Err(_)) => waker.wake(),
+            Poll::Pending => {}
+        }
+        true
+    }
+}
+
+impl Queue {
+    fn poll_drain(&mut self, context: &mut Context) -> Poll<io::Result<()>> {
+        loop {
+            let Some(piece) = self.unsent.front_mut() else {
+                let Some(frame) = self.outbox.pop() else { return Poll::Ready(Ok(())) };
+                self.unsent.extend(frame.encode());
+                continue;
+            };
+            match ready!(Pin::new(&mut self.stream).poll_write(context, piece))? {
+                length if length == piece.len() => _ = self.unsent.pop_front(),
+                0 => return Poll::Ready(Err(io::ErrorKind::WriteZero.into())),
+                length => piece.advance(length),
+            }
+        }
     }
 }
 
 impl Drop for Outlet {
     fn drop(&mut self) {
-        self.0.is_closed.store(true, Ordering::Relaxed);
-        self.0.changed.notify_one();
+        let mut queue = lock(&self.0);
+        queue.is_closed = true;
+        queue.idle.take().into_iter().for_each(Waker::wake);
     }
 }

@@ -29,11 +29,13 @@ const FAREWELL: Duration = Duration::from_secs(1);
 
 pub struct Process {
     outlet: Outlet,
+    reporter: Reporter,
     dismiss: oneshot::Sender<()>,
     task: JoinHandle<()>,
 }
 
 /// Feeds one process's events to the machine, until the machine has moved on to the next.
+#[derive(Clone)]
 struct Reporter {
     server: Arc<Server>,
     start: u32,
@@ -54,16 +56,20 @@ impl Process {
             })
         });
         let (tree, Pipes { stdin, stdout, stderr }) =
-            spawned.map_err(|why| reporter.report(Event::Exited(why))).ok()?;
+            spawned.map_err(|why| reporter.clone().report_exit_soon(why)).ok()?;
         tracing::info!(pid = tree.pid(), root = %launch.root.display(), "started {}", launch.command.join(" "));
         server.pid.store(tree.pid().unwrap_or(0), Ordering::Relaxed);
-        let ((outlet, writing), (dismiss, dismissed)) = (Outlet::new(stdin), oneshot::channel());
-        let task = tokio::spawn(reporter.supervise(tree, tokio::spawn(writing), stdout, stderr, dismissed));
-        Some(Self { outlet, dismiss, task })
+        let ((outlet, writing), (dismiss, dismissed)) = (Outlet::new(Box::new(stdin)), oneshot::channel());
+        let task = tokio::spawn(reporter.clone().supervise(tree, tokio::spawn(writing), stdout, stderr, dismissed));
+        Some(Self { outlet, reporter, dismiss, task })
     }
 
-    pub fn write(&self, frame: Frame) -> bool {
-        self.outlet.push(frame, None)
+    pub fn write(&self, frame: Frame) {
+        if !self.outlet.push(frame, None) {
+            self.reporter
+                .clone()
+                .report_exit_soon(format!("{} stopped reading its input", self.reporter.server.name()));
+        }
     }
 
     /// Asks it to leave, unless a client has, and kills what is left. The task ends when nothing is.
@@ -84,6 +90,11 @@ impl Reporter {
         }
     }
 
+    /// For what comes of an effect, while the machine's other effects are still to be carried out.
+    fn report_exit_soon(self, why: String) {
+        tokio::spawn(async move { self.report(Event::Exited(why)) });
+    }
+
     async fn supervise(
         self,
         mut tree: ProcessTree,
@@ -94,7 +105,7 @@ impl Reporter {
     ) {
         let (pid, name, mut tail) = (tree.pid().unwrap_or(0), self.server.name(), Vec::new());
         // On a task of its own, like the writing, so that the relay polls nothing else for each message.
-        let mut reading = tokio::spawn(Self { server: self.server.clone(), start: self.start }.read(stdout));
+        let mut reading = tokio::spawn(self.clone().read(stdout));
         let (mut fault, mut is_dismissed) = (None, false);
         let status = {
             let (mut writing, mut complaints) = ((&mut writing).fuse(), pin!(keep_tail(stderr, &mut tail).fuse()));

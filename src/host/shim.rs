@@ -1,7 +1,7 @@
 //! `sextant proxy`: an LSP client's stdio, joined to a host by two blocking threads.
 
 use std::fs::File;
-use std::io::{BufReader, BufWriter};
+use std::io::BufReader;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Condvar, Mutex, OnceLock, mpsc};
@@ -38,14 +38,14 @@ struct Shim {
     /// Signalled for an answer only once the client has finished, since each signal is a system call.
     answered: Condvar,
     is_draining: AtomicBool,
-    stdout: Mutex<BufWriter<File>>,
+    stdout: Mutex<File>,
     end: mpsc::Sender<Result<(), String>>,
 }
 
 struct Upstream {
     share: bool,
     /// Absent before `initialize`, and after `sextant stop`.
-    writer: Option<BufWriter<BlockingWriter>>,
+    writer: Option<BlockingWriter>,
     losses: u32,
     /// The thread of a host in this process.
     own_host: Option<JoinHandle<()>>,
@@ -66,7 +66,7 @@ pub fn proxy(words: Vec<String>, directory: PathBuf, share: bool) -> Result<(), 
         journal,
         answered,
         is_draining,
-        stdout: Mutex::new(BufWriter::new(stdout)),
+        stdout: Mutex::new(stdout),
         end,
     });
     let reader = shim.clone();
@@ -158,11 +158,11 @@ impl Shim {
     fn connect(self: &Arc<Self>, upstream: &mut Upstream) {
         let shared = (upstream.share && upstream.losses < MAX_LOSSES)
             .then(|| connect_to_daemon().map_err(|why| warn_unshared(&why)));
-        let (reader, writer) = match shared.and_then(Result::ok).map_or_else(|| host_here(upstream), Ok) {
+        let (reader, mut writer) = match shared.and_then(Result::ok).map_or_else(|| host_here(upstream), Ok) {
             Ok(stream) => stream,
             Err(error) => return drop(self.end.send(Err(format!("no server can be run: {error}")))),
         };
-        let (shim, replay, mut writer) = (self.clone(), lock(&self.journal).replay(), BufWriter::new(writer));
+        let (shim, replay) = (self.clone(), lock(&self.journal).replay());
         std::thread::spawn(move || shim.relay_host(reader));
         _ = self
             .opening

@@ -129,7 +129,7 @@ impl Documents {
     /// The edit that gives a message the server's spelling of its document.
     pub fn respell(&self, key: &Key, message: &Message) -> Option<(Span, String)> {
         let (uri, span) = (&self.open.get(key)?.uri, message.find(&URI)?);
-        (message.read::<String>(&span)? != *uri).then(|| (span, json!(uri).to_string()))
+        (message.text(&span)? != *uri).then(|| (span, json!(uri).to_string()))
     }
 
     pub fn has_one_spelling(&self) -> bool {
@@ -153,13 +153,13 @@ impl Mux {
 
     /// The document that a message is about.
     pub(super) fn document_of(&mut self, message: &Message) -> Option<Key> {
-        let uri: String = message.get(&URI)?;
+        let uri = message.text(&message.find(&URI)?)?;
         let recent = self.documents.recent.as_ref().filter(|(spelling, _)| *spelling == uri).map(|(_, key)| key);
-        if let Some(key) = self.documents.spellings.get(&uri).or(recent) {
+        if let Some(key) = self.documents.spellings.get(&*uri).or(recent) {
             return Some(key.clone());
         }
         let key = self.key(&uri);
-        self.documents.recent = Some((uri, key.clone()));
+        self.documents.recent = Some((uri.into_owned(), key.clone()));
         Some(key)
     }
 

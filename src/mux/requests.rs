@@ -2,8 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::LazyLock;
 use std::time::Duration;
 
+use memchr::memmem::Finder;
 use serde_json::json;
 
 use super::{ClientId, Command, Effect, Event, Key, Mux, State, Ticket, Timer, View};
@@ -16,6 +18,8 @@ const RETRY_ALONE: Duration = Duration::from_secs(2);
 /// How often a request is sent again because another client's text displaced it.
 const MAX_RESENDS: u8 = 3;
 const MAX_REFUSALS: usize = 256;
+
+static TOKEN: LazyLock<Finder> = LazyLock::new(|| Finder::new(b"Token\""));
 
 #[derive(Default)]
 pub(super) struct Requests {
@@ -155,10 +159,10 @@ impl Mux {
         self.show(pending.view);
         let id = self.next();
         let message = &pending.message;
-        let mut edits: Vec<_> = message.find(&["id"]).map(|span| (span, id.to_string())).into_iter().collect();
+        let mut edits: Vec<_> = message.find(&["id"]).map(|span| (span, Id::from(id).json())).into_iter().collect();
         edits.extend(pending.key.as_ref().and_then(|key| self.documents.respell(key, message)));
         if let (Some(client), Some(params)) = (pending.origin.client(), message.find(&["params"]))
-            && memchr::memmem::find(message.raw(&params), b"Token\"").is_some()
+            && TOKEN.find(message.raw(&params)).is_some()
         {
             for span in message.fields(params, ["workDoneToken", "partialResultToken"]).into_iter().flatten() {
                 let own = Id::from_json(message.raw(&span));

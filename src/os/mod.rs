@@ -1,7 +1,7 @@
 //! What differs between Linux, macOS and Windows. No other module has a platform `cfg`.
 
 pub mod files;
-mod halves;
+mod pipes;
 pub mod process;
 pub mod socket;
 pub mod threads;

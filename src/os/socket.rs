@@ -8,8 +8,8 @@ use interprocess::local_socket::traits::Stream as _;
 use interprocess::local_socket::traits::tokio::{Listener as _, Stream as _};
 use interprocess::local_socket::{self as local, GenericFilePath, ListenerOptions, ToFsName};
 
-pub use super::halves::{BlockingReader, BlockingWriter, Reader, Writer};
-use super::halves::{split, split_blocking};
+use super::pipes;
+pub use super::pipes::{BlockingReader, BlockingWriter, Reader, Writer};
 
 /// In every file's name, so that a daemon of another version is never met.
 const STEM: &str = concat!("sextant-", env!("CARGO_PKG_VERSION"));
@@ -46,20 +46,20 @@ impl Runtime {
     }
 
     pub fn connect(&self) -> io::Result<(BlockingReader, BlockingWriter)> {
-        split_blocking(local::Stream::connect(self.socket.as_path().to_fs_name::<GenericFilePath>()?)?)
+        pipes::offer_blocking(local::Stream::connect(self.socket.as_path().to_fs_name::<GenericFilePath>()?)?)
     }
 
     pub async fn connect_async(&self) -> io::Result<(Reader, Writer)> {
-        split(local::tokio::Stream::connect(self.socket.as_path().to_fs_name::<GenericFilePath>()?).await?)
+        pipes::offer(local::tokio::Stream::connect(self.socket.as_path().to_fs_name::<GenericFilePath>()?).await?)
     }
 }
 
 impl Listener {
-    /// The next connection. One from another user is an error, and is closed.
-    pub async fn accept(&self) -> io::Result<(Reader, Writer)> {
+    /// The next connection, which is ready when its peer is. One from another user is an error, and is closed.
+    pub async fn accept(&self) -> io::Result<impl Future<Output = io::Result<(Reader, Writer)>> + use<>> {
         let stream = self.0.accept().await?;
         platform::check_peer(&stream)?;
-        split(stream)
+        Ok(pipes::accept(stream))
     }
 }
 

@@ -1,9 +1,10 @@
 //! A client's own request that names a symbol in place of a position, and the source lines added to its result.
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
+use memchr::memmem::Finder;
 use serde_json::{Value, json};
 
 use super::clock::Clock;
@@ -35,8 +36,9 @@ impl Located {
 
     /// Whether a request names a symbol and no position.
     pub fn is_wanted(request: &Message) -> bool {
+        static SYMBOL: LazyLock<Finder> = LazyLock::new(|| Finder::new(b"\"symbol\""));
         let Some(params) = request.find(&["params"]) else { return false };
-        if memchr::memmem::find(request.raw(&params), b"\"symbol\"").is_none() {
+        if SYMBOL.find(request.raw(&params)).is_none() {
             return false;
         }
         let [symbol, position, document] = request.fields(params, ["symbol", "position", "textDocument"]);

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::SystemTime;
 
 use serde_json::Value;
-use tokio::sync::{Notify, mpsc, oneshot, watch};
+use tokio::sync::{Notify, oneshot, watch};
 use tokio::time::Instant;
 
 use super::lock;
@@ -22,7 +22,7 @@ pub struct Server {
     /// Of the present process; 0 when there is none.
     pub pid: AtomicU32,
     mux: Mutex<Mux>,
-    effects: mpsc::UnboundedSender<Effect>,
+    carry_out: Box<dyn Fn(Effect) + Send + Sync>,
     tickets: Mutex<HashMap<Ticket, oneshot::Sender<Message>>>,
     last_ticket: AtomicU64,
     changed: Notify,
@@ -42,15 +42,19 @@ pub struct Lease(Arc<Server>);
 struct Awaited<'a>(&'a Server, Ticket);
 
 impl Server {
-    /// The host carries out the effects that come through the receiver.
-    pub fn new(launch: Launch, mux: Mux, engine: Arc<Engine>) -> (Arc<Self>, mpsc::UnboundedReceiver<Effect>) {
-        let (effects, receiver) = mpsc::unbounded_channel();
-        let server = Self {
+    /// `carry_out` is the host's. It must not feed the machine before it has returned, or effects would change places.
+    pub fn new(
+        launch: Launch,
+        mux: Mux,
+        engine: Arc<Engine>,
+        carry_out: impl Fn(Effect) + Send + Sync + 'static,
+    ) -> Arc<Self> {
+        Arc::new(Self {
             launch,
             engine,
             pid: AtomicU32::new(0),
             mux: Mutex::new(mux),
-            effects,
+            carry_out: Box::new(carry_out),
             tickets: Mutex::default(),
             last_ticket: AtomicU64::new(0),
             changed: Notify::new(),
@@ -58,8 +62,7 @@ impl Server {
             memory: Mutex::default(),
             levelling: Default::default(),
             usage: Mutex::new((0, Instant::now())),
-        };
-        (Arc::new(server), receiver)
+        })
     }
 
     pub fn name(&self) -> &str {
@@ -78,7 +81,7 @@ impl Server {
                     if let Effect::Spawn = effect {
                         self.memory().forget_process(SystemTime::now());
                     }
-                    _ = self.effects.send(effect);
+                    (self.carry_out)(effect);
                 }
             }
         }

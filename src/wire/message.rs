@@ -1,13 +1,13 @@
 //! The JSON-RPC envelope.
 
-use std::fmt;
+use std::borrow::Cow;
 
 use bytes::Bytes;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::Frame;
-use super::fields::{Fields, Span};
+use super::fields::{Fields, Misfit, Span, unescaped};
+use super::{Frame, Id};
 
 /// A reply above this size is not read past its `id`: the relay has no use for the rest.
 const SKIM_BYTES: usize = 64 << 10;
@@ -42,10 +42,6 @@ pub enum Kind {
     Response,
 }
 
-/// A request id or progress token, as JSON text in one spelling, so that `"a"` equals `"\u0061"`.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Id(Box<str>);
-
 impl Message {
     /// Reads the envelope. The error says what is wrong with it.
     pub fn parse(bytes: Bytes) -> Result<Self, String> {
@@ -59,23 +55,26 @@ impl Message {
 
     fn read_from(bytes: Bytes, skim_above: usize) -> Result<Self, String> {
         let mut message = Self { bytes, method: None, id: None, params: None, failed: false };
-        message.read_envelope(skim_above).map_err(|why| format!("the message is not a JSON object: {why}"))?;
+        message.read_envelope(skim_above).map_err(|Misfit(at)| match message.bytes.get(at) {
+            Some(byte) => format!("the message is not a JSON object: `{}` at byte {at}", byte.escape_ascii()),
+            None => "the message is not a JSON object: it ends too early".to_owned(),
+        })?;
         if message.method.is_none() && message.id.is_none() {
             return Err("the message has no method and no id".into());
         }
         Ok(message)
     }
 
-    fn read_envelope(&mut self, skim_above: usize) -> Result<(), String> {
+    fn read_envelope(&mut self, skim_above: usize) -> Result<(), Misfit> {
         let skim = self.bytes.len() > skim_above && self.bytes.trim_ascii_end().ends_with(b"}");
         let mut fields = Fields::of(&self.bytes, 0..self.bytes.len());
         while let Some(key) = fields.key()? {
             match &*key {
-                "result" if skim && self.id.is_some() => break,
-                "method" => self.method = serde_json::from_slice(&self.bytes[fields.value()?]).ok(),
-                "id" => self.id = Some(fields.value()?),
-                "params" => self.params = Some(fields.value()?),
-                "error" => self.failed = &self.bytes[fields.value()?] != b"null",
+                b"result" if skim && self.id.is_some() => break,
+                b"method" => self.method = self.text(&fields.value()?).map(Box::from),
+                b"id" => self.id = Some(fields.value()?),
+                b"params" => self.params = Some(fields.value()?),
+                b"error" => self.failed = &self.bytes[fields.value()?] != b"null",
                 _ => _ = fields.value()?,
             }
         }
@@ -150,10 +149,14 @@ impl Message {
     }
 
     pub fn find_in(&self, object: Span, path: &[&str]) -> Option<Span> {
-        path.iter().try_fold(object, |object, key| {
-            let [found] = self.fields(object, [key]);
-            found
-        })
+        let Some((last, outer)) = path.split_last() else { return Some(object) };
+        let mut fields = Fields::of(&self.bytes, object);
+        for key in outer {
+            fields.seek(key)?;
+            fields.descend();
+        }
+        fields.seek(last)?;
+        fields.value().ok()
     }
 
     /// Where several fields of one object lie, in one pass.
@@ -163,7 +166,7 @@ impl Message {
             && let Ok(Some(key)) = fields.key()
             && let Ok(span) = fields.value()
         {
-            if let Some(index) = keys.iter().position(|wanted| *wanted == key) {
+            if let Some(index) = keys.iter().position(|wanted| wanted.as_bytes() == &*key) {
                 found[index] = Some(span);
             }
         }
@@ -182,6 +185,12 @@ impl Message {
         serde_json::from_slice(raw).or_else(|_| serde_json::from_slice(&mended())).ok()
     }
 
+    /// The string in a span, copied only where it has to be.
+    pub fn text(&self, span: &Span) -> Option<Cow<'_, str>> {
+        let plain = unescaped(self.raw(span)).and_then(|content| str::from_utf8(content).ok());
+        plain.map(Cow::from).or_else(|| self.read::<String>(span).map(Cow::from))
+    }
+
     /// `null` when there are none.
     pub fn params(&self) -> Value {
         self.get(&["params"]).unwrap_or_default()
@@ -189,7 +198,11 @@ impl Message {
 
     /// A response's result, or its error object.
     pub fn outcome(&self) -> Result<Value, Value> {
-        let Some(span) = self.find(&[if self.failed { "error" } else { "result" }]) else { return Ok(Value::Null) };
+        let Some(span) = self.find(&[if self.failed { "error" } else { "result" }]) else {
+            // A skimmed reply has a result, and nobody has checked it yet.
+            let whole = Self::read_from(self.bytes.clone(), usize::MAX);
+            return whole.map(|_| Value::Null).map_err(|why| json!({"code": code::PARSE_ERROR, "message": why}));
+        };
         match self.read(&span) {
             Some(value) if self.failed => Err(value),
             Some(value) => Ok(value),
@@ -200,13 +213,7 @@ impl Message {
     /// These bytes with some spans, which must not overlap, replaced by JSON text.
     pub fn splice(&self, mut edits: Vec<(Span, String)>) -> Frame {
         edits.sort_by_key(|(span, _)| span.start);
-        let (mut pieces, mut from) = (Vec::with_capacity(edits.len() * 2 + 1), 0);
-        for (span, replacement) in edits {
-            pieces.extend([self.bytes.slice(from..span.start), replacement.into()]);
-            from = span.end;
-        }
-        pieces.push(self.bytes.slice(from..));
-        Frame(pieces)
+        Frame { original: self.bytes.clone(), edits }
     }
 
     /// These bytes with the value at a path replaced; unchanged where there is none.
@@ -215,13 +222,13 @@ impl Message {
     }
 
     pub fn with_id(&self, id: &Id) -> Frame {
-        self.with(&["id"], id)
+        self.splice(self.id.clone().map(|span| (span, id.json())).into_iter().collect())
     }
 }
 
 impl From<Message> for Frame {
     fn from(message: Message) -> Self {
-        Self(vec![message.bytes])
+        Self { original: message.bytes, edits: Vec::new() }
     }
 }
 
@@ -230,45 +237,6 @@ impl From<Frame> for Message {
     fn from(frame: Frame) -> Self {
         let bytes = frame.body();
         Self::parse(bytes.clone()).unwrap_or(Self { bytes, method: None, id: None, params: None, failed: true })
-    }
-}
-
-impl Id {
-    pub fn null() -> Self {
-        Self("null".into())
-    }
-
-    pub fn from_json(raw: &[u8]) -> Self {
-        match (raw.starts_with(b"\"") && raw.contains(&b'\\')).then(|| serde_json::from_slice::<Value>(raw)) {
-            Some(Ok(value)) => Self::from(&value),
-            _ => Self(String::from_utf8_lossy(raw).into()),
-        }
-    }
-
-    pub fn number(&self) -> Option<i64> {
-        self.0.parse().ok()
-    }
-
-    pub fn value(&self) -> Value {
-        serde_json::from_str(&self.0).unwrap_or_default()
-    }
-}
-
-impl From<i64> for Id {
-    fn from(number: i64) -> Self {
-        Self(number.to_string().into())
-    }
-}
-
-impl From<&Value> for Id {
-    fn from(value: &Value) -> Self {
-        Self(value.to_string().into())
-    }
-}
-
-impl fmt::Display for Id {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str(&self.0)
     }
 }
 
@@ -332,6 +300,20 @@ mod tests {
     fn a_large_reply_is_readable_after_it_was_skimmed() {
         let text = "x".repeat(SKIM_BYTES * 2);
         assert_eq!(parse(&format!(r#"{{"id":1,"result":"{text}"}}"#)).outcome(), Ok(json!(text)));
+    }
+
+    #[test]
+    fn a_large_reply_that_is_broken_is_an_error_and_no_empty_result() {
+        let reply = parse(&format!(r#"{{"id":1,"result":["{}",]}}"#, "x".repeat(SKIM_BYTES)));
+        assert_eq!(reply.outcome().unwrap_err()["code"], code::PARSE_ERROR);
+        assert_eq!(parse(r#"{"id":1}"#).outcome(), Ok(Value::Null));
+    }
+
+    #[test]
+    fn a_path_is_followed_only_through_objects_that_have_it() {
+        let message = parse(r#"{"method":"m","params":{"a":{"x":1},"b":[{"y":2}],"y":3,"\u0063":{"y":4}}}"#);
+        let at = |key| message.get::<u8>(&["params", key, "y"]);
+        assert_eq!(["a", "b", "y", "c", "d"].map(at), [None, None, None, Some(4), None]);
     }
 
     #[test]
