@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use lsp_types::TextDocumentContentChangeEvent;
 use serde_json::{Value, json};
 
-use crate::mux::is_read_only;
+use crate::mux::{Notebook, is_read_only};
 use crate::text::{Encoding, apply_change};
 use crate::wire::{Id, Kind, Message, code};
 
@@ -15,18 +15,28 @@ const OWN_ID: &str = "sextant/reconnect";
 #[derive(Default)]
 pub struct Journal {
     pub initialize: Option<Message>,
-    /// Unanswered requests, with their order and whether they have been through a lost daemon.
-    pending: HashMap<Id, (u64, Message, bool)>,
+    pending: HashMap<Id, Pending>,
     requests: u64,
     /// The settings, and each change of folders.
     standing: Vec<Message>,
     /// Each open document's language, version and text.
     documents: BTreeMap<String, (Value, Value, String)>,
+    notebooks: BTreeMap<String, Notebook>,
     registrations: Vec<Value>,
     progress: Vec<Value>,
     pub was_shut_down: bool,
     /// The error that `initialize` got.
     pub refusal: Option<String>,
+}
+
+/// An unanswered request.
+struct Pending {
+    /// Counts from 1, which is `initialize`.
+    number: u64,
+    request: Message,
+    was_retried: bool,
+    /// The client has part of the result, which a second run would add again.
+    has_streamed: bool,
 }
 
 impl Journal {
@@ -37,7 +47,8 @@ impl Journal {
             (Kind::Request, method) => {
                 self.was_shut_down |= method == "shutdown";
                 self.requests += 1;
-                self.pending.insert(message.id(), (self.requests, message.clone(), false));
+                let (number, request) = (self.requests, message.clone());
+                self.pending.insert(message.id(), Pending { number, request, was_retried: false, has_streamed: false });
             }
             (_, "textDocument/didOpen") => {
                 let text = message.get(&["params", "textDocument", "text"]).unwrap_or_default();
@@ -51,6 +62,13 @@ impl Journal {
                 changes.iter().for_each(|change| apply_change(text, change.range, &change.text, Encoding::Utf16));
             }
             (_, "textDocument/didClose") => _ = self.documents.remove(&uri()),
+            (_, "notebookDocument/didOpen") => {
+                self.notebooks.extend(message.get(&["params"]).map(|notebook| (Notebook::uri_in(message), notebook)));
+            }
+            (_, "notebookDocument/didChange") => {
+                _ = self.notebooks.get_mut(&Notebook::uri_in(message)).map(|it| it.apply(message, Encoding::Utf16));
+            }
+            (_, "notebookDocument/didClose") => _ = self.notebooks.remove(&Notebook::uri_in(message)),
             (_, method @ "workspace/didChangeConfiguration") => {
                 self.standing.retain(|old| old.method() != method);
                 self.standing.push(message.clone());
@@ -68,7 +86,7 @@ impl Journal {
             (Kind::Response, _) => {
                 let id = message.id();
                 let request = self.pending.remove(&id);
-                if message.is_error() && request.as_ref().is_some_and(|(number, ..)| *number == 1) {
+                if message.is_error() && request.as_ref().is_some_and(|it| it.number == 1) {
                     self.refusal = Some(message.get(&["error", "message"]).unwrap_or_default());
                 }
                 return request.is_some() || id != own_id();
@@ -83,7 +101,12 @@ impl Journal {
                 match message.get::<String>(&["params", "value", "kind"]).as_deref() {
                     Some("begin") => self.progress.push(token()),
                     Some("end") => self.progress.retain(|running| *running != token()),
-                    _ => {}
+                    Some(_) => {}
+                    None => {
+                        let token = Some(token());
+                        let is_its = |it: &&mut Pending| it.request.get(&["params", "partialResultToken"]) == token;
+                        self.pending.values_mut().filter(is_its).for_each(|it| it.has_streamed = true);
+                    }
                 }
             }
             _ => {}
@@ -93,7 +116,7 @@ impl Journal {
 
     /// For a host that ended before its first response: a dying daemon still accepts a connection.
     pub fn give_back_retries(&mut self) {
-        self.pending.values_mut().for_each(|(_, _, was_retried)| *was_retried = false);
+        self.pending.values_mut().for_each(|it| it.was_retried = false);
     }
 
     pub fn is_drained(&self) -> bool {
@@ -108,10 +131,10 @@ impl Journal {
             let params = json!({"unregisterations": std::mem::take(&mut self.registrations)});
             news.push(Message::request(&own_id(), "client/unregisterCapability", params));
         }
-        self.pending.retain(|id, (_, request, was_retried)| {
+        self.pending.retain(|id, Pending { request, was_retried, has_streamed, .. }| {
             let is_first = request.method() == "initialize";
-            let is_kept = may_retry
-                && (is_first || !*was_retried && (is_read_only(request.method()) || request.method() == "shutdown"));
+            let is_repeatable = !*has_streamed && (is_read_only(request.method()) || request.method() == "shutdown");
+            let is_kept = may_retry && (is_first || !*was_retried && is_repeatable);
             *was_retried = true;
             news.extend((!is_kept).then(|| Message::error(id, code::REQUEST_FAILED, why)));
             is_kept
@@ -122,20 +145,21 @@ impl Journal {
     /// The messages that bring a new host to where the client is.
     pub fn replay(&self) -> Vec<Message> {
         let mut pending: Vec<_> = self.pending.values().collect();
-        pending.sort_by_key(|(number, ..)| *number);
+        pending.sort_by_key(|it| it.number);
         let mut messages = Vec::new();
-        if pending.first().is_none_or(|(number, ..)| *number != 1) {
+        if pending.first().is_none_or(|it| it.number != 1) {
             messages.extend(self.initialize.iter().map(|initialize| Message::from(initialize.with_id(&own_id()))));
             messages.push(Message::notification("initialized", json!({})));
         } else {
-            messages.push(pending.remove(0).1.clone());
+            messages.push(pending.remove(0).request.clone());
         }
         messages.extend(self.standing.iter().cloned());
         messages.extend(self.documents.iter().map(|(uri, (language, version, text))| {
             let item = json!({"uri": uri, "languageId": language, "version": version, "text": text});
             Message::notification("textDocument/didOpen", json!({"textDocument": item}))
         }));
-        messages.extend(pending.into_iter().map(|(_, request, _)| request.clone()));
+        messages.extend(self.notebooks.values().map(Notebook::opening));
+        messages.extend(pending.into_iter().map(|it| it.request.clone()));
         messages
     }
 }
@@ -156,5 +180,16 @@ mod tests {
         journal.give_back_retries();
         assert!(journal.host_lost("lost", true).is_empty());
         assert_eq!(journal.host_lost("lost", true).iter().map(Message::id).collect::<Vec<_>>(), [1.into()]);
+    }
+
+    #[test]
+    fn a_request_that_has_streamed_part_of_its_result_is_not_retried() {
+        let mut journal = Journal::default();
+        for token in [1, 2] {
+            let params = json!({"partialResultToken": token});
+            journal.client_sent(&Message::request(&token.into(), "textDocument/references", params));
+        }
+        journal.host_sent(&Message::notification("$/progress", json!({"token": 2, "value": []})));
+        assert_eq!(journal.host_lost("lost", true).iter().map(Message::id).collect::<Vec<_>>(), [2.into()]);
     }
 }

@@ -2,17 +2,26 @@
 
 use serde_json::{Value, json};
 
-/// Flags that change the shape of a reply in a way that cannot be converted down, under the feature they belong to.
-const SHAPES: [(&str, &str); 8] = [
-    ("/textDocument/completion", "/completionItem/snippetSupport"),
-    ("/textDocument/completion", "/completionItem/insertReplaceSupport"),
-    ("/textDocument/completion", "/completionList/itemDefaults"),
-    ("/textDocument/codeAction", "/codeActionLiteralSupport"),
-    ("/textDocument/completion", "/completionItem/resolveSupport/properties"),
-    ("/textDocument/codeAction", "/resolveSupport/properties"),
-    ("/workspace/symbol", "/resolveSupport/properties"),
-    ("/textDocument/signatureHelp", "/signatureInformation/parameterInformation/labelOffsetSupport"),
+/// Flags that change the shape of a reply in a way that cannot be converted down, after a feature that they affect.
+const SHAPES: [(&str, &str); 12] = [
+    ("/textDocument/completion", "/textDocument/completion/completionItem/snippetSupport"),
+    ("/textDocument/completion", "/textDocument/completion/completionItem/insertReplaceSupport"),
+    ("/textDocument/completion", "/textDocument/completion/completionItem/resolveSupport/properties"),
+    ("/textDocument/completion", "/textDocument/completion/completionList/itemDefaults"),
+    ("/textDocument/codeAction", "/textDocument/codeAction/codeActionLiteralSupport"),
+    ("/textDocument/codeAction", "/textDocument/codeAction/resolveSupport/properties"),
+    // rust-analyzer then puts tab stops such as `$0` into its edits.
+    ("/textDocument/codeAction", "/experimental/snippetTextEdit"),
+    ("/textDocument/codeAction", FILE_OPERATIONS),
+    ("/textDocument/rename", FILE_OPERATIONS),
+    ("/workspace/workspaceEdit", FILE_OPERATIONS),
+    ("/workspace/symbol", "/workspace/symbol/resolveSupport/properties"),
+    (
+        "/textDocument/signatureHelp",
+        "/textDocument/signatureHelp/signatureInformation/parameterInformation/labelOffsetSupport",
+    ),
 ];
+const FILE_OPERATIONS: &str = "/workspace/workspaceEdit/resourceOperations";
 
 /// Whether these are the capabilities of OpenCode's client, which gives no name but alone declares this field.
 /// It never closes a file, and waits after each edit for diagnostics that a server may never push.
@@ -101,9 +110,8 @@ pub fn adds_to(ours: &Value, theirs: &Value) -> bool {
 /// Whether a server told of `told` would send replies that this client cannot read.
 pub fn misleads(told: &Value, client: &Value) -> bool {
     SHAPES.iter().any(|(feature, flag)| {
-        let flag = format!("{feature}{flag}");
-        let allowed = told.pointer(&flag).unwrap_or(&Value::Null);
-        declares(client, feature) && adds_to(client.pointer(&flag).unwrap_or(&Value::Null), allowed)
+        let allowed = told.pointer(flag).unwrap_or(&Value::Null);
+        declares(client, feature) && adds_to(client.pointer(flag).unwrap_or(&Value::Null), allowed)
     })
 }
 

@@ -81,6 +81,7 @@ impl Mux {
             (_, "textDocument/didOpen") => self.did_open(id, &message),
             (_, "textDocument/didChange") => self.did_change(id, &message),
             (_, "textDocument/didClose") => self.did_close(id, &message),
+            (_, method) if method.starts_with("notebookDocument/") => self.notebook_notified(id, message),
             (_, "workspace/didChangeConfiguration") => self.settings_changed(message),
             (_, "workspace/didChangeWorkspaceFolders") => self.folders_changed(id, &message),
             (_, "textDocument/didSave") => {
@@ -119,7 +120,6 @@ impl Mux {
     }
 
     pub(super) fn leave(&mut self, id: ClientId) {
-        let before = self.folders();
         if self.clients.remove(&id).is_none() {
             return;
         }
@@ -127,6 +127,7 @@ impl Mux {
         self.abandon(|origin| origin.client() == Some(id) || *origin == Origin::Bridge(id));
         self.settle_debts(id);
         self.release_documents(id);
-        self.announce_folders(&before);
+        self.release_notebooks(id);
+        self.announce_folders();
     }
 }

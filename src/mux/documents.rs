@@ -304,6 +304,9 @@ impl Mux {
 
     /// Gives the server one view of every open document.
     pub(super) fn show(&mut self, view: View) {
+        if let View::Client(client) = view {
+            self.show_notebooks(client);
+        }
         if self.documents.shown == Some(view) {
             return;
         }

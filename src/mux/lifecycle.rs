@@ -67,14 +67,13 @@ impl Mux {
     pub(super) fn join(&mut self, id: ClientId, initialize: Message) {
         let client = Client::new(&initialize);
         let richer = self.is_richer(&client.capabilities);
-        let folders = self.folders();
         self.clients.insert(id, client);
         match self.state {
             State::Idle | State::Failed(_) => self.start(),
             State::Starting | State::Running if richer => self.restart(),
             State::Running => {
                 self.greet(id);
-                self.announce_folders(&folders);
+                self.announce_folders();
             }
             State::Starting | State::Restarting => {}
         }
@@ -193,6 +192,7 @@ impl Mux {
         }
         self.restore_settings();
         self.restore_documents();
+        self.restore_notebooks();
         self.retry_next();
         self.replay_backlog();
     }

@@ -15,6 +15,7 @@ mod diagnostics;
 mod documents;
 mod inspect;
 mod lifecycle;
+mod notebooks;
 mod outbox;
 mod requests;
 mod server;
@@ -31,6 +32,7 @@ use serde_json::Value;
 pub use capabilities::{declares, for_registration, is_agent, unite};
 pub use documents::{Key, Text};
 pub use inspect::Checked;
+pub use notebooks::Notebook;
 pub use outbox::Outbox;
 pub use requests::is_read_only;
 
@@ -51,6 +53,7 @@ pub struct Mux {
     asked: BTreeMap<i64, server::Asked>,
     standing: standing::Standing,
     documents: documents::Documents,
+    notebooks: BTreeMap<Key, notebooks::Copies>,
     published: HashMap<Key, Vec<diagnostics::Published>>,
     encoding: Encoding,
     /// Ids, timer serials and the order of client activity all come from here.
@@ -184,6 +187,7 @@ impl Mux {
             asked: BTreeMap::new(),
             standing: Default::default(),
             documents: Default::default(),
+            notebooks: BTreeMap::new(),
             published: HashMap::new(),
             encoding: Encoding::default(),
             counter: setup.first_id,

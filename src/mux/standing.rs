@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::{ClientId, Mux, capabilities};
+use super::{ClientId, Mux, State, capabilities};
 use crate::wire::{Id, Message};
 
 const PROGRESS: &str = "/window/workDoneProgress";
+const FOLDERS_CHANGED: &str = "workspace/didChangeWorkspaceFolders";
 
 #[derive(Default)]
 pub(super) struct Standing {
@@ -20,6 +21,8 @@ pub(super) struct Standing {
     pub names_versions: bool,
     pub reports_unopened: bool,
     settings: Option<Message>,
+    /// The folders that the server knows of.
+    folders: Vec<Value>,
 }
 
 #[derive(Default)]
@@ -47,6 +50,7 @@ impl Mux {
         if added.iter().any(|entry| entry["method"] == "textDocument/diagnostic") {
             self.bridge_all();
         }
+        self.announce_folders();
         Value::Null
     }
 
@@ -190,7 +194,8 @@ impl Mux {
         if let Some(settings) = self.standing.settings.clone() {
             self.send(settings);
         }
-        self.announce_folders(&self.first_folders());
+        self.standing.folders = self.first_folders();
+        self.announce_folders();
     }
 
     fn first_folders(&self) -> Vec<Value> {
@@ -215,24 +220,34 @@ impl Mux {
     }
 
     pub(super) fn folders_changed(&mut self, id: ClientId, message: &Message) {
-        let before = self.folders();
         let [added, removed] =
             ["added", "removed"].map(|list| message.get::<Vec<Value>>(&["params", "event", list]).unwrap_or_default());
         let Some(client) = self.clients.get_mut(&id) else { return };
         client.folders.retain(|folder| !removed.iter().any(|gone| gone["uri"] == folder["uri"]));
         client.folders.extend(added);
-        if self.clients.len() == 1 { self.send(message.clone()) } else { self.announce_folders(&before) }
+        if self.clients.len() > 1 {
+            return self.announce_folders();
+        }
+        self.standing.folders = self.folders();
+        self.send(message.clone());
     }
 
-    pub(super) fn announce_folders(&mut self, before: &[Value]) {
+    /// Tells a server that wants to know how the folders differ from those that it knows.
+    pub(super) fn announce_folders(&mut self) {
+        let offer = &self.life.capabilities["workspace"]["workspaceFolders"];
+        let is_wanted = ["/supported", "/changeNotifications"].iter().any(|flag| capabilities::declares(offer, flag));
+        if self.state != State::Running || !(is_wanted || self.registered(FOLDERS_CHANGED).next().is_some()) {
+            return;
+        }
         let now = self.folders();
+        let before = std::mem::replace(&mut self.standing.folders, now.clone());
         let only_in = |one: &[Value], other: &[Value]| -> Vec<Value> {
             one.iter().filter(|folder| !self.lists(other, folder)).cloned().collect()
         };
-        let (added, removed) = (only_in(&now, before), only_in(before, &now));
+        let (added, removed) = (only_in(&now, &before), only_in(&before, &now));
         if !added.is_empty() || !removed.is_empty() {
             let event = json!({"event": {"added": added, "removed": removed}});
-            self.send(Message::notification("workspace/didChangeWorkspaceFolders", event));
+            self.send(Message::notification(FOLDERS_CHANGED, event));
         }
     }
 }

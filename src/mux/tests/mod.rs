@@ -1,6 +1,7 @@
 //! The machine between model clients, a model server and a model disk.
 
 mod invariants;
+mod notebooks;
 mod recovery;
 mod sharing;
 mod texts;

@@ -146,7 +146,7 @@ fn the_server_has_the_folders_of_all_clients() {
     let folder = |name: &str| json!({"uri": format!("file:///{name}"), "name": name});
     let mut rig = Rig::idle(true);
     rig.join(1, json!({"rootUri": "file:///p", "workspaceFolders": null}));
-    rig.greet(json!({}));
+    rig.greet(json!({"workspace": {"workspaceFolders": {"supported": true}}}));
     let change = |rig: &mut Rig| rig.received("workspace/didChangeWorkspaceFolders").params()["event"].clone();
     rig.join(2, json!({"workspaceFolders": [folder("p"), folder("q")]}));
     assert_eq!(change(&mut rig), json!({"added": [folder("q")], "removed": []}));
@@ -155,6 +155,29 @@ fn the_server_has_the_folders_of_all_clients() {
     rig.leave(1);
     rig.leave(2);
     assert_eq!(change(&mut rig), json!({"added": [], "removed": [folder("q")]}));
+}
+
+#[test]
+fn a_server_hears_of_folders_only_once_it_has_asked_to() {
+    const CHANGED: &str = "workspace/didChangeWorkspaceFolders";
+    let mut rig = Rig::new(&[json!({})]);
+    let folders = json!([{"uri": "file:///q", "name": "q"}]);
+    rig.join(2, json!({"workspaceFolders": folders}));
+    assert_eq!(rig.count(CHANGED), 0);
+    let params = json!({"registrations": [{"id": "r", "method": CHANGED}]});
+    rig.server_sends(json!({"id": 1, "method": "client/registerCapability", "params": params}));
+    assert_eq!(rig.received(CHANGED).params()["event"], json!({"added": folders, "removed": []}));
+}
+
+#[test]
+fn an_editor_that_could_not_apply_the_servers_edits_is_not_admitted() {
+    let files = json!({"workspaceEdit": {"resourceOperations": ["create", "rename"]}});
+    let rig = Rig::new(&[json!({"workspace": files, "experimental": {"snippetTextEdit": true}})]);
+    assert!(rig.mux.admits(&agent()));
+    assert!(rig.mux.admits(&json!({"workspace": files, "textDocument": {"rename": {}}})));
+    assert!(!rig.mux.admits(&json!({"textDocument": {"rename": {}}})));
+    assert!(!rig.mux.admits(&json!({"workspace": {"workspaceEdit": {"resourceOperations": ["create"]}}})));
+    assert!(!rig.mux.admits(&json!({"workspace": files, "textDocument": {"codeAction": {}}})));
 }
 
 #[test]
