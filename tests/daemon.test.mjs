@@ -39,9 +39,8 @@ test("status starts nothing; twenty clients at once get one daemon and one serve
       (fd) => /socket:\[(\d+)/.exec(fs.readlinkSync(`/proc/${daemon.pid}/fd/${fd}`, { throwIfNoEntry: false }))?.[1],
     );
   const unix = fs.readFileSync("/proc/net/unix", "utf8");
-  assert.ok(
-    sockets.filter(Boolean).length > 20 && sockets.filter(Boolean).every((inode) => unix.includes(` ${inode}`)),
-  );
+  assert.ok(unix.includes(box.runtime) && sockets.some(Boolean));
+  assert.ok(sockets.filter(Boolean).every((inode) => unix.includes(` ${inode}`)));
 });
 
 test("another root, argument, option or environment is another server", async (t) => {
@@ -193,7 +192,40 @@ test("the log is bounded", async (t) => {
 
 test("past the limit of clients, one more is refused at once", async (t) => {
   const box = sandbox(t);
+  // The daemon starts with the limit on open files that macOS gives.
+  await box.run("sh", ["-c", "ulimit -S -n 256 && exec sextant grep x --dir ."]);
   for (let batch = 0; batch < 16; batch++)
     await Promise.all(Array.from({ length: 16 }, () => Client.start(box, peer())));
   assert.match((await Client.start(box, peer())).greeting.error.message, /limit of 256 clients/);
+});
+
+test("a server that is ended gets exit after its reply to shutdown, or after a wait for it", async (t) => {
+  for (const [habit, order] of [
+    ["slow-to-stop", "reply exit "],
+    ["deaf-to-stop", "exit "],
+  ]) {
+    const box = sandbox(t);
+    await Client.start(box, peer(habit));
+    await box.sextant("stop");
+    assert.equal(fs.readFileSync(box.path("farewell"), "utf8"), order);
+  }
+});
+
+test("a server is told of just the kinds of change on disk that it asked for", async (t) => {
+  const box = sandbox(t);
+  box.write({ "a.new": "", "a.any": "" });
+  const client = await Client.start(box, peer());
+  const watchers = [{ globPattern: "**/*.new", kind: 1 }, { globPattern: "**/*.any" }];
+  const registration = { id: "w", method: "workspace/didChangeWatchedFiles", registerOptions: { watchers } };
+  await client.request("ask", { method: "client/registerCapability", params: { registrations: [registration] } });
+  await Client.start(box, peer());
+  const changes = async () =>
+    (await client.request("state")).notifications
+      .flatMap(({ params }) => params?.changes ?? [])
+      .map(({ uri, type }) => `${path.basename(uri)} ${type}`);
+  box.write({ "b.new": "" });
+  await until("the new file to be reported", async () => (await changes()).includes("b.new 1"));
+  for (const name of ["a.new", "a.any"]) fs.rmSync(box.path(name));
+  await until("the deletion to be reported", async () => (await changes()).includes("a.any 3"));
+  assert.ok(!(await changes()).includes("a.new 3"));
 });

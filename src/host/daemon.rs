@@ -12,7 +12,7 @@ use tokio::time::Instant;
 use super::connection;
 use super::registry::Host;
 use crate::config::Settings;
-use crate::os::process::{detach, leave_session, terminated};
+use crate::os::process::{allow_open_files, detach, leave_session, terminated};
 use crate::os::socket::{Listener, Reader, Runtime, Writer};
 use crate::search::Engine;
 
@@ -70,6 +70,8 @@ fn own_command(arguments: &[&str]) -> std::io::Result<Command> {
 
 pub async fn run_daemon() {
     leave_session();
+    // Two for each connection, and as many again for servers and searches. macOS starts with 256.
+    allow_open_files(4 * MAX_CONNECTIONS as u64);
     let say = |line: &str| _ = writeln!(std::io::stdout(), "{line}");
     let (runtime, lock, listener) = match claim() {
         Ok(Some(claimed)) => claimed,

@@ -9,7 +9,7 @@ use futures_util::{FutureExt, StreamExt};
 use serde_json::Value;
 use tokio::io::AsyncReadExt;
 use tokio::process::{ChildStderr, ChildStdout, Command};
-use tokio::sync::oneshot;
+use tokio::sync::{Notify, oneshot};
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
 use tokio_util::codec::FramedRead;
@@ -18,7 +18,7 @@ use super::outlet::Outlet;
 use crate::mux::Event;
 use crate::os::process::{Pipes, ProcessTree};
 use crate::query::Server;
-use crate::wire::{Frame, Framer, Message};
+use crate::wire::{Frame, Framer, Kind, Message};
 
 /// How much of stderr an error shows.
 const TAIL_BYTES: usize = 2000;
@@ -26,6 +26,8 @@ const TAIL_BYTES: usize = 2000;
 const LAST_WORDS: Duration = Duration::from_millis(300);
 /// How long a server has to leave by itself, which lets it remove its temporary files.
 const FAREWELL: Duration = Duration::from_secs(1);
+/// The machine gives no request this id.
+const SHUTDOWN_ID: i64 = 0;
 
 pub struct Process {
     outlet: Outlet,
@@ -39,12 +41,14 @@ pub struct Process {
 struct Reporter {
     server: Arc<Server>,
     start: u32,
+    has_shut_down: Arc<Notify>,
 }
 
 impl Process {
     /// `start` counts the server's processes. A failure reaches the machine as an exit.
     pub fn spawn(server: &Arc<Server>, start: u32) -> Option<Self> {
-        let (launch, reporter) = (&server.launch, Reporter { server: server.clone(), start });
+        let (launch, reporter) =
+            (&server.launch, Reporter { server: server.clone(), start, has_shut_down: Arc::default() });
         let spawned = launch.program.clone().and_then(|program| {
             let mut command = Command::new(&program);
             command.args(&launch.command[1..]).current_dir(&launch.directory).env_clear().envs(&launch.env);
@@ -74,12 +78,21 @@ impl Process {
 
     /// Asks it to leave, unless a client has, and kills what is left. The task ends when nothing is.
     pub fn end(self, was_asked: bool) -> JoinHandle<()> {
-        if !was_asked {
-            self.write(Message::request(&0.into(), "shutdown", Value::Null).into());
-            self.write(Message::notification("exit", Value::Null).into());
+        let Self { outlet, reporter, dismiss, mut task } = self;
+        _ = dismiss.send(());
+        if was_asked {
+            return task;
         }
-        _ = self.dismiss.send(());
-        self.task
+        outlet.push(Message::request(&SHUTDOWN_ID.into(), "shutdown", Value::Null), None);
+        tokio::spawn(async move {
+            tokio::select! {
+                _ = timeout(FAREWELL / 2, reporter.has_shut_down.notified()) => {}
+                _ = &mut task => return,
+            }
+            outlet.push(Message::notification("exit", Value::Null), None);
+            drop(outlet);
+            _ = task.await;
+        })
     }
 }
 
@@ -164,6 +177,9 @@ impl Reporter {
         let mut frames = FramedRead::with_capacity(stdout, Framer::default(), 64 << 10);
         loop {
             match frames.next().await?.map_err(|error| error.to_string()).and_then(Message::parse) {
+                Ok(message) if message.kind() == Kind::Response && message.id() == SHUTDOWN_ID.into() => {
+                    self.has_shut_down.notify_one()
+                }
                 Ok(message) => self.report(Event::Server(message)),
                 Err(fault) => return Some(fault),
             }

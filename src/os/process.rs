@@ -5,7 +5,7 @@ use std::process::{ExitStatus, Stdio};
 
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 
-pub use platform::{ProcessTree, leave_session, terminated};
+pub use platform::{ProcessTree, allow_open_files, leave_session, terminated};
 
 pub struct Pipes {
     pub stdin: ChildStdin,
@@ -78,7 +78,7 @@ pub fn widen_pipe<T>(_: &T) {}
 
 #[cfg(unix)]
 mod platform {
-    use rustix::process::{Pid, Signal, kill_process_group};
+    use rustix::process::{Pid, Resource, Rlimit, Signal, getrlimit, kill_process_group, setrlimit};
     use tokio::process::Child;
     use tokio::signal::unix::{SignalKind, signal};
 
@@ -123,6 +123,13 @@ mod platform {
 
     pub fn leave_session() {
         _ = rustix::process::setsid();
+    }
+
+    /// Raises this process's limit to `count` where it is lower, as far as the system lets it.
+    pub fn allow_open_files(count: u64) {
+        let limit = getrlimit(Resource::Nofile);
+        let current = limit.current.map(|current| current.max(count).min(limit.maximum.unwrap_or(u64::MAX)));
+        _ = setrlimit(Resource::Nofile, Rlimit { current, ..limit });
     }
 
     /// Ends when the process is asked to.
@@ -198,6 +205,8 @@ mod platform {
     }
 
     pub fn leave_session() {}
+
+    pub fn allow_open_files(_: u64) {}
 
     pub async fn terminated() {
         _ = tokio::signal::ctrl_c().await;

@@ -67,11 +67,11 @@ fn compare(server: &Server, project: &Project) -> Changed {
             (Some(known), _) => changes.extend(snapshot.changes_since(&known)),
             // An editor started the server, and nobody has looked since. To call a file new covers both cases.
             (None, Some(started)) => {
-                let (preset, project_files) = (&server.launch.preset, project_files(server));
-                let files = snapshot
-                    .files()
-                    .map(|(path, _)| path)
-                    .filter(|path| preset.covers(path) || is_named(&project_files, path));
+                let (preset, project_files, watchers) =
+                    (&server.launch.preset, project_files(server), Watchers::of(server));
+                let files = snapshot.files().map(|(path, _)| path).filter(|path| {
+                    preset.covers(path) || is_named(&project_files, path) || watchers.want(path, &Change::Created)
+                });
                 changes.extend(files.filter(|path| changed_since(path, started)).map(|path| (path, Change::Created)));
             }
             (None, None) => {}
@@ -107,11 +107,11 @@ fn announce(server: &Server, mut changes: Changed, open: Vec<(Key, PathBuf, Opti
     if changes.is_empty() {
         return;
     }
-    let (preset, project_files, watchers) = (&server.launch.preset, project_files(server), watchers(server));
+    let (preset, project_files, watchers) = (&server.launch.preset, project_files(server), Watchers::of(server));
     let is_database = |path: &Path| preset.database.as_ref().is_some_and(|database| path.ends_with(&database.file));
     let sets_flags = |path: &Path| is_named(&project_files, path) || is_database(path);
-    changes.retain(|path, _| {
-        preset.languages.is_empty() || preset.covers(path) || sets_flags(path) || watchers.is_match(path)
+    changes.retain(|path, change| {
+        preset.languages.is_empty() || preset.covers(path) || sets_flags(path) || watchers.want(path, change)
     });
     if changes.is_empty() {
         return;
@@ -140,7 +140,7 @@ fn announce(server: &Server, mut changes: Changed, open: Vec<(Key, PathBuf, Opti
         json!({"uri": uri::from_path(path), "type": kind})
     };
     let events: Vec<Value> =
-        changes.iter().filter(|(path, _)| preset.built_in || watchers.is_match(path)).map(event).collect();
+        changes.iter().filter(|(path, change)| preset.built_in || watchers.want(path, change)).map(event).collect();
     if !events.is_empty() {
         server.command(Command::Tell(Message::notification(WATCHED, json!({"changes": events}))));
     }
@@ -154,14 +154,29 @@ fn is_named(names: &GlobSet, path: &Path) -> bool {
     path.file_name().is_some_and(|name| names.is_match(name))
 }
 
-/// The files that the server asked to be told of.
-fn watchers(server: &Server) -> GlobSet {
-    let mux = server.mux();
-    let patterns = mux.registered(WATCHED).flat_map(|options| super::source::each(&options["watchers"]));
-    globs(patterns.filter_map(|watcher| {
-        let glob = &watcher["globPattern"];
-        glob.as_str().or(glob["pattern"].as_str()).map(|pattern| format!("**/{}", pattern.trim_start_matches('/')))
-    }))
+/// The files whose creation, change and deletion the server asked to be told of.
+struct Watchers([GlobSet; 3]);
+
+impl Watchers {
+    fn of(server: &Server) -> Self {
+        let mux = server.mux();
+        Self([1, 2, 4].map(|kind| {
+            let all = mux.registered(WATCHED).flat_map(|options| super::source::each(&options["watchers"]));
+            globs(all.filter(|it| it["kind"].as_u64().is_none_or(|kinds| kinds & kind != 0)).filter_map(|watcher| {
+                let glob = &watcher["globPattern"];
+                glob.as_str().or(glob["pattern"].as_str()).map(|it| format!("**/{}", it.trim_start_matches('/')))
+            }))
+        }))
+    }
+
+    fn want(&self, path: &Path, change: &Change) -> bool {
+        let [created, changed, deleted] = &self.0;
+        match change {
+            Change::Created => created.is_match(path),
+            Change::Changed => changed.is_match(path),
+            Change::Deleted => deleted.is_match(path),
+        }
+    }
 }
 
 fn globs(patterns: impl Iterator<Item = String>) -> GlobSet {

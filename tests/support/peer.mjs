@@ -14,6 +14,7 @@ let isBlind = false;
 const send = (message) => process.stdout.write(frame(message));
 const progress = (value) => send({ method: "$/progress", params: { token: "index", value } });
 const range = { start: { line: 0, character: 0 }, end: { line: 0, character: 4 } };
+const isAboutStopping = (habit) => habit.endsWith("-to-stop");
 const known = (answer) => (isBlind ? [] : [answer]);
 
 /** A handler that returns `undefined` sends no response. */
@@ -26,7 +27,15 @@ const requests = {
     const providers = ["definition", "references", "hover", "documentSymbol"].map((name) => [`${name}Provider`, {}]);
     return { capabilities: { textDocumentSync: 1, ...Object.fromEntries(providers) } };
   },
-  shutdown: () => null,
+  shutdown(_, { id }) {
+    if (!habits.some(isAboutStopping)) return null;
+    const reply = () => {
+      fs.appendFileSync("farewell", "reply ");
+      send({ id, result: null });
+    };
+    if (habits.includes("slow-to-stop")) setTimeout(reply, 20);
+    return undefined;
+  },
   state: () => ({ ...state, texts: Object.fromEntries(texts) }),
   echo: (_, { text }) => text,
   big: (size) => "x".repeat(size),
@@ -84,6 +93,7 @@ const requests = {
 
 function notified({ method, params }) {
   if (state.notifications.length < 1000) state.notifications.push({ method, params });
+  if (method === "exit" && habits.some(isAboutStopping)) fs.appendFileSync("farewell", "exit ");
   if (method === "exit") process.exit(0);
   if (method === "$/cancelRequest")
     send({ id: params.id, error: { code: -32800, message: "cancelled by the server" } });
