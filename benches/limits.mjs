@@ -12,6 +12,10 @@ const locating = (box, text, fragment) => {
   box.write({ [file]: text });
   return () => succeeds(box.sextant("locate", "-b", "-f", file, "-s", "settle", "-F", fragment));
 };
+const fetching = (client, size) => async () => {
+  assert.equal((await client.request("big", size)).length, size);
+  client.heard.length = 0;
+};
 
 /** Each takes a scale, 1 or 10, and gives the work to time. */
 const GROWTH = {
@@ -34,13 +38,9 @@ const GROWTH = {
     box.write({ "shared/a.ts": times(9000, (n) => `name${n}\n`).join("") });
     return () => succeeds(box.sextant("grep", times(300 * scale, (n) => `name${n}`).join("|"), "--dir", "shared"));
   },
-  "Frame of 10 MB": async (box, scale) => {
-    const client = await Client.start(box, peer());
-    return async () => {
-      assert.equal((await client.request("big", scale * 1e7)).length, scale * 1e7);
-      client.heard.length = 0;
-    };
-  },
+  "Frame of 10 MB": async (box, scale) => fetching(await Client.start(box, peer()), scale * 1e7),
+  "The same frame without Sextant": (box, scale) =>
+    fetching(new Client(box.spawn(peer()[1], peer().slice(2))), scale * 1e7),
   "900 requests in flight": async (box, scale) => {
     const client = await Client.start(box, peer());
     return () => Promise.all(times(900 * scale, () => client.request("big", 10)));
