@@ -108,6 +108,10 @@ test("C++", async (t) => {
   await t.test("an operator's use in a new file is found, though nothing there spells it", async () => {
     box.write({ "op.h": "struct V {};\nV operator+(V, V);\n", "sum.cpp": '#include "op.h"\nV sum = V() + V();\n' });
     assert.deepEqual(await ask("findReferences -f op.h -s operator+"), ["complete", "op.h:2 sum.cpp:2"]);
+    assert.match(
+      (await box.sextant("query", "findReferences", "-s", "operator+", "-f", "op.h")).stdout,
+      /2 declaration:/,
+    );
   });
 
   await t.test("a list that the server cuts short is made whole", async () => {

@@ -144,7 +144,7 @@ impl Meaning {
             return false;
         }
         let is_unit = inquiry.preset().database.as_ref().is_some_and(|kind| kind.is_unit(place.path()));
-        if place.is_call() {
+        if place.is_call() || place.word() == "operator" {
             let head = after.find([';', '{']).map_or(after, |end| &after[..=end]);
             return head.ends_with(';') && !head.contains("default");
         }
