@@ -213,9 +213,14 @@ test("a server that is ended gets exit after its reply to shutdown, or after a w
 
 test("a server is told of just the kinds of change on disk that it asked for", async (t) => {
   const box = sandbox(t);
-  box.write({ "a.new": "", "a.any": "" });
+  box.write({ "a.new": "", "a.any": "", "a.old": "" });
   const client = await Client.start(box, peer());
-  const watchers = [{ globPattern: "**/*.new", kind: 1 }, { globPattern: "**/*.any" }];
+  box.write({ "a.old": "changed before anyone looks" });
+  const watchers = [
+    { globPattern: "**/*.new", kind: 1 },
+    { globPattern: "**/*.old", kind: 2 },
+    { globPattern: "**/*.any" },
+  ];
   const registration = { id: "w", method: "workspace/didChangeWatchedFiles", registerOptions: { watchers } };
   await client.request("ask", { method: "client/registerCapability", params: { registrations: [registration] } });
   await Client.start(box, peer());
@@ -227,5 +232,6 @@ test("a server is told of just the kinds of change on disk that it asked for", a
   await until("the new file to be reported", async () => (await changes()).includes("b.new 1"));
   for (const name of ["a.new", "a.any"]) fs.rmSync(box.path(name));
   await until("the deletion to be reported", async () => (await changes()).includes("a.any 3"));
-  assert.ok(!(await changes()).includes("a.new 3"));
+  const all = await changes();
+  assert.deepEqual([all.includes("a.old 2"), all.includes("a.new 3")], [true, false]);
 });

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use lsp_types::TextDocumentContentChangeEvent;
 use serde_json::{Value, json};
 
-use crate::mux::{Notebook, is_read_only};
+use crate::mux::{Notebook, is_partial_result, is_read_only};
 use crate::text::{Encoding, apply_change};
 use crate::wire::{Id, Kind, Message, code};
 
@@ -40,15 +40,16 @@ struct Pending {
 }
 
 impl Journal {
-    pub fn client_sent(&mut self, message: &Message) {
+    pub fn client_sent(&mut self, message: Message) {
         let field = |name: &str| message.get::<Value>(&["params", "textDocument", name]).unwrap_or_default();
         let uri = || field("uri").as_str().unwrap_or_default().to_owned();
         match (message.kind(), message.method()) {
             (Kind::Request, method) => {
                 self.was_shut_down |= method == "shutdown";
                 self.requests += 1;
-                let (number, request) = (self.requests, message.clone());
-                self.pending.insert(message.id(), Pending { number, request, was_retried: false, has_streamed: false });
+                let pending =
+                    Pending { number: self.requests, request: message, was_retried: false, has_streamed: false };
+                self.pending.insert(pending.request.id(), pending);
             }
             (_, "textDocument/didOpen") => {
                 let text = message.get(&["params", "textDocument", "text"]).unwrap_or_default();
@@ -63,17 +64,17 @@ impl Journal {
             }
             (_, "textDocument/didClose") => _ = self.documents.remove(&uri()),
             (_, "notebookDocument/didOpen") => {
-                self.notebooks.extend(message.get(&["params"]).map(|notebook| (Notebook::uri_in(message), notebook)));
+                self.notebooks.extend(message.get(&["params"]).map(|notebook| (Notebook::uri_in(&message), notebook)));
             }
             (_, "notebookDocument/didChange") => {
-                _ = self.notebooks.get_mut(&Notebook::uri_in(message)).map(|it| it.apply(message, Encoding::Utf16));
+                _ = self.notebooks.get_mut(&Notebook::uri_in(&message)).map(|it| it.apply(&message, Encoding::Utf16));
             }
-            (_, "notebookDocument/didClose") => _ = self.notebooks.remove(&Notebook::uri_in(message)),
+            (_, "notebookDocument/didClose") => _ = self.notebooks.remove(&Notebook::uri_in(&message)),
             (_, method @ "workspace/didChangeConfiguration") => {
                 self.standing.retain(|old| old.method() != method);
-                self.standing.push(message.clone());
+                self.standing.push(message);
             }
-            (_, "workspace/didChangeWorkspaceFolders") => self.standing.push(message.clone()),
+            (_, "workspace/didChangeWorkspaceFolders") => self.standing.push(message),
             _ => {}
         }
     }
@@ -96,17 +97,17 @@ impl Journal {
                 let gone: Vec<Value> = list("unregisterations").iter().map(name).collect();
                 self.registrations.retain(|entry| !gone.contains(entry));
             }
+            (_, "$/progress") if is_partial_result(message) => {
+                let token = message.get::<Value>(&["params", "token"]);
+                let is_its = |it: &&mut Pending| it.request.get(&["params", "partialResultToken"]) == token;
+                self.pending.values_mut().filter(is_its).for_each(|it| it.has_streamed = true);
+            }
             (_, "$/progress") => {
                 let token = || message.get::<Value>(&["params", "token"]).unwrap_or_default();
                 match message.get::<String>(&["params", "value", "kind"]).as_deref() {
                     Some("begin") => self.progress.push(token()),
                     Some("end") => self.progress.retain(|running| *running != token()),
-                    Some(_) => {}
-                    None => {
-                        let token = Some(token());
-                        let is_its = |it: &&mut Pending| it.request.get(&["params", "partialResultToken"]) == token;
-                        self.pending.values_mut().filter(is_its).for_each(|it| it.has_streamed = true);
-                    }
+                    _ => {}
                 }
             }
             _ => {}
@@ -175,7 +176,7 @@ mod tests {
     #[test]
     fn a_request_is_retried_once_on_a_host_that_answers() {
         let mut journal = Journal::default();
-        journal.client_sent(&Message::request(&1.into(), "textDocument/hover", json!({})));
+        journal.client_sent(Message::request(&1.into(), "textDocument/hover", json!({})));
         assert!(journal.host_lost("lost", true).is_empty());
         journal.give_back_retries();
         assert!(journal.host_lost("lost", true).is_empty());
@@ -187,9 +188,9 @@ mod tests {
         let mut journal = Journal::default();
         for token in [1, 2] {
             let params = json!({"partialResultToken": token});
-            journal.client_sent(&Message::request(&token.into(), "textDocument/references", params));
+            journal.client_sent(Message::request(&token.into(), "textDocument/diagnostic", params));
         }
-        journal.host_sent(&Message::notification("$/progress", json!({"token": 2, "value": []})));
+        journal.host_sent(&Message::notification("$/progress", json!({"token": 2, "value": {"kind": "full"}})));
         assert_eq!(journal.host_lost("lost", true).iter().map(Message::id).collect::<Vec<_>>(), [2.into()]);
     }
 }

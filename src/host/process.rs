@@ -8,7 +8,7 @@ use std::time::Duration;
 use futures_util::{FutureExt, StreamExt};
 use serde_json::Value;
 use tokio::io::AsyncReadExt;
-use tokio::process::{ChildStderr, ChildStdout, Command};
+use tokio::process::{ChildStderr, Command};
 use tokio::sync::{Notify, oneshot};
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
@@ -17,6 +17,7 @@ use tokio_util::codec::FramedRead;
 use super::outlet::Outlet;
 use crate::mux::Event;
 use crate::os::process::{Pipes, ProcessTree};
+use crate::os::socket::Reader;
 use crate::query::Server;
 use crate::wire::{Frame, Framer, Kind, Message};
 
@@ -112,7 +113,7 @@ impl Reporter {
         self,
         mut tree: ProcessTree,
         mut writing: JoinHandle<std::io::Result<()>>,
-        stdout: ChildStdout,
+        stdout: Reader,
         stderr: ChildStderr,
         dismissed: oneshot::Receiver<()>,
     ) {
@@ -173,7 +174,7 @@ impl Reporter {
     }
 
     /// Returns what was wrong with the stream, if anything.
-    async fn read(self, stdout: ChildStdout) -> Option<String> {
+    async fn read(self, stdout: Reader) -> Option<String> {
         let mut frames = FramedRead::with_capacity(stdout, Framer::default(), 64 << 10);
         loop {
             match frames.next().await?.map_err(|error| error.to_string()).and_then(Message::parse) {

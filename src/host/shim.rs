@@ -147,10 +147,11 @@ impl Shim {
                 _ => self.connect(&mut upstream),
             }
         }
-        lock(&self.journal).client_sent(&message);
+        let frame = message.splice(Vec::new());
+        lock(&self.journal).client_sent(message);
         match &mut upstream.writer {
             // If the host has gone, the other thread finds out and sends what the journal has.
-            Some(writer) => _ = Frame::from(message).write_to(writer),
+            Some(writer) => _ = frame.write_to(writer),
             None => self.connect(&mut upstream),
         }
     }

@@ -32,11 +32,11 @@ impl Published {
 impl Mux {
     pub(super) fn publish(&mut self, message: Message) {
         let Some(uri) = message.get::<String>(&["params", "uri"]) else { return };
-        let key = self.key(&uri);
         if let Some(readers) = self.readers_of_cell(&uri) {
-            let report = |client| Effect::Diagnostics(client, key.clone(), message.clone().into());
+            let report = |client| Effect::Diagnostics(client, uri.as_str().into(), message.clone().into());
             return self.effects.extend(readers.into_iter().map(report));
         }
+        let key = self.key(&uri);
         let version = message.get::<i64>(&["params", "version"]);
         let Some(document) = self.documents.open.get_mut(&key) else {
             if version.is_none() || is_empty(&message) || !self.documents.abandoned.contains(&key) {

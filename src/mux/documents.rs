@@ -13,7 +13,7 @@ use crate::wire::{Frame, Message, Span};
 
 /// How many versions back a server's diagnostics can still be matched to their text.
 const HISTORY: usize = 64;
-const URI: [&str; 3] = ["params", "textDocument", "uri"];
+pub(super) const URI: [&str; 3] = ["params", "textDocument", "uri"];
 const VERSION: [&str; 3] = ["params", "textDocument", "version"];
 
 /// A document's URI in its one spelling.
@@ -304,9 +304,6 @@ impl Mux {
 
     /// Gives the server one view of every open document.
     pub(super) fn show(&mut self, view: View) {
-        if let View::Client(client) = view {
-            self.show_notebooks(client);
-        }
         if self.documents.shown == Some(view) {
             return;
         }

@@ -35,6 +35,7 @@ pub use inspect::Checked;
 pub use notebooks::Notebook;
 pub use outbox::Outbox;
 pub use requests::is_read_only;
+pub use standing::is_partial_result;
 
 use crate::config::Preset;
 use crate::text::Encoding;

@@ -1,24 +1,25 @@
 //! Notebooks. The server holds one client's copy of each, and is given another's by a close and an open.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use lsp_types::TextDocumentContentChangeEvent;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
+use super::documents::URI;
 use super::{ClientId, Key, Mux};
 use crate::text::{Encoding, apply_change};
-use crate::wire::Message;
+use crate::wire::{Message, each};
 
 /// One client's copy, as the parameters of the `didOpen` that would give it to a server.
-#[derive(Serialize, Deserialize)]
+#[derive(PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Notebook {
     notebook_document: Outline,
     cell_text_documents: Vec<Cell>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(PartialEq, Serialize, Deserialize)]
 struct Outline {
     uri: String,
     cells: Vec<Value>,
@@ -26,7 +27,7 @@ struct Outline {
     rest: Map<String, Value>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Cell {
     uri: String,
@@ -68,9 +69,14 @@ impl Notebook {
         let count = |key: &str, most: usize| structure["array"][key].as_u64().map_or(0, |it| most.min(it as usize));
         let start = count("start", outline.cells.len());
         let end = start + count("deleteCount", outline.cells.len() - start);
-        outline.cells.splice(start..end, each(&structure["array"]["cells"]).cloned());
-        texts.retain(|cell| each(&structure["didClose"]).all(|closed| closed["uri"] != cell.uri));
-        texts.extend(each(&structure["didOpen"]).filter_map(|item| Cell::deserialize(item).ok()));
+        outline.cells.splice(start..end, each(&structure["array"]["cells"]).iter().cloned());
+        texts.retain(|cell| each(&structure["didClose"]).iter().all(|closed| closed["uri"] != cell.uri));
+        texts.extend(each(&structure["didOpen"]).iter().filter_map(|item| Cell::deserialize(item).ok()));
+        // The specification leaves their order open, but a server may number the cells by it.
+        if !structure.is_null() {
+            let places: HashMap<_, _> = outline.cells.iter().map(|cell| cell["document"].as_str()).zip(0..).collect();
+            texts.sort_by_key(|cell| places.get(&Some(&cell.uri)).copied());
+        }
         for new in each(&change["cells"]["data"]) {
             outline
                 .cells
@@ -81,7 +87,9 @@ impl Notebook {
         for edit in each(&change["cells"]["textContent"]) {
             let Some(cell) = texts.iter_mut().find(|cell| edit["document"]["uri"] == cell.uri) else { continue };
             cell.version = edit["document"]["version"].clone();
-            for change in each(&edit["changes"]).filter_map(|it| TextDocumentContentChangeEvent::deserialize(it).ok()) {
+            for change in
+                each(&edit["changes"]).iter().filter_map(|it| TextDocumentContentChangeEvent::deserialize(it).ok())
+            {
                 apply_change(&mut cell.text, change.range, &change.text, encoding);
             }
         }
@@ -89,6 +97,12 @@ impl Notebook {
 
     fn text_of(&self, uri: &str) -> Option<&str> {
         self.cell_text_documents.iter().find(|cell| cell.uri == uri).map(|cell| cell.text.as_str())
+    }
+}
+
+impl Copies {
+    fn held(&self) -> Option<&Notebook> {
+        self.of.get(&self.held?)
     }
 }
 
@@ -109,7 +123,7 @@ impl Mux {
             return self.send(message);
         }
         if message.method() == "notebookDocument/didClose" {
-            return self.release_notebook(&key, client);
+            return self.release_notebook(&key, client, Some(message));
         }
         self.hold_notebook(&key, Some(client));
         if let Some(notebook) = self.notebooks.get_mut(&key).and_then(|copies| copies.of.get_mut(&client)) {
@@ -118,22 +132,27 @@ impl Mux {
         self.send(message);
     }
 
-    /// Gives the server a client's copy of each notebook that it has open.
-    pub(super) fn show_notebooks(&mut self, client: ClientId) {
-        for key in self.notebooks_of(client) {
+    /// Gives the server a client's copy of the notebook that a request is about; of each, if it names no document.
+    pub(super) fn show_notebooks(&mut self, client: ClientId, request: &Message) {
+        let is_needed = |copies: &Copies| {
+            let own = copies.of.get(&client).filter(|own| copies.held() != Some(own));
+            own.is_some_and(|own| request.get::<String>(&URI).is_none_or(|uri| own.text_of(&uri).is_some()))
+        };
+        let needed = self.notebooks.iter().filter(|(_, copies)| copies.held != Some(client) && is_needed(copies));
+        for key in needed.map(|(key, _)| key.clone()).collect::<Vec<_>>() {
             self.hold_notebook(&key, Some(client));
         }
     }
 
     pub(super) fn release_notebooks(&mut self, client: ClientId) {
-        for key in self.notebooks_of(client) {
-            self.release_notebook(&key, client);
+        for key in self.notebooks.keys().cloned().collect::<Vec<_>>() {
+            self.release_notebook(&key, client, None);
         }
     }
 
     /// For a new process.
     pub(super) fn restore_notebooks(&mut self) {
-        let held = self.notebooks.values().filter_map(|copies| copies.of.get(&copies.held?));
+        let held = self.notebooks.values().filter_map(Copies::held);
         for opening in held.map(Notebook::opening).collect::<Vec<_>>() {
             self.send(opening);
         }
@@ -142,16 +161,8 @@ impl Mux {
     /// The clients whose text of a cell the server holds; `None` if no client has such a cell.
     pub(super) fn readers_of_cell(&self, uri: &str) -> Option<Vec<ClientId>> {
         let copies = self.notebooks.values().find(|copies| copies.of.values().any(|it| it.text_of(uri).is_some()))?;
-        let held = copies.of.get(&copies.held?)?.text_of(uri);
+        let held = copies.held()?.text_of(uri);
         Some(copies.of.iter().filter(|(_, it)| held.is_some() && it.text_of(uri) == held).map(|(id, _)| *id).collect())
-    }
-
-    fn notebooks_of(&self, client: ClientId) -> Vec<Key> {
-        self.notebooks
-            .iter()
-            .filter(|(_, copies)| copies.of.contains_key(&client))
-            .map(|(key, _)| key.clone())
-            .collect()
     }
 
     fn hold_notebook(&mut self, key: &Key, client: Option<ClientId>) {
@@ -164,17 +175,18 @@ impl Mux {
         }
     }
 
-    fn release_notebook(&mut self, key: &Key, client: ClientId) {
-        let Some(copies) = self.notebooks.get(key) else { return };
-        let next = copies.held.iter().chain(copies.of.keys()).copied().find(|other| *other != client);
-        self.hold_notebook(key, next);
-        match self.notebooks.get_mut(key).filter(|_| next.is_some()) {
-            Some(copies) => _ = copies.of.remove(&client),
-            None => _ = self.notebooks.remove(key),
+    /// `close` is the client's own message, unless the client has left.
+    fn release_notebook(&mut self, key: &Key, client: ClientId, close: Option<Message>) {
+        let Some(copies) = self.notebooks.get(key).filter(|copies| copies.of.contains_key(&client)) else { return };
+        let Some(next) = copies.held.iter().chain(copies.of.keys()).copied().find(|other| *other != client) else {
+            let close = close.unwrap_or_else(|| copies.of[&client].closing());
+            self.notebooks.remove(key);
+            return self.send(close);
+        };
+        self.hold_notebook(key, Some(next));
+        let left = self.notebooks.get_mut(key).and_then(|copies| copies.of.remove(&client));
+        for cell in left.filter(|_| close.is_some()).into_iter().flat_map(|left| left.cell_text_documents) {
+            self.clear_for(client, &cell.uri.as_str().into(), &cell.uri);
         }
     }
-}
-
-fn each(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
 }

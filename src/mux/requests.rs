@@ -157,6 +157,9 @@ impl Mux {
 
     fn transmit(&mut self, mut pending: Pending) -> i64 {
         self.show(pending.view);
+        if let View::Client(client) = pending.view {
+            self.show_notebooks(client, &pending.message);
+        }
         let id = self.next();
         let message = &pending.message;
         let mut edits: Vec<_> = message.find(&["id"]).map(|span| (span, Id::from(id).json())).into_iter().collect();

@@ -95,7 +95,7 @@ impl Mux {
     pub(super) fn progress(&mut self, message: Message) {
         let Some(span) = message.find(&["params", "token"]) else { return };
         let token = Id::from_json(message.raw(&span));
-        if message.find(&["params", "value", "kind"]).is_none() {
+        if is_partial_result(&message) {
             self.requests.note_partial_result(&token);
         }
         if let Some((client, own)) = self.requests.owner_of(&token) {
@@ -211,7 +211,8 @@ impl Mux {
             }
         }
         let is_unstated = self.clients.values().all(|client| client.params["workspaceFolders"].is_null());
-        if folders.is_empty() && is_unstated { self.first_folders() } else { folders }
+        // A preset's server was given the root in place of an empty list.
+        if folders.is_empty() && (is_unstated || self.setup.preset.built_in) { self.first_folders() } else { folders }
     }
 
     fn lists(&self, folders: &[Value], folder: &Value) -> bool {
@@ -235,7 +236,8 @@ impl Mux {
     /// Tells a server that wants to know how the folders differ from those that it knows.
     pub(super) fn announce_folders(&mut self) {
         let offer = &self.life.capabilities["workspace"]["workspaceFolders"];
-        let is_wanted = ["/supported", "/changeNotifications"].iter().any(|flag| capabilities::declares(offer, flag));
+        let flag = if offer["changeNotifications"].is_null() { "/supported" } else { "/changeNotifications" };
+        let is_wanted = capabilities::declares(offer, flag);
         if self.state != State::Running || !(is_wanted || self.registered(FOLDERS_CHANGED).next().is_some()) {
             return;
         }
@@ -250,6 +252,11 @@ impl Mux {
             self.send(Message::notification(FOLDERS_CHANGED, event));
         }
     }
+}
+
+/// Whether a `$/progress` carries part of a result. A diagnostic report has a `kind` too.
+pub fn is_partial_result(progress: &Message) -> bool {
+    !matches!(progress.get::<String>(&["params", "value", "kind"]).as_deref(), Some("begin" | "report" | "end"))
 }
 
 fn is_same_registration(one: &Value, other: &Value) -> bool {

@@ -8,6 +8,8 @@ use std::io;
 use interprocess::local_socket as local;
 use tokio::io::{AsyncRead, AsyncWrite};
 
+#[cfg(unix)]
+pub use platform::reader_of;
 pub use platform::{accept, offer, offer_blocking};
 
 pub type Reader = Box<dyn AsyncRead + Send + Unpin>;
@@ -36,7 +38,7 @@ mod platform {
     const ROOM: usize = rustix::cmsg_space!(ScmRights(2));
 
     /// Takes a short read to mean that the pipe is empty, which saves a system call for each message. tokio cannot
-    /// assume so, since a stranger's pipe may be in packet mode.
+    /// assume so, since a pipe made elsewhere may be in packet mode.
     struct OwnPipe(Receiver);
 
     pub fn offer(stream: local::tokio::Stream) -> io::Result<(Reader, Writer)> {
@@ -79,7 +81,12 @@ mod platform {
     }
 
     fn register(reader: OwnedFd, writer: OwnedFd) -> io::Result<(Reader, Writer)> {
-        Ok((Box::new(OwnPipe(Receiver::from_owned_fd(reader)?)), Box::new(Sender::from_owned_fd(writer)?)))
+        Ok((reader_of(reader)?, Box::new(Sender::from_owned_fd(writer)?)))
+    }
+
+    /// For a pipe that Sextant made.
+    pub fn reader_of(pipe: OwnedFd) -> io::Result<Reader> {
+        Ok(Box::new(OwnPipe(Receiver::from_owned_fd(pipe)?)))
     }
 
     impl AsyncRead for OwnPipe {

@@ -5,11 +5,13 @@ use std::process::{ExitStatus, Stdio};
 
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 
+use super::pipes::Reader;
+
 pub use platform::{ProcessTree, allow_open_files, leave_session, terminated};
 
 pub struct Pipes {
     pub stdin: ChildStdin,
-    pub stdout: ChildStdout,
+    pub stdout: Reader,
     pub stderr: ChildStderr,
 }
 
@@ -41,8 +43,14 @@ struct Process {
 }
 
 fn pipes(stdin: Option<ChildStdin>, stdout: Option<ChildStdout>, stderr: Option<ChildStderr>) -> io::Result<Pipes> {
-    let all = || Some(Pipes { stdin: stdin?, stdout: stdout?, stderr: stderr? });
-    all().ok_or_else(|| io::Error::other("the process has no pipes"))
+    let ((stdin, stdout), stderr) =
+        stdin.zip(stdout).zip(stderr).ok_or_else(|| io::Error::other("the process has no pipes"))?;
+    widen_pipe(&stdout);
+    #[cfg(unix)]
+    let stdout = super::pipes::reader_of(stdout.into_owned_fd()?)?;
+    #[cfg(windows)]
+    let stdout = Box::new(stdout);
+    Ok(Pipes { stdin, stdout, stderr })
 }
 
 fn piped(command: &mut Command) -> &mut Command {
@@ -99,7 +107,6 @@ mod platform {
                 guard.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0).spawn()?;
             let mut child = piped(&mut command).process_group(guard.id().unwrap_or_default() as i32).spawn()?;
             let pipes = pipes(child.stdin.take(), child.stdout.take(), child.stderr.take())?;
-            widen_pipe(&pipes.stdout);
             Ok((Self { child, guard }, pipes))
         }
 

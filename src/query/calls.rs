@@ -8,9 +8,10 @@ use serde_json::{Value, json};
 use super::census::Census;
 use super::inquiry::Inquiry;
 use super::outline::{bare_name, kind_name};
-use super::source::{Spot, each, position};
+use super::source::{Spot, position};
 use super::{Item, Note, Outcome};
 use crate::locate::{Region, tokens};
+use crate::wire::each;
 
 pub const PREPARE: &str = "textDocument/prepareCallHierarchy";
 /// Words that stand before a bracket in many languages, and call nothing.

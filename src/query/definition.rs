@@ -9,7 +9,8 @@ use super::census::Census;
 use super::hits::files_of;
 use super::inquiry::Inquiry;
 use super::meaning::Meaning;
-use super::source::{Spot, each};
+use super::source::Spot;
+use crate::wire::each;
 
 /// How often a request is repeated because its answer pointed into changed files.
 const MAX_ROUNDS: usize = 8;

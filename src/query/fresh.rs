@@ -18,7 +18,7 @@ use crate::mux::{Command, Event, Key, Text, View};
 use crate::os::files::{Stamp, changed_since, is_recent};
 use crate::search::{Change, database_sources};
 use crate::text::{read_source, uri};
-use crate::wire::Message;
+use crate::wire::{Message, each};
 
 const WATCHED: &str = "workspace/didChangeWatchedFiles";
 /// Past this many changed files, a server reloads its projects. One that cannot opens that many for one question.
@@ -69,10 +69,14 @@ fn compare(server: &Server, project: &Project) -> Changed {
             (None, Some(started)) => {
                 let (preset, project_files, watchers) =
                     (&server.launch.preset, project_files(server), Watchers::of(server));
-                let files = snapshot.files().map(|(path, _)| path).filter(|path| {
-                    preset.covers(path) || is_named(&project_files, path) || watchers.want(path, &Change::Created)
-                });
-                changes.extend(files.filter(|path| changed_since(path, started)).map(|path| (path, Change::Created)));
+                let news = |path: PathBuf| {
+                    let is_its = preset.covers(&path) || is_named(&project_files, &path);
+                    let is_wanted = |change: &Change| (is_its && preset.built_in) || watchers.want(&path, change);
+                    let wanted = [Change::Created, Change::Changed].into_iter().find(is_wanted);
+                    let change = wanted.or(is_its.then_some(Change::Created))?;
+                    changed_since(&path, started).then_some((path, change))
+                };
+                changes.extend(snapshot.files().map(|(path, _)| path).filter_map(news));
             }
             (None, None) => {}
         }
@@ -147,40 +151,36 @@ fn announce(server: &Server, mut changes: Changed, open: Vec<(Key, PathBuf, Opti
 }
 
 fn project_files(server: &Server) -> GlobSet {
-    globs(server.launch.preset.project_files.iter().cloned())
+    GlobSet::new(server.launch.preset.project_files.iter().filter_map(|name| Glob::new(name).ok())).unwrap_or_default()
 }
 
 fn is_named(names: &GlobSet, path: &Path) -> bool {
     path.file_name().is_some_and(|name| names.is_match(name))
 }
 
-/// The files whose creation, change and deletion the server asked to be told of.
-struct Watchers([GlobSet; 3]);
+/// The files that the server asked to be told of, with the bits of the kinds of change that it wants for each glob.
+struct Watchers(GlobSet, Vec<u64>);
 
 impl Watchers {
     fn of(server: &Server) -> Self {
-        let mux = server.mux();
-        Self([1, 2, 4].map(|kind| {
-            let all = mux.registered(WATCHED).flat_map(|options| super::source::each(&options["watchers"]));
-            globs(all.filter(|it| it["kind"].as_u64().is_none_or(|kinds| kinds & kind != 0)).filter_map(|watcher| {
-                let glob = &watcher["globPattern"];
-                glob.as_str().or(glob["pattern"].as_str()).map(|it| format!("**/{}", it.trim_start_matches('/')))
-            }))
-        }))
+        let read = |watcher: &Value| {
+            let pattern = watcher["globPattern"].as_str().or(watcher["globPattern"]["pattern"].as_str())?;
+            let glob = Glob::new(&format!("**/{}", pattern.trim_start_matches('/'))).ok()?;
+            Some((glob, watcher["kind"].as_u64().unwrap_or(u64::MAX)))
+        };
+        let (globs, kinds): (Vec<_>, _) =
+            server.mux().registered(WATCHED).flat_map(|options| each(&options["watchers"])).filter_map(read).unzip();
+        Self(GlobSet::new(globs).unwrap_or_default(), kinds)
     }
 
     fn want(&self, path: &Path, change: &Change) -> bool {
-        let [created, changed, deleted] = &self.0;
-        match change {
-            Change::Created => created.is_match(path),
-            Change::Changed => changed.is_match(path),
-            Change::Deleted => deleted.is_match(path),
-        }
+        let kind = match change {
+            Change::Created => 1,
+            Change::Changed => 2,
+            Change::Deleted => 4,
+        };
+        self.0.matches(path).into_iter().any(|glob| self.1[glob] & kind != 0)
     }
-}
-
-fn globs(patterns: impl Iterator<Item = String>) -> GlobSet {
-    GlobSet::new(patterns.filter_map(|pattern| Glob::new(&pattern).ok())).unwrap_or_else(|_| GlobSet::empty())
 }
 
 impl Server {

@@ -11,12 +11,12 @@ use serde_json::Value;
 use super::clock::Clock;
 use super::hits::Project;
 use super::memory::Seen;
-use super::source::{Source, Spot, each, location};
+use super::source::{Source, Spot, location};
 use super::{Lease, Note, Outcome, Progress, Server, lock};
 use crate::config::{Changes, Preset};
 use crate::mux::{Checked, Command, Key, State, Text, View};
 use crate::text::{read_source, uri};
-use crate::wire::code;
+use crate::wire::{code, each};
 
 /// How many files stay open between questions, and how many a check opens at once.
 /// A server that parses each file with its includes pays far more for one.

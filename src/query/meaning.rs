@@ -6,7 +6,8 @@ use super::Outcome;
 use super::hits::needle;
 use super::inquiry::Inquiry;
 use super::memory::Seen;
-use super::source::{Spot, each};
+use super::source::Spot;
+use crate::wire::each;
 
 /// Two places name the same symbol when their meanings share a mark. With no mark, the server cannot tell.
 #[derive(Clone, Default)]

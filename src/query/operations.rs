@@ -8,11 +8,12 @@ use super::calls::PREPARE;
 use super::census::Census;
 use super::inquiry::Inquiry;
 use super::outline::kind_name;
-use super::source::{Source, Spot, each};
+use super::source::{Source, Spot};
 use super::symbols::Declaration;
 use super::target::Found;
 use super::{Answer, Item, Note, Operation, Outcome, Question};
 use crate::text::clip;
+use crate::wire::each;
 
 const MAX_UNVERIFIED: usize = 50;
 const MAX_HOVER_CHARACTERS: usize = 6000;

@@ -7,8 +7,9 @@ use serde_json::{Value, json};
 
 use super::Outcome;
 use super::inquiry::Inquiry;
-use super::source::{Source, Spot, each};
+use super::source::{Source, Spot};
 use crate::locate::{Symbol, spellings};
+use crate::wire::each;
 
 const METHOD: &str = "textDocument/documentSymbol";
 /// LSP's symbol kinds, from 1.

@@ -240,15 +240,6 @@ pub fn location(value: &Value) -> Option<(&str, Position)> {
     Some((value["uri"].as_str().or(value["targetUri"].as_str())?, start))
 }
 
-/// A result that is a list, one thing, or `null`.
-pub fn each(result: &Value) -> &[Value] {
-    match result {
-        Value::Array(items) => items,
-        Value::Null => &[],
-        one => std::slice::from_ref(one),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -8,9 +8,10 @@ use serde_json::{Value, json};
 use super::hits::{files_of, needle};
 use super::inquiry::Inquiry;
 use super::outline::{bare_name, kind_name, names_in};
-use super::source::{Source, Spot, each};
+use super::source::{Source, Spot};
 use super::{Item, Outcome};
 use crate::locate::{Region, Symbol, spellings, tokens};
+use crate::wire::each;
 
 const METHOD: &str = "workspace/symbol";
 

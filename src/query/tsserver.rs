@@ -6,9 +6,10 @@ use serde_json::{Value, json};
 
 use super::hits::files_of;
 use super::inquiry::Inquiry;
-use super::source::{Source, Spot, each};
+use super::source::{Source, Spot};
 use super::{Note, Outcome};
 use crate::text::{Position, uri};
+use crate::wire::each;
 
 impl Inquiry<'_> {
     /// The body of a command's reply. The file must be open.

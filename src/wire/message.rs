@@ -240,6 +240,15 @@ impl From<Frame> for Message {
     }
 }
 
+/// A result that is a list, one thing, or `null`.
+pub fn each(result: &Value) -> &[Value] {
+    match result {
+        Value::Array(items) => items,
+        Value::Null => &[],
+        one => std::slice::from_ref(one),
+    }
+}
+
 /// U+FFFD is one UTF-16 unit too, so columns stay right.
 fn without_lone_surrogates(json: &[u8]) -> Vec<u8> {
     let unit = |at: usize| {

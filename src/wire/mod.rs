@@ -14,4 +14,4 @@ pub use fields::Span;
 pub use frame::Frame;
 pub use framer::{Framer, read_body};
 pub use id::Id;
-pub use message::{Kind, Message, code};
+pub use message::{Kind, Message, code, each};

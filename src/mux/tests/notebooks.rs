@@ -31,18 +31,30 @@ fn the_server_holds_the_requesters_copy_and_the_last_to_leave_closes_it() {
     let mut rig = Rig::pair();
     open(&mut rig, 1, "one");
     open(&mut rig, 2, "two");
+    rig.ask(1, 2, "textDocument/definition", about(FILE));
     rig.ask(2, 1, HOVER, about("cell:a"));
     rig.ask(1, 1, HOVER, about("cell:a"));
-    assert_eq!(traffic(&mut rig), ["one", CLOSE, "two", HOVER, CLOSE, "one", HOVER]);
+    assert_eq!(traffic(&mut rig), ["one", CLOSE, "two", "textDocument/definition", HOVER, CLOSE, "one", HOVER]);
     rig.server_sends(report("cell:a", None, "one"));
     rig.server_sends(report("cell:b", None, "same"));
     assert_eq!(rig.diagnostics(1), ["null:one", "null:same"]);
     assert_eq!(rig.diagnostics(2), ["null:same"]);
     rig.notify(1, CLOSE, json!({"notebookDocument": {"uri": BOOK}, "cellTextDocuments": []}));
     assert_eq!(traffic(&mut rig), [CLOSE, "two"]);
+    assert_eq!(rig.diagnostics(1), ["null:", "null:"]);
     rig.leave(2);
     assert_eq!(rig.received(CLOSE).params()["cellTextDocuments"], json!([{"uri": "cell:a"}, {"uri": "cell:b"}]));
     assert_eq!(rig.count(OPEN), 0);
+}
+
+#[test]
+fn equal_copies_are_not_swapped() {
+    let mut rig = Rig::pair();
+    open(&mut rig, 1, "one");
+    open(&mut rig, 2, "one");
+    traffic(&mut rig);
+    rig.ask(1, 1, HOVER, about("cell:a"));
+    assert_eq!(traffic(&mut rig), [HOVER]);
 }
 
 #[test]
@@ -53,7 +65,7 @@ fn a_restarted_server_gets_the_notebook_with_every_kind_of_change() {
     let [a, c] = [json!({"kind": 1, "document": "cell:a"}), json!({"kind": 2, "document": "cell:c"})];
     let cells = json!({
         "structure": {
-            "array": {"start": 1, "deleteCount": 9, "cells": [c]},
+            "array": {"start": 0, "deleteCount": 9, "cells": [c, {"kind": 2, "document": "cell:a"}]},
             "didOpen": [item("cell:c", 1, "new")],
             "didClose": [{"uri": "cell:b"}],
         },
@@ -71,7 +83,7 @@ fn a_restarted_server_gets_the_notebook_with_every_kind_of_change() {
     );
     rig.crash();
     rig.greet(json!({}));
-    let notebook = json!({"uri": BOOK, "notebookType": "jupyter", "version": 2, "metadata": {"m": 1}, "cells": [a, c]});
-    let texts = json!([item("cell:a", 5, "none"), item("cell:c", 1, "new")]);
+    let notebook = json!({"uri": BOOK, "notebookType": "jupyter", "version": 2, "metadata": {"m": 1}, "cells": [c, a]});
+    let texts = json!([item("cell:c", 1, "new"), item("cell:a", 5, "none")]);
     assert_eq!(rig.received(OPEN).params(), json!({"notebookDocument": notebook, "cellTextDocuments": texts}));
 }

@@ -170,6 +170,17 @@ fn a_server_hears_of_folders_only_once_it_has_asked_to() {
 }
 
 #[test]
+fn the_root_that_stands_in_for_no_folders_is_not_taken_away() {
+    let mut rig = Rig::idle(true);
+    rig.mux.setup.preset = Arc::new(Preset { built_in: true, ..Default::default() });
+    rig.mux.setup.initialize["workspaceFolders"] = json!([{"uri": "file:///p", "name": "p"}]);
+    rig.join(1, json!({"workspaceFolders": []}));
+    let told = rig.greet(json!({"workspace": {"workspaceFolders": {"supported": true}}}));
+    assert_eq!(told["workspaceFolders"][0]["name"], "p");
+    assert_eq!(rig.count("workspace/didChangeWorkspaceFolders"), 0);
+}
+
+#[test]
 fn an_editor_that_could_not_apply_the_servers_edits_is_not_admitted() {
     let files = json!({"workspaceEdit": {"resourceOperations": ["create", "rename"]}});
     let rig = Rig::new(&[json!({"workspace": files, "experimental": {"snippetTextEdit": true}})]);
