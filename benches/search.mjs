@@ -164,8 +164,23 @@ function laterSearches(tree) {
   }
   const overall = median(Object.values(ratios).flat());
   record("All later searches, median", "", "", `${overall.toFixed(0)}× faster`, "at least 20×", overall >= 20);
-  const megabytes = peakMemory(JSON.parse(run(sextant, ["status", "--json"]).stdout).daemon.pid);
+}
+
+/** What the daemon takes while it only keeps the index, and another program reads the whole tree. */
+async function upkeep(tree) {
+  const { pid } = JSON.parse(run(sextant, ["status", "--json"]).stdout).daemon;
+  const megabytes = peakMemory(pid);
   record("Daemon with the index, peak", `${megabytes.toFixed(0)} MB`, "", "", "under 150 MB", megabytes < 150);
+  const threads = `/proc/${pid}/task`;
+  const nanoseconds = (id) => Number.parseInt(fs.readFileSync(`${threads}/${id}/schedstat`, "utf8"), 10);
+  const used = () => fs.readdirSync(threads).reduce((sum, id) => sum + nanoseconds(id) / 1e6, 0);
+  // Until the threads of the last search have ended.
+  await pause(12_000);
+  const before = used();
+  run(ripgrep, ["--no-config", "--hidden", "-c", "reads every file", tree]);
+  await pause(10_000);
+  const time = used() - before;
+  record("Its processor time over a ripgrep run and 10 s", ms(time), "", "", "under 1 ms", Math.abs(time) < 1);
 }
 
 /** A search whose directories come from a large compilation database. */
@@ -202,6 +217,7 @@ try {
   firstSearch(tree);
   await index(tree);
   laterSearches(tree);
+  await upkeep(tree);
   await database();
 } finally {
   stop();

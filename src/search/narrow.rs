@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use regex_syntax::hir::{Class, Hir, HirKind};
 
-use super::grams::{ASCII_TWINS, Gram, Window};
+use super::grams::{ASCII_TWINS, Gram, for_each_gram};
 
 /// How many spellings of one stretch of a pattern are followed.
 const MAX_SPELLINGS: usize = 32;
@@ -85,7 +85,7 @@ impl Known {
             Self::Only(need) => need,
             Self::Exactly(spellings) => Need::any(spellings.iter().map(|spelling| {
                 let mut grams = Vec::new();
-                Window::default().feed(spelling, |gram| grams.push(Need::Gram(gram)));
+                for_each_gram(spelling, |gram| grams.push(Need::Gram(gram)));
                 Need::all(grams)
             })),
         }
