@@ -1,6 +1,6 @@
-//! What a connection to the daemon is carried on.
+//! Pipes, and a connection to the daemon, which on Unix is two of them.
 //!
-//! On Unix the socket is only where the two meet: the caller hands the daemon its ends of two pipes. A socket takes
+//! The socket is only where the two sides meet: the caller hands the daemon its ends of two pipes. A socket takes
 //! longer for each write, and wakes whoever waits to read from it whenever the peer has read.
 
 use std::io;
@@ -16,6 +16,16 @@ pub type Reader = Box<dyn AsyncRead + Send + Unpin>;
 pub type Writer = Box<dyn AsyncWrite + Send + Unpin>;
 pub type BlockingReader = Box<dyn io::Read + Send>;
 pub type BlockingWriter = Box<dyn io::Write + Send>;
+
+/// Lets a pipe take a large message in few steps. Anything that is not a pipe is left as it is.
+#[cfg(target_os = "linux")]
+pub fn widen_pipe(pipe: &impl std::os::fd::AsFd) {
+    // No wider, since Linux narrows new pipes once all of a user's hold 64 MB, by default.
+    _ = rustix::pipe::fcntl_setpipe_size(pipe, 256 << 10);
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn widen_pipe<T>(_: &T) {}
 
 #[cfg(unix)]
 mod platform {
@@ -57,6 +67,7 @@ mod platform {
     /// Callers chain the socket, which says nothing more, to the reader: macOS names a peer only while it is connected.
     fn hand_over(socket: &impl AsFd) -> io::Result<(PipeReader, PipeWriter)> {
         let ((their_reader, writer), (reader, their_writer)) = (io::pipe()?, io::pipe()?);
+        widen_pipe(&reader);
         let (theirs, mut room) = ([their_reader.as_fd(), their_writer.as_fd()], [MaybeUninit::uninit(); ROOM]);
         let mut control = SendAncillaryBuffer::new(&mut room);
         control.push(SendAncillaryMessage::ScmRights(&theirs));

@@ -5,7 +5,7 @@ use std::process::{ExitStatus, Stdio};
 
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 
-use super::pipes::Reader;
+use super::pipes::{Reader, widen_pipe};
 
 pub use platform::{ProcessTree, allow_open_files, leave_session, terminated};
 
@@ -74,15 +74,6 @@ pub fn raw_stdio() -> io::Result<(std::fs::File, std::fs::File)> {
     widen_pipe(&stdout);
     Ok((stdin, stdout))
 }
-
-/// Lets a pipe take a large message in few steps. Anything that is not a pipe is left as it is.
-#[cfg(target_os = "linux")]
-pub fn widen_pipe(pipe: &impl std::os::fd::AsFd) {
-    _ = rustix::pipe::fcntl_setpipe_size(pipe, 1 << 20);
-}
-
-#[cfg(not(target_os = "linux"))]
-pub fn widen_pipe<T>(_: &T) {}
 
 #[cfg(unix)]
 mod platform {
