@@ -7,6 +7,7 @@ use std::sync::atomic::AtomicBool;
 
 use serde::{Deserialize, Serialize};
 
+use super::decode::{Decoded, NOT_UTF8, decoded};
 use super::{MAX_LINE_CHARACTERS, Scope, check, shown_line};
 use crate::os::files::open_regular;
 use crate::text::{count, uri::real_path};
@@ -72,13 +73,17 @@ impl Scope {
         if offset == Some(0) || limit == Some(0) {
             return Err(refuse("offset and limit must be 1 or more; the first line is 1.".to_owned()));
         }
-        let text = open_text(&real, offset.is_some() || limit.is_some()).map_err(refuse)?;
-        numbered_lines(text, offset.unwrap_or(1), limit.unwrap_or(DEFAULT_LINES), self.max_read_bytes, stop)
-            .map_err(refuse)
+        let mut text = open_text(&real, offset.is_some() || limit.is_some()).map_err(refuse)?;
+        let (first, limit) = (offset.unwrap_or(1), limit.unwrap_or(DEFAULT_LINES));
+        let lines = numbered_lines(&mut text, first, limit, self.max_read_bytes, stop).map_err(refuse)?;
+        Ok(if text.get_ref().get_ref().1.is_utf8() { lines } else { format!("{lines}\n(In this file, {NOT_UTF8})") })
     }
 }
 
-fn open_text(path: &Path, has_range: bool) -> Result<impl BufRead + use<>, String> {
+/// The start of a file, read to learn whether it is binary, and then the rest.
+type Text<R> = BufReader<io::Chain<io::Cursor<Vec<u8>>, Decoded<R>>>;
+
+fn open_text(path: &Path, has_range: bool) -> Result<Text<impl Read + use<>>, String> {
     let explain = |error: io::Error| match error.kind() {
         io::ErrorKind::NotFound => "it does not exist. Find the file with glob.".to_owned(),
         _ => format!("{error}."),
@@ -95,7 +100,7 @@ fn open_text(path: &Path, has_range: bool) -> Result<impl BufRead + use<>, Strin
         return Err(format!("it is too large ({size:.1} MB; the limit is {limit} MB). Give an offset or a limit."));
     }
     let file = open_regular(path).map_err(explain)?;
-    let mut text = encoding_rs_io::DecodeReaderBytesBuilder::new().strip_bom(true).build(file);
+    let mut text = decoded(file, vec![0; 8 << 10]).map_err(explain)?;
     let mut start = Vec::new();
     text.by_ref().take(SNIFFED_BYTES).read_to_end(&mut start).map_err(explain)?;
     if start.contains(&0) {

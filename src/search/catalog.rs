@@ -23,7 +23,7 @@ struct Row {
     parent: usize,
     names_end: usize,
     revisions: Range<usize>,
-    /// It holds a folder that the snapshot does not follow.
+    /// It holds a folder that is not the project's, which a search reads from the disk.
     has_unknown: bool,
 }
 
@@ -43,8 +43,8 @@ impl Catalog {
                         catalog.names.push(0);
                         catalog.revisions.push(file.revision);
                     }
-                    Node::Folder(Some(child)) => waiting.push((child, catalog.rows.len())),
-                    Node::Folder(None) => has_unknown = true,
+                    Node::Folder(Some(child)) if entry.is_in_project => waiting.push((child, catalog.rows.len())),
+                    Node::Folder(_) => has_unknown = true,
                 }
             }
             let (names_end, revisions) = (catalog.names.len(), revisions..catalog.revisions.len());

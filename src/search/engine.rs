@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::filter::{Filter, inside};
 use super::folder::{Entry, Node};
-use super::matcher::Pattern;
+use super::matcher::{Line, Pattern};
 use super::tree::{Limits, Tree};
 use super::walk::{Walk, Walked};
 use super::warm::Warm;
@@ -30,9 +30,6 @@ struct Search<'a> {
     stop: &'a AtomicBool,
 }
 
-/// A line's number and text. For a glob, each file has one that is empty.
-type Line = (u64, String);
-
 impl Engine {
     /// `scratch` is a folder of Sextant's own, for the markers that prove the watcher to be up to date.
     pub fn new(options: IndexOptions, scratch: PathBuf) -> Self {
@@ -48,9 +45,12 @@ impl Engine {
         Self { warm: Warm::new(options, scratch, limits) }
     }
 
-    /// The tree at `root`, shared with everyone else who holds it.
+    /// The tree at `root`, shared with everyone else who holds it. From now on it gives the project's view: see
+    /// [`super::Snapshot`].
     pub fn tree(&self, root: &Path) -> Arc<Tree> {
-        self.warm.tree(&real_path(root))
+        let tree = self.warm.tree(&real_path(root));
+        tree.serve_queries();
+        tree
     }
 
     /// Adds a function to call when a watched tree gets its first event since its last snapshot.
@@ -102,8 +102,8 @@ impl Engine {
             listing: warm.as_ref().map(|(_, snapshot)| snapshot.folder.clone()),
             may_admit: &|entry: &Entry| match &entry.node {
                 Node::File(file) => !ruled_out.contains(file.revision) && search.filter.may_admit(entry),
-                Node::Folder(folder) => {
-                    folder.as_ref().zip(leads.as_ref()).is_none_or(|(it, leads)| leads.contains(it))
+                Node::Folder(_) => {
+                    entry.project_folder().zip(leads.as_ref()).is_none_or(|(it, leads)| leads.contains(it))
                 }
             },
             admits: &|path, entry, rules| search.filter.admits(root, path, entry, rules) && !skipped.contains(&path),
@@ -145,8 +145,12 @@ fn collect(request: &Request, directories: &[PathBuf], walks: Vec<Walked<Line>>)
         }
         let failures = walked.failures.iter();
         found.failures.extend(failures.map(|(path, error)| Failure { path: shown(path), reason: error.to_string() }));
+        let results = walked.results.iter().flat_map(|(path, lines)| lines.iter().map(move |line| (path, line)));
+        let not_utf8 = results.take(share).filter(|(_, line)| line.file_is_not_utf8);
+        found.not_utf8.extend(not_utf8.map(|(path, _)| shown(path)));
+        found.not_utf8.dedup();
         let results = walked.results.into_iter().flat_map(|(path, lines)| {
-            lines.into_iter().map(move |(line, text)| Match { path: shown(&path), line, text })
+            lines.into_iter().map(move |line| Match { path: shown(&path), line: line.number, text: line.text })
         });
         match request.kind {
             Kind::Grep => found.matches.extend(results.take(share)),

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::rules::{Present, Rules, Verdict};
+use super::zone::Zone;
 use crate::os::files::Stamp;
 
 #[derive(Clone)]
@@ -24,6 +25,8 @@ pub struct Entry {
     pub name: Box<OsStr>,
     /// Known in a snapshot. A cold walk asks the rules only where the answer matters.
     pub verdict: Option<Verdict>,
+    /// It is one of the project's files, or a folder that can hold some. Known in a snapshot.
+    pub is_in_project: bool,
     pub node: Node,
 }
 
@@ -34,7 +37,7 @@ pub enum Node {
     Folder(Option<Arc<Folder>>),
 }
 
-/// What a snapshot knows of a file. Outside a snapshot, and for an ignored file, it is all zero.
+/// What a snapshot knows of a file. Outside a snapshot, and for a file that it does not follow, it is all zero.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct File {
     /// From 1, and never used twice in one tree.
@@ -54,14 +57,27 @@ pub struct Tracking {
     pub is_trusted: bool,
     /// It, or a folder below it, must be looked at even without an event.
     pub needs_visit: bool,
-    /// The entries in it and below it.
+    /// The zone that its parent gave it.
+    pub zone: Zone,
+    /// It is the top of a linked worktree, so none of its entries is followed.
+    pub is_worktree: bool,
+    /// The entries in it and below it, apart from those of ignored folders.
     pub total: usize,
+    /// What following the ignored folders costs, in it and below it.
+    pub ignored_weight: usize,
+    /// The ignored folders below it that were too large to follow, each with its stamp at the time.
+    pub unfollowed: Vec<(PathBuf, Stamp)>,
     /// What could not be examined, in it and below it.
     pub unreadable: Vec<PathBuf>,
 }
 
 impl Folder {
     pub fn list(path: &Path, inherited: &Arc<Rules>) -> io::Result<Self> {
+        Self::list_at_most(path, inherited, usize::MAX)
+    }
+
+    /// Reads no further once it has more than `limit` entries.
+    pub fn list_at_most(path: &Path, inherited: &Arc<Rules>, limit: usize) -> io::Result<Self> {
         let (mut entries, mut present, mut has_linked_rules) = (Vec::new(), Present::default(), false);
         for entry in std::fs::read_dir(path)? {
             let entry = entry?;
@@ -73,7 +89,10 @@ impl Folder {
             has_linked_rules |= present.note(&name) && kind.is_symlink();
             if kind.is_dir() || kind.is_file() {
                 let node = if kind.is_dir() { Node::Folder(None) } else { Node::File(File::default()) };
-                entries.push(Entry { name: name.into_boxed_os_str(), verdict: None, node });
+                entries.push(Entry { name: name.into_boxed_os_str(), verdict: None, is_in_project: false, node });
+            }
+            if entries.len() > limit {
+                break;
             }
         }
         entries.sort_unstable_by(|a, b| a.name.cmp(&b.name));
@@ -91,24 +110,30 @@ impl Entry {
         matches!(self.node, Node::Folder(_))
     }
 
-    /// Whether a snapshot is to follow this entry, given what the ignore files say of it.
-    pub fn is_followed(&self, verdict: Verdict) -> bool {
-        verdict != Verdict::Ignored && *self.name != *".git" && *self.name != *"node_modules"
+    /// Whether no snapshot follows it, whatever git and the ignore files say.
+    pub fn is_always_left_out(&self) -> bool {
+        *self.name == *".git" || *self.name == *"node_modules"
     }
 
-    /// The file, if a snapshot follows it.
-    pub fn tracked_file(&self) -> Option<&File> {
+    pub fn followed_file(&self) -> Option<&File> {
         match &self.node {
             Node::File(file) if file.revision != 0 => Some(file),
             _ => None,
         }
     }
 
-    /// The folder, if a snapshot follows it.
-    pub fn tracked_folder(&self) -> Option<&Arc<Folder>> {
+    pub fn followed_folder(&self) -> Option<&Arc<Folder>> {
         match &self.node {
             Node::Folder(folder) => folder.as_ref(),
             Node::File(_) => None,
         }
+    }
+
+    pub fn project_file(&self) -> Option<&File> {
+        self.followed_file().filter(|_| self.is_in_project)
+    }
+
+    pub fn project_folder(&self) -> Option<&Arc<Folder>> {
+        self.followed_folder().filter(|_| self.is_in_project)
     }
 }

@@ -3,8 +3,10 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-/// Past this many, a line only counts the paths that were not searched.
-const MAX_NAMED_FAILURES: usize = 5;
+use super::decode::NOT_UTF8;
+
+/// Past this many, a line only counts the paths that it is about.
+const MAX_NAMED_PATHS: usize = 5;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -38,6 +40,9 @@ pub struct Found {
     /// The directories whose results did not all fit.
     pub more: Vec<String>,
     pub failures: Vec<Failure>,
+    /// The files among `matches` that are not UTF-8.
+    #[serde(default)]
+    pub not_utf8: Vec<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -74,7 +79,14 @@ impl Request {
 
 impl Found {
     pub(super) fn nothing(kind: Kind) -> Self {
-        Self { kind, matches: Vec::new(), files: Vec::new(), more: Vec::new(), failures: Vec::new() }
+        Self {
+            kind,
+            matches: Vec::new(),
+            files: Vec::new(),
+            more: Vec::new(),
+            failures: Vec::new(),
+            not_utf8: Vec::new(),
+        }
     }
 
     pub fn len(&self) -> usize {
@@ -85,7 +97,7 @@ impl Found {
         self.len() == 0
     }
 
-    /// The shape of `--json`. It has `failures` only when there are some.
+    /// The shape of `--json`. It has `failures` and `notUtf8` only when there are some.
     pub fn to_json(&self) -> Value {
         let mut value = match self.kind {
             Kind::Grep => json!({"matches": self.matches, "more": self.more}),
@@ -93,6 +105,9 @@ impl Found {
         };
         if !self.failures.is_empty() {
             value["failures"] = json!(self.failures);
+        }
+        if !self.not_utf8.is_empty() {
+            value["notUtf8"] = json!(self.not_utf8);
         }
         value
     }
@@ -105,7 +120,7 @@ impl Found {
         };
         let results = self.results().or_else(|| self.more.is_empty().then(|| nothing.to_owned()));
         let hint = self.hint("raise the limit, narrow the pattern, or search one of these directories alone");
-        paragraphs([results, self.failure_line(), hint])
+        paragraphs([results, self.encoding_line(), self.failure_line(), hint])
     }
 
     /// The results in the format of OpenCode's own tools.
@@ -122,18 +137,24 @@ impl Found {
     }
 
     pub(super) fn failure_line(&self) -> Option<String> {
-        let named = self.failures.iter().take(MAX_NAMED_FAILURES);
-        let mut parts: Vec<_> = named.map(|failure| format!("{}: {}", failure.path, failure.reason)).collect();
-        if self.failures.len() > parts.len() {
-            parts.push(format!("and {} more", self.failures.len() - parts.len()));
-        }
-        (!parts.is_empty()).then(|| format!("(Not searched: {})", parts.join("; ")))
+        let failures = self.failures.iter().map(|failure| format!("{}: {}", failure.path, failure.reason));
+        first_few(failures).map(|failures| format!("(Not searched: {failures})"))
+    }
+
+    pub(super) fn encoding_line(&self) -> Option<String> {
+        first_few(self.not_utf8.iter().cloned()).map(|files| format!("(In these files, {NOT_UTF8}: {files})"))
     }
 
     pub(super) fn hint(&self, how: &str) -> Option<String> {
         let directories = (!self.more.is_empty()).then(|| self.more.join(", "))?;
         Some(format!("(External dependencies may contain additional matches: {directories} - to see them, {how}.)"))
     }
+}
+
+fn first_few(all: impl ExactSizeIterator<Item = String>) -> Option<String> {
+    let rest = all.len().checked_sub(MAX_NAMED_PATHS).filter(|rest| *rest > 0);
+    let parts: Vec<_> = all.take(MAX_NAMED_PATHS).chain(rest.map(|rest| format!("and {rest} more"))).collect();
+    (!parts.is_empty()).then(|| parts.join("; "))
 }
 
 pub(super) fn paragraphs(parts: impl IntoIterator<Item = Option<String>>) -> String {

@@ -119,7 +119,7 @@ impl Plan {
         let results = found.results().map(|results| format!("{HEADING}\n{results}"));
         let hint = found.hint("repeat the call with one of these as `path`, and open files with deps_read");
         let builtin = builtin.filter(|_| !self.found_nothing || results.is_none());
-        let additions = [results, found.failure_line(), hint];
+        let additions = [results, found.encoding_line(), found.failure_line(), hint];
         additions.iter().any(Option::is_some).then(|| Extended {
             output: paragraphs(std::iter::once(builtin).chain(additions)),
             added: found.len(),

@@ -7,6 +7,7 @@ use std::sync::atomic::AtomicBool;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, sinks};
 
+use super::decode::decoded;
 use super::narrow::Need;
 use super::{check, shown_line};
 use crate::os::files::open_without_waiting;
@@ -31,7 +32,16 @@ pub struct Reader<'a> {
     matcher: RegexMatcher,
     builder: SearcherBuilder,
     searcher: Searcher,
+    decoding: Vec<u8>,
     stop: &'a AtomicBool,
+}
+
+/// A line that matches. For a glob, each file has one that is empty.
+#[derive(Debug, Default)]
+pub struct Line {
+    pub number: u64,
+    pub text: String,
+    pub file_is_not_utf8: bool,
 }
 
 pub fn check_size(pattern: &str) -> Result<(), String> {
@@ -66,25 +76,28 @@ impl Pattern {
 
     pub fn reader<'a>(&self, binary: BinaryDetection, stop: &'a AtomicBool) -> Reader<'a> {
         let mut builder = SearcherBuilder::new();
-        builder.binary_detection(binary).heap_limit(Some(MAX_HEAP_BYTES));
-        Reader { matcher: self.matcher.clone(), searcher: builder.build(), builder, stop }
+        builder.binary_detection(binary).bom_sniffing(false).heap_limit(Some(MAX_HEAP_BYTES));
+        Reader { matcher: self.matcher.clone(), searcher: builder.build(), builder, decoding: vec![0; 8 << 10], stop }
     }
 }
 
 impl Reader<'_> {
-    /// The number and text of the first `limit` matching lines.
-    pub fn lines(&mut self, path: &Path, limit: usize) -> io::Result<Vec<(u64, String)>> {
+    /// The first `limit` matching lines.
+    pub fn lines(&mut self, path: &Path, limit: usize) -> io::Result<Vec<Line>> {
         self.lines_of(open_without_waiting(path)?, limit)
     }
 
-    pub fn lines_of(&mut self, source: impl Read, limit: usize) -> io::Result<Vec<(u64, String)>> {
+    pub fn lines_of(&mut self, source: impl Read, limit: usize) -> io::Result<Vec<Line>> {
         let mut source = Source { inner: source, read: 0, stop: self.stop };
         let mut lines = Vec::new();
         let sink = sinks::Bytes(|number, line| {
-            lines.push((number, shown_line(line)));
+            lines.push(Line { number, text: shown_line(line), file_is_not_utf8: false });
             Ok(lines.len() < limit)
         });
-        let outcome = self.searcher.search_reader(&self.matcher, &mut source, sink);
+        let mut text = decoded(&mut source, &mut self.decoding)?;
+        let outcome = self.searcher.search_reader(&self.matcher, &mut text, sink);
+        lines.iter_mut().for_each(|line| line.file_is_not_utf8 = !text.is_utf8());
+        drop(text);
         // A grown buffer would meet a later file's NUL sooner, and results would depend on the order of work.
         if source.read >= BUFFER_BYTES {
             self.searcher = self.builder.build();

@@ -9,11 +9,13 @@
 mod access;
 mod catalog;
 mod database;
+mod decode;
 mod engine;
 mod excludes;
 mod filter;
 mod folder;
 mod found;
+mod git;
 mod grams;
 mod hook;
 mod index;
@@ -29,10 +31,12 @@ mod tree;
 mod walk;
 mod warm;
 mod watch;
+mod zone;
 
 pub use database::database_sources;
 pub use engine::Engine;
 pub use found::{Failure, Found, Kind, Match, Request};
+pub use git::{repository_of, worktree_top};
 pub use hook::Builtin;
 #[cfg(any(test, fuzzing))]
 pub(crate) use narrow::assert_never_rules_out_a_match;

@@ -11,6 +11,7 @@ use std::sync::{Arc, OnceLock};
 use ignore::Match;
 use ignore::gitignore::{Gitignore, GitignoreBuilder, gitconfig_excludes_path};
 
+use super::git::common_folder;
 use crate::text::read_source;
 
 /// The names in a folder that bear on the rules: the ignore files, strongest first, then what marks a repository.
@@ -30,6 +31,8 @@ pub struct Rules {
     compiled: OnceLock<[Gitignore; 5]>,
     is_repository: bool,
     in_repository: bool,
+    /// The top of the nearest git repository.
+    pub git_top: Option<Arc<Path>>,
     /// Equal fingerprints mean equal rules, inherited ones included.
     pub fingerprint: u64,
 }
@@ -66,7 +69,7 @@ impl Rules {
     pub fn above(root: &Path) -> Arc<Self> {
         let mut texts: [String; 5] = Default::default();
         texts[4] = text_of(gitconfig_excludes_path());
-        let global = Self::default().extended(None, root, texts, false);
+        let global = Self::default().extended(None, root, texts, Present::default());
         let folders: Vec<_> = root.ancestors().skip(1).collect();
         folders.iter().rev().fold(global, |rules, folder| rules.inside(folder, Present::probe(folder)))
     }
@@ -79,15 +82,16 @@ impl Rules {
         let Present(has) = present;
         let texts = std::array::from_fn(|index| match index {
             ..=GITIGNORE if has[index] => text_of(Some(folder.join(NAMES[index]))),
-            GIT if has[GIT] => text_of(Some(git_folder(folder).join("info/exclude"))),
+            GIT if has[GIT] => text_of(Some(common_folder(folder).join("info/exclude"))),
             _ => String::new(),
         });
-        self.extended(Some(self.clone()), folder, texts, has[GIT] || has[JJ])
+        self.extended(Some(self.clone()), folder, texts, present)
     }
 
-    fn extended(&self, parent: Option<Arc<Self>>, folder: &Path, texts: [String; 5], is_repository: bool) -> Arc<Self> {
+    fn extended(&self, parent: Option<Arc<Self>>, folder: &Path, texts: [String; 5], present: Present) -> Arc<Self> {
+        let is_repository = present.has_git() || present.0[JJ];
         let mut hasher = DefaultHasher::new();
-        (self.fingerprint, folder, &texts, is_repository).hash(&mut hasher);
+        (self.fingerprint, folder, &texts, is_repository, present.has_git()).hash(&mut hasher);
         Arc::new(Self {
             parent,
             folder: folder.to_owned(),
@@ -95,6 +99,7 @@ impl Rules {
             compiled: OnceLock::new(),
             is_repository,
             in_repository: is_repository || self.in_repository,
+            git_top: if present.has_git() { Some(folder.into()) } else { self.git_top.clone() },
             fingerprint: hasher.finish(),
         })
     }
@@ -146,12 +151,4 @@ impl Rules {
 
 fn text_of(file: Option<PathBuf>) -> String {
     file.and_then(|file| read_source(&file).ok()).unwrap_or_default()
-}
-
-/// Where a repository keeps `info/exclude`. In a linked worktree `.git` is a file that points there.
-fn git_folder(folder: &Path) -> PathBuf {
-    let git = folder.join(".git");
-    let Ok(pointer) = read_source(&git) else { return git };
-    let own = folder.join(pointer.trim_start_matches("gitdir:").trim());
-    own.join(text_of(Some(own.join("commondir"))).trim())
 }

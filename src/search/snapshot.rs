@@ -7,10 +7,12 @@ use std::sync::{Arc, OnceLock};
 use super::catalog::Catalog;
 use super::folder::{Entry, File, Folder};
 
-/// The regular files that ignore files do not exclude, hidden ones included, outside `.git` and `node_modules`.
+/// The project's files: the regular ones that git tracks or that no ignore file excludes, hidden ones included,
+/// outside `.git`, `node_modules` and nested linked worktrees. It also follows ignored files, for their changes.
 pub struct Snapshot {
     pub(super) root: PathBuf,
     pub(super) folder: Arc<Folder>,
+    unreadable: Vec<PathBuf>,
     catalog: OnceLock<Catalog>,
 }
 
@@ -23,7 +25,10 @@ pub enum Change {
 
 impl Snapshot {
     pub(super) fn new(root: PathBuf, folder: Arc<Folder>) -> Self {
-        Self { root, folder, catalog: OnceLock::new() }
+        let mut unreadable = folder.tracking.unreadable.clone();
+        unreadable.sort();
+        unreadable.dedup();
+        Self { root, folder, unreadable, catalog: OnceLock::new() }
     }
 
     pub(super) fn catalog(&self) -> &Catalog {
@@ -32,6 +37,25 @@ impl Snapshot {
 
     /// Each file's absolute path and revision, in path order.
     pub fn files(&self) -> impl Iterator<Item = (PathBuf, u64)> + '_ {
+        self.walk(Entry::project_folder, Entry::project_file)
+    }
+
+    /// The ignored files that are followed, in path order. None of them is among [`Self::files`].
+    pub fn ignored_files(&self) -> impl Iterator<Item = PathBuf> + '_ {
+        self.walk(Entry::followed_folder, |entry| entry.followed_file().filter(|_| !entry.is_in_project))
+            .map(|(path, _)| path)
+    }
+
+    /// The ignored folders that are too large to follow. Of the changes in them, only those to tracked files are known.
+    pub fn unfollowed(&self) -> Vec<PathBuf> {
+        self.folder.tracking.unfollowed.iter().map(|(path, _)| path.clone()).collect()
+    }
+
+    fn walk(
+        &self,
+        as_folder: fn(&Entry) -> Option<&Arc<Folder>>,
+        as_file: fn(&Entry) -> Option<&File>,
+    ) -> impl Iterator<Item = (PathBuf, u64)> + '_ {
         let mut open = vec![(self.root.clone(), self.folder.entries.iter())];
         std::iter::from_fn(move || {
             loop {
@@ -40,11 +64,11 @@ impl Snapshot {
                     open.pop();
                     continue;
                 };
-                let path = folder.join(&*entry.name);
-                if let Some(file) = entry.tracked_file() {
-                    return Some((path, file.revision));
+                if let Some(file) = as_file(entry) {
+                    return Some((folder.join(&*entry.name), file.revision));
                 }
-                open.extend(entry.tracked_folder().map(|folder| (path, folder.entries.iter())));
+                let inner = as_folder(entry).map(|inner| (folder.join(&*entry.name), inner.entries.iter()));
+                open.extend(inner);
             }
         })
     }
@@ -53,28 +77,39 @@ impl Snapshot {
     pub fn revision(&self, path: &Path) -> Option<u64> {
         let mut names = path.strip_prefix(&self.root).ok()?.iter();
         let name = names.next_back()?;
-        let folder = names.try_fold(&self.folder, |folder, name| folder.get(name)?.tracked_folder())?;
-        Some(folder.get(name)?.tracked_file()?.revision)
+        let folder = names.try_fold(&self.folder, |folder, name| folder.get(name)?.project_folder())?;
+        Some(folder.get(name)?.project_file()?.revision)
     }
 
-    /// Whether the files of this folder are among these.
+    /// Whether the files of this folder are among these. Of an ignored folder, git must track them all.
     pub fn covers(&self, folder: &Path) -> bool {
         let names = folder.strip_prefix(&self.root).ok();
         names
-            .and_then(|names| names.iter().try_fold(&self.folder, |folder, name| folder.get(name)?.tracked_folder()))
-            .is_some()
+            .and_then(|names| names.iter().try_fold(&self.folder, |folder, name| folder.get(name)?.project_folder()))
+            .is_some_and(|folder| is_whole(folder))
     }
 
     /// What happened since an older snapshot of the same tree, in path order. It skips unchanged folders.
+    /// Ignored files count too. A file that joins the project's is `Created`, and one that leaves them `Deleted`.
     pub fn changes_since(&self, older: &Snapshot) -> Vec<(PathBuf, Change)> {
         let mut changes = Vec::new();
         compare(&self.root, Some(&older.folder), Some(&self.folder), &mut changes);
+        for (folder, _) in &self.folder.tracking.unfollowed {
+            // The files of a folder that has outgrown the limit are still there.
+            changes.retain(|(path, change)| {
+                *change != Change::Deleted
+                    || !path.starts_with(folder)
+                    || older.revision(path).is_some()
+                    || !path.is_file()
+            });
+        }
         changes
     }
 
-    /// The folders and files that could not be examined.
+    /// The folders and files that could not be examined. A repository's `index` is among them when git failed
+    /// to list it, so that tracked files may be missing.
     pub fn unreadable(&self) -> &[PathBuf] {
-        &self.folder.tracking.unreadable
+        &self.unreadable
     }
 
     /// Calls `visit` with each file's folder and name. Unlike [`Self::files`], it builds no path for a file.
@@ -82,13 +117,20 @@ impl Snapshot {
         let mut waiting = vec![(self.root.clone(), &self.folder)];
         while let Some((path, folder)) = waiting.pop() {
             for entry in &folder.entries {
-                if let Some(file) = entry.tracked_file() {
+                if let Some(file) = entry.project_file() {
                     visit(&path, &entry.name, file);
                 }
-                waiting.extend(entry.tracked_folder().map(|folder| (path.join(&*entry.name), folder)));
+                waiting.extend(entry.project_folder().map(|folder| (path.join(&*entry.name), folder)));
             }
         }
     }
+}
+
+fn is_whole(folder: &Folder) -> bool {
+    let is_covered = |entry: &Entry| {
+        entry.is_always_left_out() || (entry.is_in_project && entry.project_folder().is_none_or(|it| is_whole(it)))
+    };
+    !folder.tracking.zone.is_ignored || folder.entries.iter().all(is_covered)
 }
 
 fn compare(path: &Path, old: Option<&Arc<Folder>>, new: Option<&Arc<Folder>>, changes: &mut Vec<(PathBuf, Change)>) {
@@ -99,14 +141,14 @@ fn compare(path: &Path, old: Option<&Arc<Folder>>, new: Option<&Arc<Folder>>, ch
     let mut new = new.into_iter().flat_map(|folder| &folder.entries).peekable();
     while let Some(name) = old.peek().copied().into_iter().chain(new.peek().copied()).map(|entry| &*entry.name).min() {
         let (before, after) = (old.next_if(|entry| *entry.name == *name), new.next_if(|entry| *entry.name == *name));
-        let revision = |entry: Option<&Entry>| Some(entry?.tracked_file()?.revision);
-        let change = match (revision(before), revision(after)) {
-            (None, Some(_)) => Some(Change::Created),
-            (Some(_), None) => Some(Change::Deleted),
+        let state = |entry: Option<&Entry>| Some((entry?.is_in_project, entry?.followed_file()?.revision));
+        let change = match (state(before), state(after)) {
+            (None, Some(_)) | (Some((false, _)), Some((true, _))) => Some(Change::Created),
+            (Some(_), None) | (Some((true, _)), Some((false, _))) => Some(Change::Deleted),
             (before, after) => (before != after).then_some(Change::Changed),
         };
         changes.extend(change.map(|change| (path.join(name), change)));
-        let (before, after) = (before.and_then(Entry::tracked_folder), after.and_then(Entry::tracked_folder));
+        let (before, after) = (before.and_then(Entry::followed_folder), after.and_then(Entry::followed_folder));
         if before.is_some() || after.is_some() {
             compare(&path.join(name), before, after, changes);
         }

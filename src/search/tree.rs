@@ -2,20 +2,22 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 
 use grep_searcher::BinaryDetection;
 
 use super::folder::Entry;
+use super::git::Tracked;
 use super::index::Index;
 use super::lock;
 use super::matcher::Pattern;
-use super::scan::{Doubt, MAX_ENTRIES, Scan};
+use super::scan::{Doubt, MAX_ENTRIES, Scan, Spent};
 use super::snapshot::Snapshot;
 use super::walk::Walk;
 use super::warm::Warm;
 use super::watch::{Inbox, Watcher};
+use super::zone::Zone;
 
 /// Watched from its first snapshot until its last holder drops it.
 pub struct Tree {
@@ -24,6 +26,7 @@ pub struct Tree {
     inbox: Arc<Inbox>,
     warm: Weak<Warm>,
     limits: Limits,
+    serves_queries: AtomicBool,
     state: Mutex<State>,
     /// Absent until the first one is built.
     index: Mutex<Option<Arc<Index>>>,
@@ -35,26 +38,44 @@ pub(super) struct Limits {
     /// what no event tells of: a write through a memory map, or through a new hard link from outside.
     pub always_scan_below: usize,
     pub max_entries: usize,
+    /// The most that is followed of one ignored folder, and of all together, in entries. A folder counts as ten.
+    pub max_ignored_each: usize,
+    pub max_ignored: usize,
 }
 
 #[derive(Default)]
 struct State {
     latest: Option<Arc<Snapshot>>,
     last_revision: u64,
+    tracked: Tracked,
     /// A scan took events and did not finish.
     is_behind: bool,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { always_scan_below: 1000, max_entries: MAX_ENTRIES }
+        Self { always_scan_below: 1000, max_entries: MAX_ENTRIES, max_ignored_each: 10_000, max_ignored: 30_000 }
     }
 }
 
 impl Tree {
     pub(super) fn new(root: PathBuf, watcher: Arc<Watcher>, warm: Weak<Warm>, limits: Limits) -> Self {
         let inbox = watcher.subscribe(&root);
-        Self { root, watcher, inbox, warm, limits, state: Mutex::default(), index: Mutex::default() }
+        Self {
+            root,
+            watcher,
+            inbox,
+            warm,
+            limits,
+            serves_queries: false.into(),
+            state: Mutex::default(),
+            index: Mutex::default(),
+        }
+    }
+
+    /// Until this is called, the tree follows only what grep and glob need.
+    pub(super) fn serve_queries(&self) {
+        self.serves_queries.store(true, Ordering::Relaxed);
     }
 
     pub fn root(&self) -> &Path {
@@ -77,11 +98,15 @@ impl Tree {
         let mut scan = Scan {
             root: &self.root,
             watcher: &self.watcher,
+            inbox: &self.inbox,
             touched: &pending.paths,
+            zone: if self.serves_queries.load(Ordering::Relaxed) { Zone::PROJECT } else { Zone::default() },
+            tracked_has_changed: state.tracked.refresh(stop),
+            tracked: &mut state.tracked,
             last_revision: &mut state.last_revision,
-            max_entries: self.limits.max_entries,
+            limits: self.limits,
             stop,
-            listed: 0,
+            spent: Spent::default(),
             met_hard_link: false,
         };
         let mut folder = scan.run(old, doubt)?;
@@ -114,8 +139,8 @@ impl Tree {
             root: &snapshot.root,
             listing: Some(snapshot.folder.clone()),
             may_admit: &|entry: &Entry| {
-                entry.tracked_file().is_some_and(|file| !ruled_out.contains(file.revision))
-                    || entry.tracked_folder().is_some_and(|folder| leads.contains(folder))
+                entry.project_file().is_some_and(|file| !ruled_out.contains(file.revision))
+                    || entry.project_folder().is_some_and(|folder| leads.contains(folder))
             },
             admits: &|path, entry, _| entry.is_folder() || wanted(path),
             enough: usize::MAX,

@@ -159,7 +159,7 @@ impl Walk<'_> {
         for (index, entry) in piece().filter(|(_, entry)| entry.is_folder() && (self.may_admit)(entry)) {
             let path = path.join(&*entry.name);
             if (self.admits)(&path, entry, &folder.rules) {
-                let work = match entry.tracked_folder() {
+                let work = match entry.project_folder() {
                     Some(listing) => Work::Entries(path, listing.clone(), 0),
                     None => Work::List(path, folder.rules.clone()),
                 };

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Condvar, Mutex, Weak};
 
 use super::lock;
+use super::rules::Verdict;
 use super::snapshot::Snapshot;
 use super::tree::{Limits, Tree};
 use super::walk::Walk;
@@ -188,7 +189,9 @@ impl Warm {
             root,
             listing: None,
             may_admit: &|_| true,
-            admits: &|path, entry, rules| entry.is_followed(rules.judge(path, entry.is_folder())),
+            admits: &|path, entry, rules| {
+                !entry.is_always_left_out() && rules.judge(path, entry.is_folder()) != Verdict::Ignored
+            },
             enough: self.options.min_files.max(1),
             stop: &self.closing,
         };

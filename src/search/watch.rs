@@ -82,12 +82,21 @@ impl Watcher {
     /// Also gives back the watches that no other tree can need.
     pub fn unsubscribe(&self, inbox: &Arc<Inbox>) {
         lock(&self.router.inboxes).retain(|other| !Arc::ptr_eq(other, inbox));
+        self.give_back(inbox, |_| true);
+    }
+
+    /// Ends those of one tree's watches that are `spare`, unless another tree can need them.
+    pub fn give_back(&self, inbox: &Inbox, spare: impl Fn(&Path) -> bool) {
         let Some(Some(system)) = self.system.get() else { return };
         // Locked first: a tree that subscribes from here on adds its watches after these removals.
         let mut system = lock(system);
-        let roots: Vec<_> = lock(&self.router.inboxes).iter().map(|other| other.root.clone()).collect();
+        let inboxes = lock(&self.router.inboxes).clone();
+        let is_needed = |path: &Path| {
+            Some(path) == self.router.scratch.as_deref()
+                || inboxes.iter().any(|other| !std::ptr::eq(&**other, inbox) && path.starts_with(&other.root))
+        };
         for path in system.watched_paths().unwrap_or_default().iter().map(|watched| watched.path.as_path()) {
-            if !roots.iter().any(|root| path.starts_with(root)) && Some(path) != self.router.scratch.as_deref() {
+            if spare(path) && !is_needed(path) {
                 _ = system.unwatch(path);
             }
         }

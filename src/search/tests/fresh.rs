@@ -6,11 +6,11 @@ use std::sync::Arc;
 use super::*;
 use crate::os::files::{ORDERS_EVENTS, symlink};
 
-type Step<'a> = (&'a dyn Fn(&Repo), &'a str);
+pub(super) type Step<'a> = (&'a dyn Fn(&Repo), &'a str);
 
 /// Makes each change under each kind of engine, and compares what the next snapshot reports.
 #[track_caller]
-fn check(files: &[(&str, &str)], steps: &[Step]) {
+pub(super) fn check(files: &[(&str, &str)], steps: &[Step]) {
     let repo = Repo::with(files);
     let engines = repo.engines();
     let trees = engines.each_ref().map(|engine| engine.tree(&repo.at("lib")));
@@ -134,7 +134,9 @@ fn a_write_through_a_hard_link_counts() {
 #[test]
 fn more_events_than_are_remembered_lead_to_a_scan() {
     let flood = |repo: &Repo| {
-        (0..=watch::MAX_PENDING_PATHS).for_each(|number| fs::write(repo.at(&format!("lib/{number}.log")), "").unwrap());
+        for file in (0..=watch::MAX_PENDING_PATHS).map(|number| repo.at(&format!("lib/{number}.log"))) {
+            fs::write(&file, "").and_then(|()| fs::remove_file(&file)).unwrap();
+        }
         repo.write("lib/x/a", "1");
     };
     check(&[("lib/x/a", ""), ("lib/.ignore", "*.log")], &[(&flood, "Changed x/a")]);

@@ -4,6 +4,7 @@ mod directories;
 mod fresh;
 mod hook;
 mod index;
+mod project;
 mod reading;
 mod ripgrep;
 

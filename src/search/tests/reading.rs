@@ -85,3 +85,30 @@ fn strict_paths_redirect_only_what_lies_outside() {
     assert_eq!(repo.scope_of(&["lib"]).redirect(Some("/")), None);
     assert_eq!(repo.scope_declared_in("home/opencode.json", options).redirect(Some("/")), None);
 }
+
+#[test]
+fn read_and_grep_end_lines_where_a_query_does() {
+    let text = "a\rb\r\nc\u{2028}d\u{2029}e\n\rneedle\rz";
+    for contents in [text.into(), utf16(text)] {
+        let repo = Repo::with(&[]);
+        repo.write("lib/a", &contents);
+        let (scope, request) = (repo.scope_of(&["lib"]), Request::grep("^needle$"));
+        for found in [cold(&scope, &request), warm(&repo.engine(), &scope, &request)] {
+            assert_eq!(found.matches.iter().map(|it| (it.line, &*it.text)).collect::<Vec<_>>(), [(5, "needle")]);
+        }
+        assert!(read(&contents, Some(5), None).unwrap().starts_with("5: needle\n6: z\n"));
+    }
+    assert_eq!(crate::text::Lines::new(text).place(text, text.find("needle").unwrap()).line, 5);
+}
+
+#[test]
+fn read_and_grep_say_when_a_file_is_not_utf8() {
+    let repo = Repo::with(&[("lib/good", "café\nneedle")]);
+    repo.write("lib/latin", b"caf\xe9\nneedle\nneedle");
+    let found = cold(&repo.scope_of(&["lib"]), &Request::grep("needle"));
+    assert_eq!(found.to_json()["notUtf8"], json!([repo.at("lib/latin")]));
+    assert!(repo.short(&found.to_text()).ends_with("not UTF-8 are shown as \u{fffd}: lib/latin)"));
+    assert_eq!(cold(&repo.scope_of(&["lib"]), &Request::grep("café")).to_json().get("notUtf8"), None);
+    let lines = read(b"caf\xe9\nneedle", None, None).unwrap();
+    assert!(lines.starts_with("1: caf\u{fffd}\n2: needle\n") && lines.contains("not UTF-8"), "{lines}");
+}

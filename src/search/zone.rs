@@ -1,0 +1,54 @@
+//! Which of a folder's entries are the project's, and which others a snapshot follows.
+//!
+//! The project's files are those that no ignore file matches, and those that git tracks. The other ignored files are
+//! followed only so that their changes are known: a server reads generated code, whatever git thinks of it.
+
+use std::ffi::OsStr;
+use std::path::Path;
+
+use super::folder::{Entry, Folder};
+use super::git::is_linked_worktree;
+
+/// Folders of these names, and those that hold one of [`CACHE_MARKS`], are a tool's own.
+const CACHE_NAMES: [&str; 2] = ["__pycache__", ".cache"];
+const CACHE_MARKS: [&str; 2] = ["pyvenv.cfg", "CACHEDIR.TAG"];
+
+/// What holds for a folder and all below it. The default is what grep and glob need.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Zone {
+    /// An ignore file matches this folder, or one above it.
+    pub is_ignored: bool,
+    /// Git may track something here that an ignore file matches.
+    pub asks_git: bool,
+    pub follows_ignored: bool,
+    pub leaves_out_worktrees: bool,
+}
+
+impl Zone {
+    /// The root of a tree that queries use.
+    pub const PROJECT: Self =
+        Self { is_ignored: false, asks_git: true, follows_ignored: true, leaves_out_worktrees: true };
+
+    /// Whether its folders count against the limits on what is ignored.
+    pub fn is_weighed(self) -> bool {
+        self.is_ignored && self.follows_ignored
+    }
+
+    /// Whether a folder below the root is the top of another project.
+    pub fn is_worktree(self, path: &Path, folder: &Folder) -> bool {
+        self.leaves_out_worktrees && folder.present.has_git() && is_linked_worktree(path)
+    }
+
+    /// The zone of a folder below the root, once its listing is known.
+    pub fn seeing(self, folder: &Folder) -> Self {
+        let is_cache = || CACHE_MARKS.iter().any(|mark| folder.get(OsStr::new(mark)).is_some());
+        Self { follows_ignored: self.follows_ignored && !is_cache(), ..self }
+    }
+
+    /// The zone of an entry, as far as its name tells.
+    pub fn entering(self, entry: &Entry, is_beside_cargo_manifest: bool) -> Self {
+        let is_named = |name: &&str| *entry.name == **name;
+        let is_cache = CACHE_NAMES.iter().any(is_named) || (is_beside_cargo_manifest && is_named(&"target"));
+        Self { follows_ignored: self.follows_ignored && !(is_cache && entry.is_folder()), ..self }
+    }
+}
