@@ -10,9 +10,10 @@ pub async fn status(json: bool) -> Result<bool> {
     if json {
         return print(serde_json::to_string(&status)?).map(|()| true);
     }
-    let daemon = status
-        .daemon
-        .map_or("not running".to_owned(), |daemon| format!("pid {}, version {}", daemon.pid, daemon.version));
+    let daemon = status.daemon.map_or("not running".to_owned(), |daemon| {
+        let budget = daemon.memory_budget.map(|bytes| format!(", {} MB for servers", bytes >> 20));
+        format!("pid {}, version {}{}", daemon.pid, daemon.version, budget.unwrap_or_default())
+    });
     print(format_args!("Daemon: {daemon}\nLog: {}", status.log.unwrap_or_default()))?;
     let mut rows = vec![["PID", "STATE", "CLIENTS", "RESTARTS", "MEMORY", "ROOT", "COMMAND"].map(String::from)];
     rows.extend(status.servers.iter().map(|server| {

@@ -10,7 +10,7 @@ use super::section::Section;
 
 pub const STRINGS: &str = "a list of strings";
 const BOOLEAN: &str = "true or false";
-const COUNT: &str = "a whole number, 0 or more";
+pub const COUNT: &str = "a whole number, 0 or more";
 
 /// Which external directories grep, glob and read cover. These are also the OpenCode plugin's options.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -23,6 +23,13 @@ fn schema() -> Value {
         let time = json!({"description": description, "type": "number", "minimum": 0, "default": default});
         json!({"type": "object", "properties": {key: time}, "additionalProperties": false})
     };
+    let mut daemon = seconds("idle_timeout", "Seconds that an unused daemon stays.", IDLE_TIMEOUT.as_secs());
+    daemon["properties"]["max_server_megabytes"] = json!({
+        "description": "The memory for all servers together. Past it, the least recently used idle ones are stopped. \
+                        Without it, half of the machine's.",
+        "type": "integer",
+        "minimum": 0,
+    });
     json_schema!({
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": "Sextant settings",
@@ -33,7 +40,7 @@ fn schema() -> Value {
             "presets": {"description": "Use only these presets.", "type": "array", "items": {"type": "string"}},
             "query": seconds("timeout", "Seconds after which a query returns what it has.", QUERY_TIMEOUT.as_secs()),
             "search": table::<SearchOptions>(),
-            "daemon": seconds("idle_timeout", "Seconds that an unused daemon stays.", IDLE_TIMEOUT.as_secs()),
+            "daemon": daemon,
             "index": table::<IndexOptions>(),
             "servers": table::<BTreeMap<String, ServerSettings>>(),
         },

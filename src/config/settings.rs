@@ -8,7 +8,7 @@ use etcetera::BaseStrategy;
 use serde_json::{Value, json};
 
 use super::document::Document;
-use super::options::STRINGS;
+use super::options::{COUNT, STRINGS};
 use super::section::{Report, Section};
 use super::{Declaration, IndexOptions, Problem, SearchOptions, ServerSettings, opencode};
 use crate::text::uri::real_path;
@@ -32,6 +32,8 @@ pub struct Settings {
     pub presets: Option<Vec<String>>,
     pub query_timeout: Duration,
     pub idle: Duration,
+    /// For all servers together. Without it, half of the machine's memory.
+    pub max_server_megabytes: Option<u64>,
     pub index: IndexOptions,
     pub servers: BTreeMap<String, ServerSettings>,
     /// The `opencode.json` that declares the plugin.
@@ -89,6 +91,7 @@ impl Settings {
             presets: None,
             query_timeout: QUERY_TIMEOUT,
             idle: IDLE_TIMEOUT,
+            max_server_megabytes: None,
             index: IndexOptions::default(),
             servers: BTreeMap::new(),
             opencode_file: None,
@@ -124,7 +127,10 @@ impl Settings {
         let Some(path) = self.home.settings.clone() else { return };
         read(&path, Document::toml, report, |file| {
             self.take_shared(file);
-            self.idle = file.table("daemon", |daemon| seconds(daemon, "idle_timeout")).flatten().unwrap_or(self.idle);
+            file.table("daemon", |daemon| {
+                self.idle = seconds(daemon, "idle_timeout").unwrap_or(self.idle);
+                self.max_server_megabytes = daemon.get("max_server_megabytes", COUNT);
+            });
             self.index = file.table("index", IndexOptions::take).unwrap_or_default();
             file.table("servers", |servers| {
                 for name in servers.names() {

@@ -7,13 +7,14 @@ use futures_util::StreamExt;
 use serde_json::{Value, json};
 use tokio_util::codec::FramedRead;
 
+use super::daemon::is_outdone_by;
 use super::outlet::Outlet;
-use super::protocol::{DaemonStatus, Opening, PROGRESS, REFUSED, STOPPED, Status};
+use super::protocol::{DaemonStatus, Greeting, Opening, PROGRESS, REFUSED, STOPPED, Status};
 use super::registry::Host;
 use super::session::Session;
 use crate::os::socket::{Reader, Writer};
 use crate::os::threads::blocking;
-use crate::query::{Route, Servers, answer};
+use crate::query::Servers;
 use crate::search::{Found, Request, Scope};
 use crate::wire::{Framer, Message};
 
@@ -27,17 +28,28 @@ pub async fn serve(host: Arc<Host>, reader: Reader, writer: Writer, refusal: Opt
     let mut frames = FramedRead::with_capacity(reader, Framer::default(), 64 << 10);
     let (outlet, writing) = Outlet::new(writer);
     let mut writing = tokio::spawn(writing);
-    let opening = frames.next().await.and_then(|body| Message::parse(body.ok()?).ok()?.get::<Opening>(&["params"]));
+    let greeting = frames.next().await.and_then(|body| Message::parse(body.ok()?).ok()?.get::<Greeting>(&["params"]));
+    let outdoes = greeting.as_ref().is_some_and(|greeting| is_outdone_by(greeting.open_files));
+    let opening = greeting.map(|greeting| greeting.opening);
     let is_work = !matches!(opening, None | Some(Opening::Status));
     let respond = |result: Value| _ = outlet.push(Message::response(&0.into(), result), None);
     let work = async {
         match opening {
             None => {}
             Some(Opening::Status) => {
-                let daemon = DaemonStatus { pid: std::process::id(), version: env!("CARGO_PKG_VERSION").to_owned() };
-                respond(json!(Status { daemon: Some(daemon), servers: host.statuses(), log: None }));
+                let daemon = DaemonStatus {
+                    pid: std::process::id(),
+                    version: env!("CARGO_PKG_VERSION").to_owned(),
+                    memory_budget: host.limits.and_then(|limits| limits.memory),
+                };
+                respond(json!(Status { daemon: Some(daemon), servers: host.statuses().await, log: None }));
             }
             Some(Opening::Stop) => host.stopping.cancel(),
+            // The connection ends once the daemon no longer listens, and the front end then starts its own.
+            Some(_) if outdoes => {
+                host.outdone.cancel();
+                std::future::pending().await
+            }
             Some(_) if refusal.is_some() => _ = outlet.push(Message::notification(REFUSED, json!([refusal])), None),
             Some(Opening::Attach { asker, words, directory }) => {
                 Session::run(&host, &outlet, &mut frames, asker, &words, &directory).await
@@ -46,9 +58,10 @@ pub async fn serve(host: Arc<Host>, reader: Reader, writer: Writer, refusal: Opt
                 let progress = |line: String| {
                     _ = outlet.push(Message::notification(PROGRESS, json!([line])), Some(PROGRESS.into()))
                 };
+                let reply = |answer| Message::response(&0.into(), json!(answer));
                 // The end of the stream cancels the work.
                 tokio::select! {
-                    answer = answer(Route::Any(&*host), &asker, &question, &progress) => respond(json!(answer)),
+                    reply = host.answer(asker, question, progress, reply) => { _ = outlet.push(reply, None); }
                     _ = frames.next() => {}
                 }
             }

@@ -11,12 +11,21 @@ use tokio::time::Instant;
 
 use super::connection;
 use super::registry::Host;
+use super::upkeep::Limits;
 use crate::config::Settings;
-use crate::os::process::{allow_open_files, detach, leave_session, terminated};
+use crate::os::process::{allow_open_files, detach, leave_session, most_open_files, terminated};
 use crate::os::socket::{Listener, Reader, Runtime, Writer};
 use crate::search::Engine;
 
 const MAX_CONNECTIONS: usize = 256;
+/// Two for each connection, and as many again for servers and searches.
+const WANTED_OPEN_FILES: u64 = 4 * MAX_CONNECTIONS as u64;
+/// With fewer, a daemon could be unable even to hear that a better one can be started.
+const LEAST_OPEN_FILES: u64 = 128;
+/// How long a front end with a low limit on open files leaves it to others to start the next daemon.
+const HOLD_BACK: Duration = Duration::from_millis(300);
+/// How often a daemon checks that it can still be reached, with servers and without.
+const CHECK_EVERY: (Duration, Duration) = (Duration::from_secs(1), Duration::from_secs(4));
 /// How long a front end waits for a daemon that holds the lock and does not listen.
 const START_WITHIN: Duration = Duration::from_secs(5);
 /// The daemon's one line on stdout is one of these, or why it cannot run.
@@ -26,16 +35,31 @@ const TAKEN: &str = "taken";
 /// Returns once a daemon listens, or says why none can.
 pub fn ensure(runtime: &Runtime) -> Result<(), String> {
     let deadline = std::time::Instant::now() + START_WITHIN;
+    let open_files = most_open_files();
+    if open_files < LEAST_OPEN_FILES {
+        return Err(format!("this process may open only {open_files} files, and a daemon needs {LEAST_OPEN_FILES}"));
+    }
+    let mut holds_back = false;
     while runtime.connect().is_err() {
         if std::time::Instant::now() > deadline {
             return Err(format!("another process holds {} and does not answer", runtime.file("lock").display()));
         }
         // Whoever holds the lock is about to listen, or about to leave.
-        if is_locked(runtime) || start()? == TAKEN {
-            std::thread::sleep(Duration::from_millis(5));
+        if is_locked(runtime) {
+            holds_back = open_files < WANTED_OPEN_FILES;
+        } else if std::mem::take(&mut holds_back) {
+            std::thread::sleep(HOLD_BACK);
+        } else if start()? == READY {
+            continue;
         }
+        std::thread::sleep(Duration::from_millis(5));
     }
     Ok(())
+}
+
+/// Whether this process is short of open files, and a front end with that limit would be less so.
+pub fn is_outdone_by(open_files: u64) -> bool {
+    most_open_files() < open_files.min(WANTED_OPEN_FILES)
 }
 
 pub fn is_locked(runtime: &Runtime) -> bool {
@@ -70,28 +94,39 @@ fn own_command(arguments: &[&str]) -> std::io::Result<Command> {
 
 pub async fn run_daemon() {
     leave_session();
-    // Two for each connection, and as many again for servers and searches. macOS starts with 256.
-    allow_open_files(4 * MAX_CONNECTIONS as u64);
+    // macOS starts with 256.
+    allow_open_files(WANTED_OPEN_FILES);
     let say = |line: &str| _ = writeln!(std::io::stdout(), "{line}");
     let (runtime, lock, listener) = match claim() {
         Ok(Some(claimed)) => claimed,
         Ok(None) => return say(TAKEN),
         Err(error) => return say(&error.to_string()),
     };
+    let claimed = runtime.identity();
     super::log::log_to_file(runtime.file("log"));
     let settings = Settings::load(&runtime.folder, None);
     // The starter's folder must stay free to unmount or delete.
     _ = std::env::set_current_dir(&runtime.folder);
-    let host = Host::new(Engine::new(settings.index, runtime.file("markers")), true);
+    let host = Host::new(Engine::new(settings.index, runtime.file("markers")), true, Some(Limits::of(&settings)));
     say(READY);
     tracing::info!(pid = std::process::id(), "the daemon has started");
     let mut connections = JoinSet::new();
-    tokio::select! {
-        () = accept(&host, &listener, &mut connections, settings.idle) => {}
-        () = host.stopping.cancelled() => {}
-        () = terminated() => {}
+    let gives_way = tokio::select! {
+        () = accept(&host, &listener, &mut connections, settings.idle) => None,
+        () = host.stopping.cancelled() => None,
+        () = terminated() => None,
+        () = host.outdone.cancelled() => Some("a front end has a higher limit on open files"),
+        () = until_unreachable(&host, &runtime, claimed) => Some("its socket or lock was deleted"),
+    };
+    if runtime.identity()[1] == claimed[1] {
+        runtime.remove_socket();
     }
     drop(listener);
+    if let Some(why) = gives_way {
+        tracing::warn!("the daemon is leaving, because {why}");
+        // Without a word of a stop, each front end moves to the next daemon, as after a crash.
+        connections.shutdown().await;
+    }
     let farewells =
         tokio::time::timeout(Duration::from_secs(1), async { while connections.join_next().await.is_some() {} });
     _ = tokio::join!(host.close(), farewells);
@@ -107,9 +142,22 @@ fn claim() -> std::io::Result<Option<(Runtime, File, Listener)>> {
         |error: std::io::Error| std::io::Error::new(error.kind(), format!("{}: {error}", runtime.folder.display()));
     let lock = File::options().create(true).append(true).open(runtime.file("lock")).map_err(named)?;
     match lock.try_lock() {
-        Ok(()) => Ok(Some((runtime.clone(), lock, runtime.listen().map_err(named)?))),
+        Ok(()) => {
+            // For the systems that do not name a socket's peer.
+            _ = lock.set_len(0).and_then(|()| writeln!(&lock, "{}", std::process::id()));
+            Ok(Some((runtime.clone(), lock, runtime.listen().map_err(named)?)))
+        }
         Err(TryLockError::WouldBlock) => Ok(None),
         Err(TryLockError::Error(error)) => Err(named(error)),
+    }
+}
+
+async fn until_unreachable(host: &Host, runtime: &Runtime, claimed: [Option<(u64, u64)>; 2]) {
+    while runtime.identity() == claimed {
+        match host.has_servers() {
+            true => tokio::time::sleep(CHECK_EVERY.0).await,
+            false => _ = tokio::time::timeout(CHECK_EVERY.1, host.until_has_servers_is(true)).await,
+        }
     }
 }
 
@@ -118,8 +166,10 @@ async fn accept(host: &Arc<Host>, listener: &Listener, connections: &mut JoinSet
     // However short `idle` is, whoever started the daemon gets to connect.
     let mut leave_at = Instant::now() + idle.max(Duration::from_secs(1));
     loop {
-        let next_idle = host.end_idle(idle).await;
-        let wake_at = next_idle.or(connections.is_empty().then_some(leave_at));
+        let unused = async {
+            tokio::time::sleep_until(leave_at).await;
+            host.until_has_servers_is(false).await;
+        };
         tokio::select! {
             biased;
             Some(was_work) = connections.join_next() => {
@@ -138,11 +188,7 @@ async fn accept(host: &Arc<Host>, listener: &Listener, connections: &mut JoinSet
                     tokio::time::sleep(Duration::from_millis(50)).await;
                 }
             },
-            () = tokio::time::sleep_until(wake_at.unwrap_or(leave_at)), if wake_at.is_some() => {
-                if next_idle.is_none() {
-                    return;
-                }
-            }
+            () = unused, if connections.is_empty() => return,
         }
     }
 }

@@ -1,21 +1,23 @@
 //! One server in the host: carrying out its machine's effects.
 
 use std::collections::HashMap;
+use std::io::ErrorKind;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
 use serde_json::json;
+use tokio::runtime::Handle;
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinHandle;
 
-use super::lock;
 use super::process::Process;
 use super::protocol::ServerStatus;
 use super::session::Inbound;
+use super::{lock, worker};
 use crate::config::Launch;
 use crate::mux::{ClientId, Effect, Event, Mux, Setup, State, Text};
-use crate::os::process::usage;
+use crate::os::files::identity;
 use crate::query::{Server, report_changes};
 use crate::search::Engine;
 use crate::text::{read_source, uri};
@@ -29,6 +31,10 @@ pub struct Instance {
     sessions: Mutex<HashMap<ClientId, (usize, mpsc::UnboundedSender<Inbound>)>>,
     /// `None` once it has been ended.
     life: Mutex<Option<Life>>,
+    /// The runtime that does all of its input and output, whichever thread feeds the machine.
+    relay: Handle,
+    /// Its root folder, as it was at the start.
+    root: Option<(u64, u64)>,
 }
 
 struct Life {
@@ -41,7 +47,13 @@ struct Life {
 
 impl Instance {
     /// The process starts with the first client or question. `disk` changes when any watched file does.
-    pub fn new(launch: Launch, engine: Arc<Engine>, shared: bool, disk: watch::Receiver<()>) -> Arc<Self> {
+    pub fn new(
+        launch: Launch,
+        engine: Arc<Engine>,
+        shared: bool,
+        disk: watch::Receiver<()>,
+        relay: Handle,
+    ) -> Arc<Self> {
         let (root, name) =
             (uri::from_path(&launch.root), launch.root.file_name().unwrap_or_default().to_string_lossy());
         let mut initialize = json!({
@@ -59,10 +71,11 @@ impl Instance {
         Arc::new_cyclic(|instance: &Weak<Self>| {
             let instance = instance.clone();
             let carry_out = move |effect| _ = instance.upgrade().map(|instance| instance.carry_out(effect));
+            let root = launch.root.metadata().ok().map(|metadata| identity(&metadata));
             let server = Server::new(launch, mux, engine, carry_out);
-            let following = tokio::spawn(follow_disk(server.clone(), disk));
+            let following = worker::spawn(follow_disk(server.clone(), disk));
             let life = Life { process: None, starts: 0, ending: Vec::new(), following };
-            Self { server, sessions: Mutex::default(), life: Mutex::new(Some(life)) }
+            Self { server, sessions: Mutex::default(), life: Mutex::new(Some(life)), relay, root }
         })
     }
 
@@ -75,12 +88,26 @@ impl Instance {
         self.server.feed(Event::Left(client));
     }
 
+    /// Whether its root was deleted. A new folder of the same name is another project.
+    pub fn has_lost_root(&self) -> bool {
+        self.root.is_some_and(|root| match self.server.launch.root.metadata() {
+            Ok(metadata) => identity(&metadata) != root,
+            Err(error) => matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory),
+        })
+    }
+
     /// Returns when no process of it is left.
     pub async fn end(&self) {
         let Some(Life { process, ending, following, .. }) = lock(&self.life).take() else { return };
         following.abort();
         let was_asked = self.server.mux().is_closing();
-        futures_util::future::join_all(ending.into_iter().chain(process.map(|process| process.end(was_asked)))).await;
+        let last = process.map(|process| self.on_relay(|| process.end(was_asked)));
+        futures_util::future::join_all(ending.into_iter().chain(last)).await;
+    }
+
+    fn on_relay<T>(&self, start: impl FnOnce() -> T) -> T {
+        let _entered = self.relay.enter();
+        start()
     }
 
     /// On the task that fed the machine: a message goes out without waiting for another task's turn.
@@ -95,22 +122,22 @@ impl Instance {
             Effect::Disconnect(client, why) => self.tell(client, |_| Inbound::Disconnect(why)),
             Effect::Spawn => {
                 life.starts += 1;
-                life.process = Process::spawn(&self.server, life.starts);
+                life.process = self.on_relay(|| Process::spawn(&self.server, life.starts));
             }
             Effect::Kill => {
                 life.ending.retain(|task| !task.is_finished());
-                life.ending.extend(life.process.take().map(|process| process.end(false)));
+                life.ending.extend(life.process.take().map(|process| self.on_relay(|| process.end(false))));
             }
             Effect::Timer(timer, delay) => {
                 let server = Arc::downgrade(&self.server);
-                tokio::spawn(async move {
+                self.relay.spawn(async move {
                     tokio::time::sleep(delay).await;
                     server.upgrade().inspect(|server| server.feed(Event::Timer(timer)));
                 });
             }
             Effect::ReadDisk(key) => {
                 let server = self.server.clone();
-                tokio::spawn(async move {
+                worker::spawn(async move {
                     let text = uri::to_path(&key).and_then(|path| read_source(&path).ok());
                     server.disk_read(key, text.map(|text| Text::new(&text)));
                 });
@@ -125,7 +152,7 @@ impl Instance {
         }
     }
 
-    pub fn status(&self) -> ServerStatus {
+    pub fn status(&self, memory: Option<u64>) -> ServerStatus {
         let pid = Some(self.server.pid.load(Ordering::Relaxed)).filter(|pid| *pid != 0);
         let (mux, launch) = (self.server.mux(), &self.server.launch);
         let (state, error) = match mux.state() {
@@ -141,7 +168,7 @@ impl Instance {
             state: state.to_owned(),
             clients: mux.client_count(),
             restarts: mux.starts().saturating_sub(1),
-            memory: pid.and_then(usage).map(|usage| usage.memory_bytes),
+            memory,
             error,
         }
     }

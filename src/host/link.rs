@@ -11,9 +11,12 @@ use tokio_util::codec::FramedRead;
 
 use super::protocol::{Opening, PROGRESS, REFUSED, STOPPED, Status};
 use super::registry::Host;
+use super::upkeep::Limits;
+use super::watchdog::Watchdog;
 use super::{connection, daemon, lock};
-use crate::os::socket::{Reader, Runtime, Writer};
-use crate::query::{Answer, Asker, Question, Route, answer};
+use crate::config::Settings;
+use crate::os::socket::{Connection, Reader, Runtime, Writer};
+use crate::query::{Answer, Asker, Question};
 use crate::search::{Engine, Found, Request, Scope};
 use crate::wire::{Framer, Kind, Message};
 
@@ -50,7 +53,7 @@ impl Link {
             match self.call(&opening, asker.timeout + PROMPTLY, &progress).await {
                 Ok(answer) => return answer,
                 Err(Failure::Absent(why)) => {
-                    return answer(Route::Any(&**self.own(&why)), &asker, &question, &progress).await;
+                    return self.own(&why).answer(asker, question, progress, std::convert::identity).await;
                 }
                 Err(Failure::Final(why)) => return Answer::undelivered(&question, &why),
                 Err(Failure::Lost) => asker.timeout = end.saturating_duration_since(Instant::now()),
@@ -84,7 +87,7 @@ impl Link {
     fn own(&self, why: &str) -> &Arc<Host> {
         self.own.get_or_init(|| {
             warn_unshared(why);
-            Host::new(Engine::cold(), false)
+            Host::new(Engine::cold(), false, Some(Limits::of(&Settings::load(&std::env::temp_dir(), None))))
         })
     }
 
@@ -128,6 +131,14 @@ fn silent(runtime: &Runtime) -> String {
 }
 
 async fn exchange<T: DeserializeOwned>(
+    Connection { stream, daemon }: Connection<(Reader, Writer)>,
+    opening: &Opening,
+    progress: &(dyn Fn(String) + Sync),
+) -> Result<T, Failure> {
+    Watchdog::new(daemon).during(converse(stream, opening, progress)).await
+}
+
+async fn converse<T: DeserializeOwned>(
     (reader, mut writer): (Reader, Writer),
     opening: &Opening,
     progress: &(dyn Fn(String) + Sync),
@@ -168,10 +179,12 @@ pub async fn status() -> Result<Status, String> {
 pub async fn stop() -> Result<bool, String> {
     let Ok(runtime) = Runtime::open() else { return Ok(false) };
     let Ok(stream) = runtime.connect_async().await else { return Ok(false) };
+    let stopped = stream.daemon;
+    let is_next = |connection: Connection<_>| stopped.is_none() || connection.daemon != stopped;
     let stopping = async {
         _ = exchange::<()>(stream, &Opening::Stop, &|_| {}).await;
         // A client that is still at work may start the next daemon at once.
-        while daemon::is_locked(&runtime) && runtime.connect_async().await.is_err() {
+        while daemon::is_locked(&runtime) && !runtime.connect_async().await.is_ok_and(is_next) {
             tokio::time::sleep(Duration::from_millis(5)).await;
         }
     };

@@ -15,6 +15,9 @@ mod protocol;
 mod registry;
 mod session;
 mod shim;
+mod upkeep;
+mod watchdog;
+mod worker;
 
 pub use daemon::{detach_daemon, run_daemon};
 pub use link::{Link, status, stop};
@@ -24,7 +27,9 @@ pub use shim::proxy;
 
 use crate::os::threads::lock;
 
-/// One thread does all relaying, so a message wakes no other.
+const OWN_FAULT: &str = "Sextant met a fault of its own; its log has the details";
+
+/// One thread does all relaying, so a message wakes no other. Queries run on a second one.
 pub fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
     tokio::runtime::Builder::new_current_thread().enable_all().build()
 }

@@ -9,6 +9,7 @@ use futures_util::{FutureExt, StreamExt};
 use serde_json::Value;
 use tokio::io::AsyncReadExt;
 use tokio::process::{ChildStderr, Command};
+use tokio::runtime::Handle;
 use tokio::sync::{Notify, oneshot};
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
@@ -43,13 +44,17 @@ struct Reporter {
     server: Arc<Server>,
     start: u32,
     has_shut_down: Arc<Notify>,
+    relay: Handle,
 }
 
 impl Process {
     /// `start` counts the server's processes. A failure reaches the machine as an exit.
+    /// Its pipes and tasks belong to the runtime that the caller has entered.
     pub fn spawn(server: &Arc<Server>, start: u32) -> Option<Self> {
-        let (launch, reporter) =
-            (&server.launch, Reporter { server: server.clone(), start, has_shut_down: Arc::default() });
+        let (launch, reporter) = (
+            &server.launch,
+            Reporter { server: server.clone(), start, has_shut_down: Arc::default(), relay: Handle::current() },
+        );
         let spawned = launch.program.clone().and_then(|program| {
             let mut command = Command::new(&program);
             command.args(&launch.command[1..]).current_dir(&launch.directory).env_clear().envs(&launch.env);
@@ -99,14 +104,12 @@ impl Process {
 
 impl Reporter {
     fn report(&self, event: Event) {
-        if self.server.mux().starts() == self.start {
-            self.server.feed(event);
-        }
+        self.server.feed_if(|mux| mux.starts() == self.start, event);
     }
 
     /// For what comes of an effect, while the machine's other effects are still to be carried out.
     fn report_exit_soon(self, why: String) {
-        tokio::spawn(async move { self.report(Event::Exited(why)) });
+        self.relay.clone().spawn(async move { self.report(Event::Exited(why)) });
     }
 
     async fn supervise(

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use crate::os::process::most_open_files;
 use crate::query::{Asker, Question};
 use crate::search::{Request, Scope};
 use crate::wire::{Frame, Message};
@@ -14,7 +15,15 @@ pub const PROGRESS: &str = "sextant/progress";
 pub const STOPPED: &str = "sextant/stopped";
 pub const REFUSED: &str = "sextant/refused";
 
-/// The first message of a connection. All but `Attach` get one response, and then the connection ends.
+/// The first message of a connection.
+#[derive(Serialize, Deserialize)]
+pub struct Greeting<O = Opening> {
+    pub opening: O,
+    /// The limit on open files that a daemon would have if this front end started it.
+    pub open_files: u64,
+}
+
+/// What a connection is for. All but `Attach` get one response, and then the connection ends.
 #[derive(Serialize, Deserialize)]
 pub enum Opening {
     /// LSP follows. `words` are the arguments of `sextant proxy`, and `directory` is where it runs.
@@ -47,6 +56,9 @@ pub struct Status {
 pub struct DaemonStatus {
     pub pid: u32,
     pub version: String,
+    /// The bytes that all servers may take together.
+    #[serde(rename = "memoryBudget")]
+    pub memory_budget: Option<u64>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -66,7 +78,8 @@ pub struct ServerStatus {
 
 impl Opening {
     pub fn frame(&self) -> Result<Frame, String> {
-        let params = serde_json::to_value(self).map_err(|error| format!("the request cannot be sent: {error}"))?;
+        let greeting = Greeting { opening: self, open_files: most_open_files() };
+        let params = serde_json::to_value(greeting).map_err(|error| format!("the request cannot be sent: {error}"))?;
         Ok(Message::request(&0.into(), "sextant/open", params).into())
     }
 }

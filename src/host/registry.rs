@@ -1,39 +1,89 @@
 //! The host: which servers run, who may share one, and when it ends.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::Duration;
+use std::sync::{Arc, Mutex};
 
 use dashmap::DashMap;
 use serde_json::Value;
-use tokio::sync::watch;
-use tokio::time::Instant;
+use tokio::runtime::Handle;
+use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 
 use super::instance::Instance;
 use super::protocol::ServerStatus;
+use super::upkeep::{self, Limits};
+use super::{lock, worker};
 use crate::config::Launch;
 use crate::mux::{ClientId, is_agent};
-use crate::query::{Server, Servers};
+use crate::query::{Answer, Asker, Lease, Question, Route, Server, Servers, answer};
 use crate::search::Engine;
 
-/// All of its tasks run on one thread, so finding a server and adding one cannot race.
 pub struct Host {
     instances: DashMap<u64, Arc<Instance>>,
+    /// Held to add, remove or lease a server, since clients come on the relay and queries on the worker.
+    choosing: Mutex<()>,
+    /// Servers from this serial on were added after a query last listed them.
+    unlisted_from: AtomicU64,
+    /// Whether it has a server, one that is still being ended included.
+    has_servers: watch::Sender<bool>,
     engine: Arc<Engine>,
     /// Whether its servers may get further clients.
     shared: bool,
     disk: watch::Receiver<()>,
     counter: AtomicU64,
+    relay: Handle,
+    pub limits: Option<Limits>,
     pub stopping: CancellationToken,
+    /// Cancelled when a front end could start a better daemon than this one.
+    pub outdone: CancellationToken,
 }
 
 impl Host {
-    pub fn new(engine: Engine, shared: bool) -> Arc<Self> {
+    /// The caller's runtime becomes the relay. Without `limits`, servers stay until the host closes.
+    pub fn new(engine: Engine, shared: bool, limits: Option<Limits>) -> Arc<Self> {
         let (changed, disk) = watch::channel(());
         engine.on_change(Box::new(move || changed.send_replace(())));
-        let (instances, counter, stopping) = Default::default();
-        Arc::new(Self { instances, engine: Arc::new(engine), shared, disk, counter, stopping })
+        let host = Arc::new(Self {
+            instances: DashMap::new(),
+            choosing: Mutex::default(),
+            unlisted_from: AtomicU64::new(0),
+            has_servers: watch::Sender::new(false),
+            engine: Arc::new(engine),
+            shared,
+            disk,
+            counter: AtomicU64::new(0),
+            relay: Handle::current(),
+            limits,
+            stopping: CancellationToken::new(),
+            outdone: CancellationToken::new(),
+        });
+        if let Some(limits) = limits {
+            worker::spawn(host.stopping.clone().run_until_cancelled_owned(upkeep::keep_within(host.clone(), limits)));
+        }
+        host
+    }
+
+    /// Answers on the worker, and passes the answer through `finish` there. Dropping the future cancels the question.
+    pub async fn answer<T: Send + 'static>(
+        self: &Arc<Self>,
+        asker: Asker,
+        question: Question,
+        progress: impl Fn(String),
+        finish: fn(Answer) -> T,
+    ) -> T {
+        let (host, asked, (sender, mut lines)) = (self.clone(), question.clone(), mpsc::unbounded_channel());
+        let mut answered = std::pin::pin!(worker::run(async move {
+            finish(answer(Route::Any(&*host), &asker, &asked, &|line| _ = sender.send(line)).await)
+        }));
+        loop {
+            tokio::select! {
+                biased;
+                Some(line) = lines.recv() => progress(line),
+                answer = &mut answered => {
+                    return answer.unwrap_or_else(|| finish(Answer::undelivered(&question, super::OWN_FAULT)));
+                }
+            }
+        }
     }
 
     pub fn new_client(&self) -> ClientId {
@@ -41,20 +91,21 @@ impl Host {
     }
 
     /// Oldest first.
-    fn instances(&self) -> Vec<Arc<Instance>> {
+    pub fn instances(&self) -> Vec<Arc<Instance>> {
         let mut all: Vec<_> = self.instances.iter().map(|entry| (*entry.key(), entry.value().clone())).collect();
         all.sort_by_key(|(serial, _)| *serial);
         all.into_iter().map(|(_, instance)| instance).collect()
     }
 
     fn add(&self, launch: Launch) -> Arc<Instance> {
-        let instance = Instance::new(launch, self.engine.clone(), self.shared, self.disk.clone());
+        let instance = Instance::new(launch, self.engine.clone(), self.shared, self.disk.clone(), self.relay.clone());
         self.instances.insert(self.counter.fetch_add(1, Ordering::Relaxed), instance.clone());
+        self.has_servers.send_replace(true);
         instance
     }
 
     /// The server for an LSP client: a running one that it can share, else a new one.
-    pub fn for_client(&self, launch: Launch, capabilities: &Value) -> Arc<Instance> {
+    pub fn for_client(&self, launch: Launch, capabilities: &Value) -> (Arc<Instance>, Lease) {
         let identity = launch.identity();
         let fits = |instance: &Arc<Instance>| {
             let theirs = &instance.server.launch;
@@ -64,25 +115,44 @@ impl Host {
                 theirs.is_close_to(&launch)
                     && theirs.serves(&launch.root, launch.preset.root(&launch.root, None).as_deref())
             };
-            (is_same || (is_agent(capabilities) && covers())) && instance.server.mux().admits(capabilities)
+            (is_same || (is_agent(capabilities) && covers()))
+                && !instance.has_lost_root()
+                && instance.server.mux().admits(capabilities)
         };
-        self.instances().into_iter().filter(|_| self.shared).find(fits).unwrap_or_else(|| self.add(launch))
+        let _choosing = lock(&self.choosing);
+        let instance =
+            self.instances().into_iter().filter(|_| self.shared).find(fits).unwrap_or_else(|| self.add(launch));
+        let lease = instance.server.lease();
+        (instance, lease)
     }
 
-    pub fn statuses(&self) -> Vec<ServerStatus> {
-        self.instances().iter().map(|instance| instance.status()).collect()
+    pub async fn statuses(&self) -> Vec<ServerStatus> {
+        let instances = self.instances();
+        let memory = upkeep::memory_of(&instances).await;
+        instances.iter().zip(memory).map(|(instance, memory)| instance.status(memory)).collect()
     }
 
-    /// Ends the servers that have been unused for `idle`, and says when the next one will have been.
-    pub async fn end_idle(&self, idle: Duration) -> Option<Instant> {
-        let (now, mut ended) = (Instant::now(), Vec::new());
-        self.instances.retain(|_, instance| {
-            let is_due = instance.server.idle_since().is_some_and(|since| since + idle <= now);
-            ended.extend(is_due.then(|| instance.clone()));
-            !is_due
-        });
-        futures_util::future::join_all(ended.iter().map(|instance| instance.end())).await;
-        self.instances.iter().filter_map(|instance| instance.server.idle_since()).min().map(|since| since + idle)
+    pub fn has_servers(&self) -> bool {
+        *self.has_servers.borrow()
+    }
+
+    pub async fn until_has_servers_is(&self, wanted: bool) {
+        _ = self.has_servers.subscribe().wait_for(|has_servers| *has_servers == wanted).await;
+    }
+
+    /// Ends those of `chosen` that nobody has taken up since.
+    pub async fn end_unused(&self, mut chosen: Vec<Arc<Instance>>) {
+        if chosen.is_empty() {
+            return;
+        }
+        {
+            let _choosing = lock(&self.choosing);
+            chosen.retain(|instance| instance.server.idle_since().is_some());
+            self.instances.retain(|_, instance| !chosen.iter().any(|ended| Arc::ptr_eq(ended, instance)));
+        }
+        futures_util::future::join_all(chosen.iter().map(|instance| instance.end())).await;
+        let _choosing = lock(&self.choosing);
+        self.has_servers.send_replace(!self.instances.is_empty());
     }
 
     /// Ends every server.
@@ -100,10 +170,23 @@ impl Servers for Host {
     }
 
     fn running(&self) -> Vec<Arc<Server>> {
-        self.instances().iter().map(|instance| instance.server.clone()).collect()
+        let instances = {
+            let _choosing = lock(&self.choosing);
+            self.unlisted_from.store(self.counter.load(Ordering::Relaxed), Ordering::Relaxed);
+            self.instances()
+        };
+        instances.iter().filter(|instance| !instance.has_lost_root()).map(|instance| instance.server.clone()).collect()
     }
 
     fn start(&self, launch: Launch) -> Arc<Server> {
-        self.add(launch).server.clone()
+        let _choosing = lock(&self.choosing);
+        // A client may have started this very server since the query looked.
+        let unlisted = self.instances.iter().filter(|entry| *entry.key() >= self.unlisted_from.load(Ordering::Relaxed));
+        let unlisted: Vec<_> = unlisted.map(|entry| entry.server.clone()).collect();
+        let is_same = |server: &Arc<Server>| {
+            let theirs = &server.launch;
+            theirs.is_clients && theirs.root == launch.root && theirs.is_close_to(&launch)
+        };
+        unlisted.into_iter().find(is_same).unwrap_or_else(|| self.add(launch).server.clone())
     }
 }

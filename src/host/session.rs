@@ -15,6 +15,7 @@ use super::connection::Frames;
 use super::instance::Instance;
 use super::outlet::Outlet;
 use super::registry::Host;
+use super::worker;
 use crate::config::Preset;
 use crate::mux::{ClientId, Event, Key, Mux, State, is_agent};
 use crate::query::{self, Asker, Lease, Located, Question, Route, Server};
@@ -129,10 +130,10 @@ impl<'a> Session<'a> {
     fn attach(&mut self, host: &Host, preset: Preset, params: &Value, root: &Path, directory: &Path) {
         let mut launch = self.asker.caller.launch(preset, root, directory, params["initializationOptions"].clone());
         launch.is_clients = true;
-        let (instance, client) = (host.for_client(launch, &params["capabilities"]), host.new_client());
+        let ((instance, lease), client) = (host.for_client(launch, &params["capabilities"]), host.new_client());
         instance.add_session(client, self.servers.len(), self.inbox.clone());
         self.servers.push((instance.server.clone(), client));
-        self.instances.push((instance.clone(), instance.server.lease()));
+        self.instances.push((instance, lease));
     }
 
     fn client_sent(&mut self, message: Message) {
@@ -323,8 +324,8 @@ impl<'a> Session<'a> {
         let (inbox, job, is_full) = (self.inbox.clone(), self.last_job, self.jobs.len() >= MAX_JOBS);
         let refuse = |why: &str| vec![Message::error(&id, code::REQUEST_FAILED, why)];
         let refusal = is_full.then(|| refuse(&format!("more than {MAX_JOBS} requests by name are waiting")));
-        let fault = refuse("Sextant met a fault of its own; its log has the details");
-        let task = tokio::spawn(async move {
+        let fault = refuse(super::OWN_FAULT);
+        let task = worker::spawn(async move {
             let messages = match refusal {
                 Some(refusal) => refusal,
                 None => AssertUnwindSafe(work).catch_unwind().await.unwrap_or(fault),

@@ -14,10 +14,11 @@ use super::journal::Journal;
 use super::link::warn_unshared;
 use super::protocol::{Opening, REFUSED, STOPPED};
 use super::registry::Host;
+use super::watchdog::{self, Watchdog};
 use super::{connection, daemon, lock, session};
 use crate::config::Settings;
 use crate::os::process::raw_stdio;
-use crate::os::socket::{BlockingReader, BlockingWriter, Runtime};
+use crate::os::socket::{BlockingReader, BlockingWriter, Connection, Runtime};
 use crate::query::Asker;
 use crate::search::{Engine, Scope};
 use crate::wire::{Frame, Id, Kind, Message, code, read_body};
@@ -159,12 +160,19 @@ impl Shim {
     fn connect(self: &Arc<Self>, upstream: &mut Upstream) {
         let shared = (upstream.share && upstream.losses < MAX_LOSSES)
             .then(|| connect_to_daemon().map_err(|why| warn_unshared(&why)));
-        let (reader, mut writer) = match shared.and_then(Result::ok).map_or_else(|| host_here(upstream), Ok) {
-            Ok(stream) => stream,
-            Err(error) => return drop(self.end.send(Err(format!("no server can be run: {error}")))),
-        };
+        let here = || host_here(upstream).map(|stream| Connection { stream, daemon: None });
+        let Connection { stream: (reader, mut writer), daemon } =
+            match shared.and_then(Result::ok).map_or_else(here, Ok) {
+                Ok(stream) => stream,
+                Err(error) => return drop(self.end.send(Err(format!("no server can be run: {error}")))),
+            };
         let (shim, replay) = (self.clone(), lock(&self.journal).replay());
-        std::thread::spawn(move || shim.relay_host(reader));
+        let (connected, has_ended) = mpsc::channel();
+        std::thread::spawn(move || shim.relay_host(reader, connected));
+        if daemon.is_some() {
+            let shim = self.clone();
+            std::thread::spawn(move || shim.watch(Watchdog::new(daemon), &has_ended));
+        }
         _ = self
             .opening
             .get()
@@ -175,7 +183,17 @@ impl Shim {
         upstream.writer = Some(writer);
     }
 
-    fn relay_host(self: Arc<Self>, reader: BlockingReader) {
+    /// Looks at the daemon whenever the client waits for it, until the connection ends.
+    fn watch(&self, mut watchdog: Watchdog, has_ended: &mpsc::Receiver<()>) {
+        while has_ended.recv_timeout(2 * watchdog::LOOK_EVERY) == Err(mpsc::RecvTimeoutError::Timeout) {
+            let is_writing = self.upstream.try_lock().is_err();
+            if is_writing || !lock(&self.journal).is_drained() {
+                watchdog = watchdog.look();
+            }
+        }
+    }
+
+    fn relay_host(self: Arc<Self>, reader: BlockingReader, connected: mpsc::Sender<()>) {
         let mut reader = BufReader::with_capacity(BUFFER_BYTES, reader);
         let (mut was_stopped, mut responses) = (false, 0_u64);
         while let Some(message) = read_body(&mut reader).ok().flatten().and_then(|body| Message::parse_again(body).ok())
@@ -203,6 +221,7 @@ impl Shim {
                 }
             }
         }
+        drop(connected);
         let mut upstream = lock(&self.upstream);
         if upstream.own_host.is_some() || upstream.is_finished {
             return drop(self.end.send(Err("the client fell too far behind in reading".to_owned())));
@@ -249,7 +268,7 @@ impl Shim {
     }
 }
 
-fn connect_to_daemon() -> Result<(BlockingReader, BlockingWriter), String> {
+fn connect_to_daemon() -> Result<Connection<(BlockingReader, BlockingWriter)>, String> {
     let runtime = Runtime::open().map_err(|error| error.to_string())?;
     runtime
         .connect()
@@ -267,8 +286,11 @@ fn host_here(upstream: &mut Upstream) -> std::io::Result<(BlockingReader, Blocki
         runtime.block_on(async {
             let scratch = Runtime::open().map(|runtime| runtime.file("markers"));
             let index = crate::config::IndexOptions { enabled: false, ..Default::default() };
-            let host =
-                Host::new(scratch.map_or_else(|_| Engine::cold(), |scratch| Engine::new(index, scratch)), was_shared);
+            let host = Host::new(
+                scratch.map_or_else(|_| Engine::cold(), |scratch| Engine::new(index, scratch)),
+                was_shared,
+                None,
+            );
             connection::serve(host.clone(), Box::new(from_shim), Box::new(to_shim), None).await;
             host.close().await;
         });

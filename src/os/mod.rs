@@ -1,6 +1,7 @@
 //! What differs between Linux, macOS and Windows. No other module has a platform `cfg`.
 
 pub mod files;
+pub mod memory;
 mod pipes;
 pub mod process;
 pub mod socket;

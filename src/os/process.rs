@@ -7,7 +7,7 @@ use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 
 use super::pipes::{Reader, widen_pipe};
 
-pub use platform::{ProcessTree, allow_open_files, leave_session, terminated};
+pub use platform::{ProcessTree, allow_open_files, kill, leave_session, most_open_files, stopped_at, terminated};
 
 pub struct Pipes {
     pub stdin: ChildStdin,
@@ -25,7 +25,17 @@ pub struct Usage {
 
 /// `None` where the system does not say.
 pub fn usage(pid: u32) -> Option<Usage> {
-    let mut all = platform::processes();
+    take_family(&mut platform::processes(), pid)
+}
+
+/// For several at the cost of one. None of them may descend from another.
+pub fn usages(pids: &[u32]) -> Vec<Option<Usage>> {
+    let mut all = if pids.is_empty() { Vec::new() } else { platform::processes() };
+    all.retain(|process| process.pid != 0);
+    pids.iter().map(|pid| take_family(&mut all, *pid)).collect()
+}
+
+fn take_family(all: &mut Vec<Process>, pid: u32) -> Option<Usage> {
     let mut family = vec![all.swap_remove(all.iter().position(|process| process.pid == pid)?)];
     let mut next = 0;
     while let Some(parent) = family.get(next).map(|process| process.pid) {
@@ -130,6 +140,31 @@ mod platform {
         _ = setrlimit(Resource::Nofile, Rlimit { current, ..limit });
     }
 
+    /// The limit on open files past which this process cannot raise its own.
+    pub fn most_open_files() -> u64 {
+        getrlimit(Resource::Nofile).maximum.unwrap_or(u64::MAX)
+    }
+
+    pub fn kill(pid: u32) {
+        _ = i32::try_from(pid).ok().and_then(Pid::from_raw).map(|pid| rustix::process::kill_process(pid, Signal::KILL));
+    }
+
+    /// The processor time of a process that a signal has stopped. One that a debugger holds does not count.
+    #[cfg(target_os = "linux")]
+    pub fn stopped_at(pid: u32) -> Option<u64> {
+        let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
+        let from_parent = stat.rsplit_once(") ")?.1.strip_prefix("T ")?.split(' ');
+        from_parent.skip(10).take(2).map(|ticks| ticks.parse::<u64>().ok()).sum()
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    pub fn stopped_at(pid: u32) -> Option<u64> {
+        let listing = std::process::Command::new("ps").args(["-o", "state=,time=", "-p", &pid.to_string()]).output();
+        let line = String::from_utf8(listing.ok()?.stdout).ok()?;
+        let (state, time) = line.trim().split_once(' ')?;
+        time.trim().replace([':', '.', '-'], "").parse().ok().filter(|_| state.starts_with('T') && !state.contains('X'))
+    }
+
     /// Ends when the process is asked to.
     pub async fn terminated() {
         match signal(SignalKind::terminate()) {
@@ -205,6 +240,17 @@ mod platform {
     pub fn leave_session() {}
 
     pub fn allow_open_files(_: u64) {}
+
+    pub fn most_open_files() -> u64 {
+        u64::MAX
+    }
+
+    /// No signal stops a process here, so there is never one to kill.
+    pub fn stopped_at(_: u32) -> Option<u64> {
+        None
+    }
+
+    pub fn kill(_: u32) {}
 
     pub async fn terminated() {
         _ = tokio::signal::ctrl_c().await;

@@ -23,6 +23,13 @@ pub struct Runtime {
 
 pub struct Listener(local::tokio::Listener);
 
+/// A front end's side of a connection.
+pub struct Connection<Stream> {
+    pub stream: Stream,
+    /// The daemon's process id, where the system tells it.
+    pub daemon: Option<u32>,
+}
+
 impl Runtime {
     /// Finds the folder, creating it if need be, and makes sure that it is this user's alone.
     pub fn open() -> io::Result<Self> {
@@ -40,17 +47,42 @@ impl Runtime {
 
     /// Only the holder of the lock may call this: it replaces whatever a dead daemon left.
     pub fn listen(&self) -> io::Result<Listener> {
-        _ = std::fs::remove_file(&self.socket);
+        self.remove_socket();
         let options = ListenerOptions::new().name(self.socket.as_path().to_fs_name::<GenericFilePath>()?);
-        platform::restrict(options)?.create_tokio().map(Listener)
+        // By the time that it is dropped, the name may be another daemon's.
+        platform::restrict(options.reclaim_name(false))?.create_tokio().map(Listener)
     }
 
-    pub fn connect(&self) -> io::Result<(BlockingReader, BlockingWriter)> {
-        pipes::offer_blocking(local::Stream::connect(self.socket.as_path().to_fs_name::<GenericFilePath>()?)?)
+    /// Tells the lock and the socket from any that take their names. It changes when one of them is deleted.
+    pub fn identity(&self) -> [Option<(u64, u64)>; 2] {
+        let of = |path: &Path| path.symlink_metadata().ok().map(|metadata| super::files::identity(&metadata));
+        [of(&self.file("lock")), cfg!(unix).then(|| of(&self.socket)).flatten()]
     }
 
-    pub async fn connect_async(&self) -> io::Result<(Reader, Writer)> {
-        pipes::offer(local::tokio::Stream::connect(self.socket.as_path().to_fs_name::<GenericFilePath>()?).await?)
+    /// Only the daemon that made the socket may call this.
+    pub fn remove_socket(&self) {
+        _ = std::fs::remove_file(&self.socket);
+    }
+
+    pub fn connect(&self) -> io::Result<Connection<(BlockingReader, BlockingWriter)>> {
+        let stream = local::Stream::connect(self.socket.as_path().to_fs_name::<GenericFilePath>()?)?;
+        Ok(Connection { daemon: self.daemon_behind(&stream), stream: pipes::offer_blocking(stream)? })
+    }
+
+    pub async fn connect_async(&self) -> io::Result<Connection<(Reader, Writer)>> {
+        let stream = local::tokio::Stream::connect(self.socket.as_path().to_fs_name::<GenericFilePath>()?).await?;
+        Ok(Connection { daemon: self.daemon_behind(&stream), stream: pipes::offer(stream)? })
+    }
+
+    /// Only the kernel can name it: across containers, the id that it wrote down is another process's.
+    #[cfg(target_os = "linux")]
+    fn daemon_behind(&self, stream: &impl local::traits::StreamCommon) -> Option<u32> {
+        u32::try_from(stream.peer_creds().ok()?.pid()?).ok().filter(|pid| *pid != 0)
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    fn daemon_behind<Stream>(&self, _: &Stream) -> Option<u32> {
+        std::fs::read_to_string(self.file("lock")).ok()?.trim().parse().ok()
     }
 }
 

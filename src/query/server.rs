@@ -22,6 +22,8 @@ pub struct Server {
     /// Of the present process; 0 when there is none.
     pub pid: AtomicU32,
     mux: Mutex<Mux>,
+    /// Held from an event to its last effect, so that effects keep their order whichever thread feeds.
+    feeding: Mutex<()>,
     carry_out: Box<dyn Fn(Effect) + Send + Sync>,
     tickets: Mutex<HashMap<Ticket, oneshot::Sender<Message>>>,
     last_ticket: AtomicU64,
@@ -54,6 +56,7 @@ impl Server {
             engine,
             pid: AtomicU32::new(0),
             mux: Mutex::new(mux),
+            feeding: Mutex::default(),
             carry_out: Box::new(carry_out),
             tickets: Mutex::default(),
             last_ticket: AtomicU64::new(0),
@@ -70,7 +73,16 @@ impl Server {
     }
 
     pub fn feed(&self, event: Event) {
+        self.feed_if(|_| true, event);
+    }
+
+    /// No other event comes between the test and this one.
+    pub fn feed_if(&self, applies: impl FnOnce(&Mux) -> bool, event: Event) {
+        let _feeding = lock(&self.feeding);
         let mut mux = self.mux();
+        if !applies(&mux) {
+            return;
+        }
         let (effects, needs_news) = (mux.handle(event), mux.needs_news_of_disk());
         drop(mux);
         self.needs_news_of_disk.send_if_modified(|old| std::mem::replace(old, needs_news) != needs_news);
