@@ -3,25 +3,10 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import test from "node:test";
-import { Client } from "@modelcontextprotocol/sdk/client/index.js";
-import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { HOVER, heldServer } from "./support/held-server.mjs";
+import { withClient } from "./support/mcp.mjs";
 import { opencode } from "./support/opencode.mjs";
-import { binary, sandbox, until } from "./support/sandbox.mjs";
-
-async function withClient(box, use, { args = [], cwd = box.project } = {}) {
-  const client = new Client({ name: "test", version: "1" });
-  await client.connect(new StdioClientTransport({ command: binary, args: ["mcp", ...args], cwd, env: box.env }));
-  const call = async (name, args, options) => {
-    const { content, isError } = await client.callTool({ name, arguments: args }, undefined, options);
-    return `${isError ? "ERROR" : "OK"} ${content.map(({ text }) => text).join("\n")}`;
-  };
-  try {
-    await use(call, client);
-  } finally {
-    await client.close();
-  }
-}
+import { sandbox, until } from "./support/sandbox.mjs";
 
 test("the tools are few, small and read-only", async (t) => {
   await withClient(sandbox(t), async (call, client) => {
@@ -34,6 +19,49 @@ test("the tools are few, small and read-only", async (t) => {
     assert.ok(Buffer.byteLength(JSON.stringify({ jsonrpc: "2.0", id: 1, result: reply })) < 4000);
     assert.match(await call("deps_grep", { pattern: "x" }), /^ERROR .*no external directories/);
     await assert.rejects(call("write", {}), /no tool `write`/);
+  });
+});
+
+test("a host is told when to use the tools, and to load lsp at once", async (t) => {
+  await withClient(sandbox(t), async (_, client) => {
+    assert.match(client.getInstructions().slice(0, 250), /^Use `lsp`.*references.*deps_read cover .*\.\n?$/);
+    const { tools } = await client.listTools();
+    assert.deepEqual(tools[0]._meta, { "anthropic/alwaysLoad": true });
+    assert.ok(tools.every(({ inputSchema }) => inputSchema.properties.directory));
+  });
+});
+
+test("no result reaches the size at which hosts cut it, and each says how to get the rest", async (t) => {
+  const box = sandbox(t);
+  const lines = Array.from({ length: 300 }, (_, at) => `needle ${at} ${'"\t'.repeat(300)}\n`);
+  box.write({ "sextant.toml": '[search]\ndirectories = ["../a", "../b"]\n', "../a/long": lines.join("") });
+  box.write({ "../b/short": "needle\n" });
+  for (let at = 0; at < 300; at++) box.write({ [`../a/${"n".repeat(200)}${at}`]: "" });
+  await withClient(box, async (call) => {
+    const small = async (name, args) => {
+      const text = await call(name, args);
+      assert.ok(JSON.stringify(text).length < 40_000, `${name} gave ${text.length} characters`);
+      return text;
+    };
+    assert.match(await small("deps_grep", { pattern: "needle", limit: 1000 }), /b\/short:[\s\S]*\/a - .*no more fit/);
+    assert.match(await small("deps_glob", { pattern: "*", limit: 1000 }), /b\/short[\s\S]*no more fit/);
+    assert.match(await small("deps_read", { filePath: "x".repeat(50_000) }), /^ERROR [\s\S]*did not fit/);
+    const read = [];
+    for (let offset = 1; offset; ) {
+      const text = await small("deps_read", { filePath: "../a/long", offset });
+      read.push(...text.match(/needle .*\n/g));
+      offset = Number(/offset=(\d+) to continue/.exec(text)?.[1]);
+    }
+    assert.deepEqual(read, lines);
+  });
+});
+
+test("a query's time limit is below the SDKs' own, whatever the settings say", async (t) => {
+  const box = sandbox(t);
+  heldServer(box, "stalling");
+  box.write({ "sextant.toml": "[query]\ntimeout = 3600\n" });
+  await withClient(box, async (call) => {
+    assert.match(await call("lsp", HOVER, { timeout: 180_000 }), /TIME_LIMIT\] The time limit of 50 s/);
   });
 });
 

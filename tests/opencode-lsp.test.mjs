@@ -17,12 +17,17 @@ for (const version of VERSIONS) {
     await opencode(box, version, async (model) => {
       const { properties, required } = model.tools.lsp.parameters;
       assert.deepEqual(Object.keys(properties).sort(), [
+        "character",
+        "directory",
         "filePath",
         "fragment",
         "limit",
+        "line",
         "offset",
         "operation",
+        "path",
         "symbol",
+        "symbols",
       ]);
       assert.deepEqual(required, ["operation"]);
 

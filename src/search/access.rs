@@ -1,6 +1,5 @@
 //! The boundaries of reading, and `deps_read`.
 
-use std::fmt::Write;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
@@ -8,13 +7,15 @@ use std::sync::atomic::AtomicBool;
 use serde::{Deserialize, Serialize};
 
 use super::decode::{Decoded, NOT_UTF8, decoded};
-use super::{MAX_LINE_CHARACTERS, Scope, check, shown_line};
+use super::{MAX_LINE_CHARACTERS, Scope, check, quoted_length, shown_line};
 use crate::os::files::open_regular;
 use crate::text::{count, uri::real_path};
 
 const DEFAULT_LINES: u64 = 2000;
 /// A larger file is read only by range.
 const MAX_WHOLE_BYTES: u64 = 10 << 20;
+/// Where a read ends when its scope sets no size.
+const MAX_ANSWER: usize = 16 << 20;
 /// A NUL among this many first bytes makes a file binary.
 const SNIFFED_BYTES: u64 = 8 << 10;
 
@@ -75,7 +76,8 @@ impl Scope {
         }
         let mut text = open_text(&real, offset.is_some() || limit.is_some()).map_err(refuse)?;
         let (first, limit) = (offset.unwrap_or(1), limit.unwrap_or(DEFAULT_LINES));
-        let lines = numbered_lines(&mut text, first, limit, self.max_read_bytes, stop).map_err(refuse)?;
+        let lines =
+            numbered_lines(&mut text, first, limit, self.max_answer.unwrap_or(MAX_ANSWER), stop).map_err(refuse)?;
         Ok(if text.get_ref().get_ref().1.is_utf8() { lines } else { format!("{lines}\n(In this file, {NOT_UTF8})") })
     }
 }
@@ -113,16 +115,19 @@ fn numbered_lines(
     mut text: impl BufRead,
     first: u64,
     limit: u64,
-    max_bytes: usize,
+    mut room: usize,
     stop: &AtomicBool,
 ) -> Result<String, String> {
     let explain = |error: io::Error| format!("{error}.");
     let last = first.saturating_add(limit - 1);
     let (mut answer, mut line, mut number) = (String::new(), Vec::new(), 0);
+    let up_to = |end: u64, answer: &str| {
+        format!("{answer}\n(Showing lines {first}-{end}. Use offset={} to continue.)", end + 1)
+    };
     while !text.fill_buf().map_err(explain)?.is_empty() {
         check(stop)?;
-        if number == last || answer.len() > max_bytes {
-            return Ok(format!("{answer}\n(Showing lines {first}-{number}. Use offset={} to continue.)", number + 1));
+        if number == last {
+            return Ok(up_to(number, &answer));
         }
         number += 1;
         // Only what can be shown is kept, so a file of one huge line takes no memory.
@@ -132,7 +137,13 @@ fn numbered_lines(
             text.skip_until(b'\n').map_err(explain)?;
         }
         if number >= first {
-            _ = writeln!(answer, "{number}: {}", shown_line(&line));
+            let shown = format!("{number}: {}\n", shown_line(&line));
+            let length = quoted_length(&shown);
+            if length > room && number > first {
+                return Ok(up_to(number - 1, &answer));
+            }
+            room = room.saturating_sub(length);
+            answer.push_str(&shown);
         }
     }
     let total = count(number as usize, "line");

@@ -10,7 +10,7 @@ use super::matcher::{Line, Pattern};
 use super::tree::{Limits, Tree};
 use super::walk::{Walk, Walked};
 use super::warm::Warm;
-use super::{Failure, Found, Kind, Match, Request, Scope, check};
+use super::{Failure, Found, Kind, Match, Request, Scope, check, quoted_length};
 use crate::config::IndexOptions;
 use crate::text::uri::real_path;
 
@@ -80,7 +80,7 @@ impl Engine {
         for (root, seen, ended_early) in cold {
             self.warm.searched_cold(root, seen, ended_early);
         }
-        Ok(collect(request, &scope.directories, walks))
+        Ok(collect(request, scope, walks))
     }
 
     fn search_one<'r>(&self, search: &Search, root: &'r Path, cold: &mut Vec<(&'r Path, usize, bool)>) -> Walked<Line> {
@@ -135,11 +135,17 @@ fn count(walked: &Walked<Line>) -> usize {
     walked.results.iter().map(|(_, lines)| lines.len()).sum()
 }
 
-fn collect(request: &Request, directories: &[PathBuf], walks: Vec<Walked<Line>>) -> Found {
+fn collect(request: &Request, scope: &Scope, walks: Vec<Walked<Line>>) -> Found {
     let shown = |path: &Path| path.display().to_string();
     let counts: Vec<_> = walks.iter().map(count).collect();
     let mut found = Found::nothing(request.kind);
-    for ((directory, walked), share) in directories.iter().zip(walks).zip(fair_shares(&counts, request.limit)) {
+    let mut shares = fair_shares(&counts, request.limit);
+    if let Some(room) = scope.max_answer {
+        let fitting = fit(&walks, &shares, room);
+        found.is_cut_by_size = fitting != shares;
+        shares = fitting;
+    }
+    for ((directory, walked), share) in scope.directories.iter().zip(walks).zip(shares) {
         if count(&walked) > share {
             found.more.push(shown(directory));
         }
@@ -158,6 +164,25 @@ fn collect(request: &Request, directories: &[PathBuf], walks: Vec<Walked<Line>>)
         }
     }
     found
+}
+
+/// How many of each directory's share fit, when the directories share `room` evenly too.
+fn fit(walks: &[Walked<Line>], shares: &[usize], room: usize) -> Vec<usize> {
+    /// What stands around a line or a path in the text.
+    const FRAME: usize = 20;
+    let sizes = |(walked, share): (&Walked<Line>, &usize)| -> Vec<usize> {
+        let sizes = walked.results.iter().flat_map(|(path, lines)| {
+            let heading = std::iter::once(quoted_length(&path.to_string_lossy())).chain(std::iter::repeat(0));
+            lines.iter().zip(heading).map(|(line, heading)| heading + FRAME + quoted_length(&line.text))
+        });
+        sizes.take(*share).collect()
+    };
+    let sizes: Vec<_> = walks.iter().zip(shares).map(sizes).collect();
+    let rooms = fair_shares(&sizes.iter().map(|sizes| sizes.iter().sum()).collect::<Vec<_>>(), room);
+    let fitting = |(sizes, room): (&Vec<usize>, usize)| {
+        sizes.iter().scan(room, |room, size| room.checked_sub(*size).map(|left| *room = left)).count()
+    };
+    sizes.iter().zip(rooms).map(fitting).collect()
 }
 
 /// Deals `limit` out one at a time, in turn, to those who still want more.

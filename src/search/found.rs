@@ -43,6 +43,9 @@ pub struct Found {
     /// The files among `matches` that are not UTF-8.
     #[serde(default)]
     pub not_utf8: Vec<String>,
+    /// Results within the limit were left out for their size.
+    #[serde(default)]
+    pub is_cut_by_size: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -86,6 +89,7 @@ impl Found {
             more: Vec::new(),
             failures: Vec::new(),
             not_utf8: Vec::new(),
+            is_cut_by_size: false,
         }
     }
 
@@ -119,7 +123,10 @@ impl Found {
             Kind::Glob => "No files found",
         };
         let results = self.results().or_else(|| self.more.is_empty().then(|| nothing.to_owned()));
-        let hint = self.hint("raise the limit, narrow the pattern, or search one of these directories alone");
+        let hint = self.hint(match self.is_cut_by_size {
+            true => "narrow the pattern, or search one folder or kind of file at a time; no more fit in one result",
+            false => "raise the limit, narrow the pattern, or search one of these directories alone",
+        });
         paragraphs([results, self.encoding_line(), self.failure_line(), hint])
     }
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::found::paragraphs;
-use super::{Found, Kind, Request, Scope};
+use super::{Found, Kind, Request, Scope, quoted_length};
 
 const HEADING: &str = "--- External dependencies ---";
 /// The lines that the built-in output and the external results share.
@@ -53,12 +53,13 @@ impl Scope {
         let searched = path.map_or_else(|| self.opened.clone(), |path| self.locate(path));
         let directories = self.left_to_search(&searched, path.is_some());
         let request = request(builtin, self.max_results);
+        let max_answer = self.max_answer.map(|room| room.saturating_sub(quoted_length(&builtin.output)));
         Plan {
             kind: builtin.tool,
             directories: directories.iter().map(|directory| directory.display().to_string()).collect(),
             search: request
                 .filter(|request| request.limit > 0 && !directories.is_empty())
-                .map(|request| (self.narrowed(directories, searched), request)),
+                .map(|request| (self.narrowed(directories, searched, max_answer), request)),
             output: builtin.output.clone(),
             found_nothing: match builtin.found {
                 Some(found) => found == 0,

@@ -55,6 +55,16 @@ fn check(stop: &AtomicBool) -> Result<(), String> {
     if stop.load(Ordering::Relaxed) { Err("The call was cancelled.".to_owned()) } else { Ok(()) }
 }
 
+/// How many UTF-16 units a text takes inside a JSON string, which is how agents measure a tool's result.
+pub fn quoted_length(text: &str) -> usize {
+    let length = |character: char| match character {
+        '"' | '\\' | '\n' | '\r' | '\t' => 2,
+        ..' ' => 6,
+        _ => character.len_utf16(),
+    };
+    text.chars().map(length).sum()
+}
+
 /// One line as it is shown: decoded, without its line end, and cut.
 fn shown_line(bytes: &[u8]) -> String {
     let start = &bytes[..bytes.len().min(4 * (MAX_LINE_CHARACTERS + 1))];

@@ -21,8 +21,8 @@ pub struct Scope {
     pub opened: PathBuf,
     pub config_directory: Option<PathBuf>,
     pub max_results: usize,
-    /// Where the answer of a read ends, whatever its `limit`.
-    pub max_read_bytes: usize,
+    /// Where the answer of a read or a search ends, whatever its `limit`, as [`super::quoted_length`] counts.
+    pub max_answer: Option<usize>,
     pub(super) is_strict: bool,
     /// A folder that the built-in tool has searched already.
     pub(super) searched: Option<PathBuf>,
@@ -41,7 +41,7 @@ impl Scope {
             opened: settings.opened.clone(),
             config_directory: settings.config_directory.clone(),
             max_results: options.max_results,
-            max_read_bytes: 16 << 20,
+            max_answer: None,
             is_strict: options.strict_path_restrictions,
             searched: None,
             home: settings.home.folder.clone(),
@@ -95,8 +95,8 @@ impl Scope {
         self.join(&self.opened, path.as_ref())
     }
 
-    pub(super) fn narrowed(&self, directories: Vec<PathBuf>, searched: PathBuf) -> Self {
-        Self { directories, searched: Some(searched), problems: Vec::new(), ..self.clone() }
+    pub(super) fn narrowed(&self, directories: Vec<PathBuf>, searched: PathBuf, max_answer: Option<usize>) -> Self {
+        Self { directories, max_answer, searched: Some(searched), problems: Vec::new(), ..self.clone() }
     }
 
     fn join(&self, base: &Path, path: &Path) -> PathBuf {

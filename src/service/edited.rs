@@ -4,11 +4,13 @@ use std::fmt::Write;
 use std::time::Duration;
 
 use futures_util::future::join_all;
+use serde_json::json;
 
 use super::Project;
+use super::cap::capped;
 use crate::config::Problem;
 use crate::host::Link;
-use crate::query::{Answer, Asker, Operation, Question, Status};
+use crate::query::{Answer, Asker, Question, Status};
 use crate::text::{clip, count};
 
 /// An edit waits no longer than this for a server.
@@ -26,17 +28,10 @@ const LASTING: [&str; 4] =
 pub async fn errors(link: &Link, project: &Project, mut asker: Asker, files: &[String]) -> (String, Vec<Problem>) {
     asker.timeout = asker.timeout.min(PATIENCE);
     let (checked, rest) = files.split_at(files.len().min(MAX_FILES));
-    let answers = join_all(checked.iter().map(|file| {
-        let question = Question {
-            operation: Operation::Diagnostics,
-            file_path: Some(file.clone()),
-            symbol: None,
-            fragment: None,
-            limit: Some(COUNTED),
-            offset: None,
-        };
-        link.query(asker.clone(), question, |_| {})
-    }));
+    let question = |file| Question::from_json(&json!({"operation": "diagnostics", "filePath": file, "limit": COUNTED}));
+    let (checked, questions): (Vec<_>, Vec<_>) =
+        checked.iter().filter_map(|file| Some((file, question(file).ok()?))).unzip();
+    let answers = join_all(questions.into_iter().map(|question| link.query(asker.clone(), question, |_| {})));
     let (mut paragraphs, mut problems) = (Vec::new(), Vec::new());
     for (file, mut answer) in checked.iter().zip(answers.await) {
         let is_in_doubt = answer.status != Status::Complete;
@@ -50,7 +45,7 @@ pub async fn errors(link: &Link, project: &Project, mut asker: Asker, files: &[S
     if !rest.is_empty() {
         paragraphs.push(format!("(Not checked for errors: {}. Ask lsp for their diagnostics.)", rest.join(", ")));
     }
-    (paragraphs.join("\n\n"), problems)
+    (capped(paragraphs.join("\n\n"), 0), problems)
 }
 
 fn describe(file: &str, answer: &Answer) -> Option<String> {

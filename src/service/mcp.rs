@@ -3,23 +3,37 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
-    PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
+    PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities, ServerConfig,
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
-use serde_json::{Value, json};
+use serde_json::Value;
 
+use super::cap::capped;
+use super::definitions::{INSTRUCTIONS, definitions};
+use super::places::{Placed, may_need_roots, place};
 use super::tools::{self, flag, number, required, text};
 use super::{Input, Project, until_abandoned};
 use crate::host::Link;
 use crate::query::{Question, Status};
-use crate::search::{Kind, Request};
+use crate::search::{Kind, Request, quoted_length};
+use crate::text::{clip, uri};
 
 /// More results than this would only fill a model's context.
 const MAX_RESULTS: u64 = 1000;
+/// The SDKs give up on a call after 60 s. A query returns what it has after the first of these, and any call ends
+/// after the second.
+const QUERY_WITHIN: Duration = Duration::from_secs(50);
+const CALL_WITHIN: Duration = Duration::from_secs(57);
+/// How long a client may take to list its roots.
+const ROOTS_WITHIN: Duration = Duration::from_secs(3);
+/// One result shows this many set-up problems. The next result shows more.
+const MAX_TOLD: usize = 4;
+const MAX_PROBLEM_CHARACTERS: usize = 600;
 
 /// Serves the project in `directory` on the standard streams until the input ends.
 pub async fn mcp(directory: PathBuf) -> Result<(), String> {
@@ -49,6 +63,7 @@ impl ServerHandler for Service {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("sextant", env!("CARGO_PKG_VERSION")))
+            .with_instructions(INSTRUCTIONS)
     }
 
     async fn list_tools(
@@ -64,26 +79,30 @@ impl ServerHandler for Service {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let args = Value::Object(request.arguments.unwrap_or_default());
-        let project = Project::load(self.directory.clone(), None).await;
-        let project = project.map_err(|message| ErrorData::internal_error(message, None))?;
+        let tool = request.name.as_ref();
+        if !["lsp", "deps_grep", "deps_glob", "deps_read"].contains(&tool) {
+            let message = format!("There is no tool `{}`. Use lsp, deps_grep, deps_glob or deps_read.", clip(tool, 80));
+            return Err(ErrorData::invalid_params(message, None));
+        }
+        let (args, mut answering) = (Value::Object(request.arguments.unwrap_or_default()), None);
         let call = async {
-            Ok(match request.name.as_ref() {
-                "lsp" => self.lsp(&project, &args, &context).await,
+            let (served, Placed { project, args }) = self.place(&args, &context).await?;
+            answering = Some(project.clone());
+            match tool {
+                "lsp" => self.lsp(&project, &served, &args, &context).await,
                 "deps_grep" => self.search(&project, Kind::Grep, &args).await,
                 "deps_glob" => self.search(&project, Kind::Glob, &args).await,
-                "deps_read" => tools::deps_read(project.clone(), &args, vec![project.root().to_owned()]).await,
-                name => {
-                    let message = format!("There is no tool `{name}`. Use lsp, deps_grep, deps_glob or deps_read.");
-                    return Err(ErrorData::invalid_params(message, None));
-                }
-            })
+                _ => tools::deps_read(project.clone(), &args, vec![project.root().to_owned()]).await,
+            }
         };
-        let Some(outcome) = context.ct.run_until_cancelled(call).await.transpose()? else {
+        let Some(outcome) = context.ct.run_until_cancelled(tokio::time::timeout(CALL_WITHIN, call)).await else {
             return Ok(CallToolResult::error(vec![ContentBlock::text("The call was cancelled.")]).into());
         };
-        let content = |text| std::iter::once(text).chain(self.untold(&project)).map(ContentBlock::text).collect();
-        Ok(match outcome {
+        let late = |_| Err(format!("The call did not finish in {} s. Ask for less, or again.", CALL_WITHIN.as_secs()));
+        let problems = answering.map(|project| self.untold(&project)).unwrap_or_default();
+        let beside = problems.iter().map(|problem| quoted_length(problem)).sum();
+        let content = |text| std::iter::once(capped(text, beside)).chain(problems).map(ContentBlock::text).collect();
+        Ok(match outcome.unwrap_or_else(late) {
             Ok(text) => CallToolResult::success(content(text)).into(),
             Err(text) => CallToolResult::error(content(text)).into(),
         })
@@ -91,13 +110,33 @@ impl ServerHandler for Service {
 }
 
 impl Service {
+    /// The served project, and the one that the call is about.
+    async fn place(
+        &self,
+        args: &Value,
+        context: &RequestContext<RoleServer>,
+    ) -> Result<(Arc<Project>, Placed), String> {
+        let mut served = Project::load(self.directory.clone(), None).await?;
+        // Some hosts start their servers in a folder that is nobody's project, and name the project as a root.
+        let opened = &served.settings.opened;
+        let is_no_project = opened.parent().is_none() || Some(opened) == served.settings.home.folder.as_ref();
+        let roots = if is_no_project || may_need_roots(&served, args) { roots(context).await } else { Vec::new() };
+        if let Some(first) = roots.first().filter(|_| is_no_project) {
+            served = Project::load(first.clone(), None).await?;
+        }
+        let placed = place(&served, roots, args).await?;
+        Ok((served, placed))
+    }
+
     async fn lsp(
         &self,
         project: &Project,
+        served: &Project,
         args: &Value,
         context: &RequestContext<RoleServer>,
     ) -> Result<String, String> {
         let mut asker = project.asker();
+        asker.timeout = asker.timeout.min(QUERY_WITHIN);
         asker.confined = true;
         let (token, mut step) = (context.meta.get_progress_token(), 0.0);
         let report = |message: String| {
@@ -110,7 +149,7 @@ impl Service {
             }
         };
         let answer = tools::lsp(&self.link, asker, Question::from_json(args)?, report).await;
-        let text = answer.to_text(&project.settings.opened);
+        let text = project.text_of(&answer, served);
         if answer.status == Status::Failed { Err(text) } else { Ok(text) }
     }
 
@@ -146,44 +185,18 @@ impl Service {
     fn untold(&self, project: &Project) -> Vec<String> {
         let mut told = self.told.lock().unwrap_or_else(PoisonError::into_inner);
         let untold = project.problems().filter(|problem| told.insert(problem.message.clone()));
+        let untold = untold.take(MAX_TOLD).map(|problem| clip(&problem.to_string(), MAX_PROBLEM_CHARACTERS));
         untold.map(|problem| format!("(Sextant's set-up has a problem; tell the user. {problem})")).collect()
     }
 }
 
-/// Every byte of these is paid for on each of a model's requests.
-fn definitions() -> Vec<Tool> {
-    let shared = |source| serde_json::from_str::<Value>(source).unwrap_or_default();
-    let path = json!({"type": "string", "description": "Search only this folder of them"});
-    let grep = json!({
-        "description": "Search file contents in the project's external directories (shared packages, SDKs), \
-                        which a search of the project misses.",
-        "parameters": {"type": "object", "required": ["pattern"], "properties": {
-            "pattern": {"type": "string", "description": "A regular expression"},
-            "include": {"type": "string", "description": "A glob on files, such as *.ts"},
-            "path": path,
-            "literal": {"type": "boolean"},
-            "caseSensitive": {"type": "boolean", "default": true},
-            "limit": {"type": "integer"},
-        }},
-    });
-    let glob = json!({
-        "description": "Find files by name in the project's external directories.",
-        "parameters": {"type": "object", "required": ["pattern"], "properties": {
-            "pattern": {"type": "string", "description": "A glob, such as **/*.h"},
-            "path": path,
-            "limit": {"type": "integer"},
-        }},
-    });
-    let tools = [
-        ("lsp", shared(include_str!("../../plugin/tools/lsp.json"))),
-        ("deps_grep", grep),
-        ("deps_glob", glob),
-        ("deps_read", shared(include_str!("../../plugin/tools/deps_read.json"))),
-    ];
-    let define = |(name, tool): (&'static str, Value)| {
-        let description = tool["description"].as_str().unwrap_or_default().to_owned();
-        let schema = tool["parameters"].as_object().cloned().unwrap_or_default();
-        Tool::new(name, description, schema).with_annotations(ToolAnnotations::new().read_only(true).open_world(false))
-    };
-    tools.map(define).into()
+/// The client's roots as they are now. It is asked each time, since not every client tells of a change.
+#[expect(deprecated, reason = "the protocol's next version drops roots, but today's hosts send them")]
+async fn roots(context: &RequestContext<RoleServer>) -> Vec<PathBuf> {
+    if context.client_capabilities().is_none_or(|capabilities| capabilities.roots.is_none()) {
+        return Vec::new();
+    }
+    let Ok(Ok(listed)) = tokio::time::timeout(ROOTS_WITHIN, context.peer.list_roots()).await else { return Vec::new() };
+    let paths = listed.roots.iter().filter_map(|root| uri::to_path(&root.uri));
+    paths.map(|path| uri::real_path(&path)).filter(|path| path.is_dir()).collect()
 }

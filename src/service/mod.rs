@@ -2,8 +2,11 @@
 //!
 //! Each call loads a [`Project`] afresh, so changed settings need no restart, and both services run the same `tools`.
 
+mod cap;
+mod definitions;
 mod edited;
 mod mcp;
+mod places;
 mod prepare;
 mod serve;
 mod tools;
@@ -21,16 +24,14 @@ use tokio_util::sync::CancellationToken;
 
 use crate::config::{Declaration, Problem, Settings};
 use crate::os::threads::blocking;
-use crate::query::Asker;
+use crate::query::{Answer, Asker};
 use crate::search::Scope;
-
-/// The most that a model is given by one read, as in OpenCode's own tool.
-const MAX_READ_BYTES: usize = 50 << 10;
 
 /// The settings and external directories of one opened directory, as they are now.
 struct Project {
     settings: Settings,
     scope: Scope,
+    declaration: Option<Declaration>,
 }
 
 impl Project {
@@ -38,8 +39,8 @@ impl Project {
         blocking(move |_| {
             let settings = Settings::load(&directory, declaration.as_ref());
             let mut scope = Scope::resolve(&settings);
-            scope.max_read_bytes = MAX_READ_BYTES;
-            Ok(Arc::new(Self { settings, scope }))
+            scope.max_answer = Some(cap::MAX_BODY);
+            Ok(Arc::new(Self { settings, scope, declaration }))
         })
         .await
     }
@@ -50,6 +51,12 @@ impl Project {
 
     fn asker(&self) -> Asker {
         Asker::new(&self.settings, &self.scope)
+    }
+
+    /// An answer as a model reads it. The model takes relative paths to start at `served`, unless it is told.
+    fn text_of(&self, answer: &Answer, served: &Self) -> String {
+        let (text, opened) = (answer.to_text(&self.settings.opened), &self.settings.opened);
+        if *opened == served.settings.opened { text } else { format!("{text}\n(Paths start at {}.)", opened.display()) }
     }
 
     /// The git worktree, or without one the opened directory.

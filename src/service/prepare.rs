@@ -30,8 +30,11 @@ struct Ask {
 }
 
 /// `directory` is the opened one as OpenCode spells it, which its prompts and rules repeat.
-pub fn prepare(project: &Project, directory: &Path, tool: &str, args: &Value) -> Prepared {
+/// `answering` is the project that the call is about.
+pub fn prepare(project: &Project, answering: &Project, directory: &Path, tool: &str, args: &Value) -> Prepared {
     let mut prepared = Prepared::default();
+    // A prompt names the folder around its path.
+    prepared.ask_if_outside(project, &answering.settings.opened.join("*"));
     match tool {
         "grep" | "glob" => {
             let path = text(args, "path");
@@ -47,7 +50,7 @@ pub fn prepare(project: &Project, directory: &Path, tool: &str, args: &Value) ->
         "read" => prepared.approve_argument(project, directory, text(args, "filePath").or(text(args, "path"))),
         "lsp" => {
             if let Some(file) = Question::from_json(args).ok().and_then(|question| question.file_path) {
-                prepared.ask_if_outside(project, &project.scope.locate(file));
+                prepared.ask_if_outside(project, &answering.scope.locate(file));
             }
             prepared.asks.push(Ask { permission: "lsp", path: None });
         }
@@ -59,9 +62,14 @@ pub fn prepare(project: &Project, directory: &Path, tool: &str, args: &Value) ->
         }
         "deps_read" => {
             // Any other file is refused, so a prompt for it would be noise.
-            let is_external = |file: &&str| project.scope.is_external(&project.scope.locate(file));
+            let is_external = |file: &&str| answering.scope.is_external(&answering.scope.locate(file));
             if let Some(file) = text(args, "filePath").filter(is_external) {
-                prepared.ask_to_read(project, directory, file);
+                let opened = &answering.settings.opened;
+                prepared.ask_to_read(
+                    answering,
+                    if *opened == project.settings.opened { directory } else { opened },
+                    file,
+                );
             }
         }
         _ => {}

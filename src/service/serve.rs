@@ -12,6 +12,8 @@ use serde_json::{Map, Value, json};
 use tower_lsp::jsonrpc::{Error, ErrorCode, Result};
 use tower_lsp::{Client, LanguageServer, LspService, Server};
 
+use super::cap::capped;
+use super::places::{Placed, place};
 use super::prepare::prepare;
 use super::{Input, Project, blocking, edited, tools, until_abandoned};
 use crate::config::{Declaration, Problem};
@@ -109,15 +111,17 @@ impl Service {
     async fn prepare(&self, call: Call) -> Result<Value> {
         let (project, directory) = (self.project().await?, self.host()?.directory.clone());
         let shared = project.clone();
-        let prepared = blocking(move |_| Ok(prepare(&shared, &directory, &call.tool, &call.args))).await;
+        let Placed { project: answering, args } = placed(&project, &call.tool, call.args).await?;
+        let prepared = blocking(move |_| Ok(prepare(&shared, &answering, &directory, &call.tool, &args))).await;
         reply(&project, prepared.map_err(failed)?, &[])
     }
 
     async fn run(&self, Call { tool, args, token }: Call) -> Result<Value> {
-        let project = self.project().await?;
-        let titled = |title: &Value, output| json!({"output": output, "title": title, "metadata": {}});
+        let served = self.project().await?;
+        let Placed { project, args } = placed(&served, &tool, args).await?;
+        let titled = |title: &Value, output| json!({"output": capped(output, 0), "title": title, "metadata": {}});
         let result = match tool.as_str() {
-            "lsp" => self.lsp(&project, self.asker(&project)?, &args, token).await,
+            "lsp" => self.lsp(&project, &served, self.asker(&project, &served)?, &args, token).await,
             "deps_read" => {
                 tools::deps_read(project.clone(), &args, Vec::new()).await.map(|text| titled(&args["filePath"], text))
             }
@@ -126,12 +130,13 @@ impl Service {
             }
             _ => Err(format!("This version of Sextant has no tool `{tool}`. Upgrade it, or run `sextant init` again.")),
         };
-        reply(&project, result.map_err(failed)?, &[])
+        reply(&served, result.map_err(failed)?, &[])
     }
 
     async fn lsp(
         &self,
         project: &Project,
+        served: &Project,
         asker: Asker,
         args: &Value,
         token: Option<Value>,
@@ -151,7 +156,7 @@ impl Service {
         };
         let answer = tools::lsp(&self.link, asker, question, report).await;
         let metadata = json!({"status": answer.status, "total": answer.total});
-        Ok(json!({"output": answer.to_text(&project.settings.opened), "title": title, "metadata": metadata}))
+        Ok(json!({"output": capped(project.text_of(&answer, served), 0), "title": title, "metadata": metadata}))
     }
 
     async fn searched(&self, Searched { tool, args, mut output, mut metadata }: Searched) -> Result<Value> {
@@ -176,7 +181,7 @@ impl Service {
 
     async fn edited(&self, Edited { files }: Edited) -> Result<Value> {
         let project = self.project().await?;
-        let asker = self.asker(&project)?;
+        let asker = self.asker(&project, &project)?;
         let (output, problems) = match asker.servers == false {
             true => Default::default(),
             false => edited::errors(&self.link, &project, asker, &files).await,
@@ -193,14 +198,21 @@ impl Service {
         Project::load(host.directory.clone(), host.declaration.clone()).await.map_err(failed)
     }
 
-    /// OpenCode has already run this project's plugin, so the commands in its settings are trusted too.
-    fn asker(&self, project: &Project) -> Result<Asker> {
+    /// OpenCode has already run the served project's plugin, so the commands in its settings are trusted too.
+    /// Those of another worktree are not.
+    fn asker(&self, project: &Project, served: &Project) -> Result<Asker> {
         let mut asker = project.asker();
         asker.may_start = true;
-        if let Some(servers) = &self.host()?.servers {
-            asker.servers = servers.clone();
-        }
+        asker.servers = self.host()?.servers.as_ref().unwrap_or(&served.settings.opencode_lsp).clone();
         Ok(asker)
+    }
+}
+
+/// OpenCode's own tools, and those that need no project, take no `directory`.
+async fn placed(served: &Arc<Project>, tool: &str, args: Value) -> Result<Placed> {
+    match tool {
+        "lsp" | "deps_read" => place(served, Vec::new(), &args).await.map_err(failed),
+        _ => Ok(Placed { project: served.clone(), args }),
     }
 }
 
