@@ -135,7 +135,9 @@ test("a project's own settings never start a program from a shell", async (t) =>
 });
 
 test("a symlink loop, a pipe and a project deleted under its server hang nothing", async (t) => {
-  const { box, query } = scripted(t);
+  const { box, query, join } = scripted(t);
+  // Unused, the server would end with its project.
+  await join();
   fs.symlinkSync(".", box.path("loop"));
   fs.symlinkSync("self.x", box.path("self.x"));
   await box.run("mkfifo", ["pipe.x"]);

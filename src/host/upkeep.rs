@@ -1,7 +1,7 @@
 //! Ending the servers that nobody uses: after the idle time, when their project is deleted, or to free memory.
 
-use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use tokio::time::Instant;
@@ -35,13 +35,18 @@ impl Limits {
 /// It must run on the worker, where it cannot come between a query's choice of a server and its lease.
 pub async fn keep_within(host: Arc<Host>, limits: Limits) {
     let (mut measured_at, mut measured_use) = (Instant::now(), Vec::new());
+    let mut rootless = Vec::new();
     loop {
         host.until_has_servers_is(true).await;
         tokio::time::sleep(LOOK_EVERY).await;
-        let is_due = |instance: &Instance| {
-            instance.server.idle_since().is_some_and(|since| since.elapsed() >= limits.idle || instance.has_lost_root())
+        // A folder that is only moved away for a moment is back by the next look.
+        let had_no_root = std::mem::replace(&mut rootless, running_without_root(&host));
+        let is_due = |instance: &Arc<Instance>| {
+            let is_among = |all: &[Weak<Instance>]| all.iter().any(|other| other.as_ptr() == Arc::as_ptr(instance));
+            let is_deleted = is_among(&had_no_root) && is_among(&rootless);
+            instance.server.idle_since().is_some_and(|since| is_deleted || since.elapsed() >= limits.idle)
         };
-        host.end_unused(host.instances().into_iter().filter(|instance| is_due(instance)).collect()).await;
+        host.end_unused(host.instances().into_iter().filter(is_due).collect()).await;
 
         let instances = host.instances();
         let present_use: Vec<_> = instances.iter().map(|instance| instance.server.idle_since()).collect();
@@ -53,6 +58,12 @@ pub async fn keep_within(host: Arc<Host>, limits: Limits) {
             host.end_unused(past_budget(instances, budget).await).await;
         }
     }
+}
+
+/// One that has failed has no process to end, and `sextant status` still has to say why it failed.
+fn running_without_root(host: &Host) -> Vec<Weak<Instance>> {
+    let is_wanted = |it: &&Arc<Instance>| it.server.pid.load(Ordering::Relaxed) != 0 && it.has_lost_root();
+    host.instances().iter().filter(is_wanted).map(Arc::downgrade).collect()
 }
 
 /// The resident bytes of each one's processes.
