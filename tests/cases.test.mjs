@@ -1,0 +1,57 @@
+// Small projects with known answers, on real servers: one for each file in tests/cases, whose README gives the format.
+
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import path from "node:path";
+import { describe, test } from "node:test";
+import { assertCountsAddUp, explain } from "./support/answers.mjs";
+import { places } from "./support/projects.mjs";
+import { binary, checkout, sandbox } from "./support/sandbox.mjs";
+import { parseCase, words } from "./support/txtar.mjs";
+
+const folder = path.join(checkout, "tests/cases");
+const names = fs
+  .readdirSync(folder, { recursive: true })
+  .filter((file) => file.endsWith(".txtar"))
+  .map((file) => file.slice(0, -".txtar".length))
+  .filter((name) => new RegExp(process.env.CASES ?? "").test(name))
+  .sort();
+assert.notEqual(names.length, 0, `no case matches ${process.env.CASES}`);
+
+describe("cases", { concurrency: 2 }, () => {
+  for (const name of names) test(name, (t) => run(sandbox(t), name));
+});
+
+async function run(box, name) {
+  const text = fs.readFileSync(path.join(folder, `${name}.txtar`), "utf8");
+  const { steps, files } = parseCase(text.replaceAll("@ROOT@", box.project));
+  box.write(files);
+  const faults = [];
+  let question;
+  let answer;
+  for (const { sign, rest } of [{ sign: "$", rest: "git init -q" }, ...steps]) {
+    if (sign === "$") {
+      const { code, stdout, stderr } = await box.run("sh", ["-c", rest], { env: { SEXTANT_BIN: binary } });
+      if (code !== 0) assert.fail([...faults, `$ ${rest}\n  ended with ${code}\n${stdout}${stderr}`].join("\n"));
+    } else if (sign === "?") {
+      question = rest;
+      answer = (await box.sextant("query", ...words(rest), "--json")).json;
+      assertCountsAddUp(answer, box.project);
+    } else {
+      assert.ok(answer, `no question comes before "${sign} ${rest}"`);
+      const fault = judge(sign, words(rest), answer.status, places(box, answer.results ?? []));
+      if (fault) faults.push(`? ${question}\n  ${fault}\n    ${explain(answer, box.project)}`);
+    }
+  }
+  assert.ok(answer, "the case asks nothing");
+  if (faults.length) assert.fail(faults.join("\n"));
+}
+
+/** What is wrong with an answer, if anything. */
+function judge(sign, expected, status, found) {
+  const missing = expected.filter((place) => !found.includes(place));
+  const extra = sign === "+" ? [] : found.filter((place) => !expected.includes(place));
+  const isAllowed = status === "complete" ? missing.length === 0 : status === "partial" && sign === "~";
+  if (isAllowed && extra.length === 0) return undefined;
+  return `${status === "complete" ? "WRONG" : "short"}: missing [${missing.join(" ")}], extra [${extra.join(" ")}]`;
+}
