@@ -1,12 +1,13 @@
 // Small projects with known answers, on real servers: one for each file in tests/cases, whose README gives the format.
 
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { describe, test } from "node:test";
 import { assertCountsAddUp, explain } from "./support/answers.mjs";
 import { places } from "./support/projects.mjs";
-import { binary, checkout, sandbox } from "./support/sandbox.mjs";
+import { binary, checkout, sandbox, tools } from "./support/sandbox.mjs";
 import { parseCase, words } from "./support/txtar.mjs";
 
 const folder = path.join(checkout, "tests/cases");
@@ -18,6 +19,9 @@ const names = fs
   .sort();
 assert.notEqual(names.length, 0, `no case matches ${process.env.CASES}`);
 
+/** A version manager's `python3` changes PATH, and a client that it starts would then get a server of its own. */
+const python = execFileSync("python3", ["-c", "import sys; print(sys.executable, end='')"], { encoding: "utf8" });
+
 describe("cases", { concurrency: 2 }, () => {
   for (const name of names) test(name, (t) => run(sandbox(t), name));
 });
@@ -26,6 +30,7 @@ async function run(box, name) {
   const text = fs.readFileSync(path.join(folder, `${name}.txtar`), "utf8");
   const { steps, files } = parseCase(text.replaceAll("@ROOT@", box.project));
   box.write(files);
+  box.env.PATH = [path.dirname(binary), tools, path.dirname(python), process.env.PATH].join(path.delimiter);
   const faults = [];
   let question;
   let answer;
