@@ -25,6 +25,7 @@ const BENCHMARKS = {
   soak: script("soak"),
   limits: script("limits"),
   audit: script("audit"),
+  oracle: script("oracle"),
 };
 
 for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS)) {
