@@ -24,7 +24,10 @@ export function byCtags({ folder, language }, sources) {
     const scope = tag.scope?.split(/\.|::/).at(-1);
     // Rust's variants are written with their enum, and C's enumerators without.
     const isOwned = OWNERS.includes(tag.scopeKind) || (tag.scopeKind === "enum" && language === "Rust");
-    const owner = isOwned ? scope : undefined;
+    const block = language === "Rust" ? implementationAround(sources.get(file), line) : undefined;
+    // The trait chose such a name, and its uses outlive a rename.
+    if (block?.includes(" for ")) return [];
+    const owner = block ? /^impl(?:<.*?>)? (\w+)/.exec(block)?.[1] : isOwned ? scope : undefined;
     const kind = kindOf(tag, text, owner, language);
     const isDeclaredElsewhere = tag.kind === "function" && prototypes.has(`${tag.scope} ${name}`);
     const isLocal = CALLABLE.includes(tag.scopeKind) || tag.scopeKind === "member";
@@ -36,14 +39,17 @@ export function byCtags({ folder, language }, sources) {
 
 function kindOf({ kind, scopeKind }, text, owner, language) {
   if (CALLABLE.includes(kind) || (kind === "member" && language === "Python")) return owner ? "method" : "function";
-  // In Rust, only the implementation of a trait owns a type, and the trait chose its name.
-  if (TYPES.includes(kind)) return owner && language === "Rust" ? undefined : "type";
+  if (TYPES.includes(kind)) return "type";
   if (VALUES.includes(kind)) return owner && scopeKind !== "enum" ? "field" : "constant";
   if (kind !== "macro") return undefined;
   if (language === "Rust") return "function";
   // Renaming a macro that holds code would break the parse, and with it the verdicts on other names.
   return /define\s+\w+\s+\(?-?\d\w*\)?\s*$/.test(text) ? "constant" : undefined;
 }
+
+/** The head of the Rust `impl` that holds a line. Ctags loses those that have a `where` clause. */
+const implementationAround = (lines, line) =>
+  /^impl\b.*/.exec(lines.slice(0, line).findLast((text) => /^(?!where)[a-z}]/.test(text)))?.[0];
 
 /** The attributes that a Python constructor assigns, which Ctags does not list. */
 function attributes(constructorTag, lines) {
