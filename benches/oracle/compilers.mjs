@@ -34,7 +34,9 @@ export const tsc = (version, { include, compilerOptions }) =>
     if (/^(oracle\.json|error)/m.test(stdout)) throw new Error(`tsc refused its settings: ${stdout}`);
     // These say that a member is missing from a value, and point at whatever gives the value.
     const errors = atNames(stdout, /^(\S.*?)\((\d+),(\d+)\): error (?!TS(?:2322|2345|2416|27(?:39|40|41)))(.*)/gm);
-    return errors.map((error) => ({
+    // `checkJs` reads types in comments too, which the project itself does not.
+    const isCode = ({ file, line }) => !/^\s*\/?\*/.test(scratch.line(file, line));
+    return errors.filter(isCode).map((error) => ({
       ...error,
       isShorthand: (text, offset, name) =>
         !PLAIN_NAME.test(error.message) &&

@@ -8,8 +8,8 @@ import { ask } from "./ask.mjs";
 import { readSources } from "./sources.mjs";
 import { verdicts } from "./verdicts.mjs";
 
-/** Notes that never say why an answer is not complete. */
-const REMARKS = ["FRAGMENT_FALLBACK", "DERIVED", "OTHER_USES"];
+/** Notes that complete answers have too. They count as a cause only when there is no other. */
+const REMARKS = ["FRAGMENT_FALLBACK", "DERIVED", "OTHER_USES", "NOT_IN_PROJECT"];
 
 /**
  * Asks about `count` declarations of a project that is checked out in the sandbox.
@@ -31,7 +31,7 @@ export async function score(box, subject, count) {
     if (answer.status === "complete") {
       complete++;
       tested += declaration.rejected.length;
-    } else causes.push(...new Set(answer.notes.map(({ code }) => code).filter((code) => !REMARKS.includes(code))));
+    } else causes.push(...causesOf(answer));
     const { servers } = (await box.sextant("status", "--json")).json;
     memory = Math.max(memory, sum(servers.map((server) => server.memory ?? 0)));
     if (process.env.VERBOSE) {
@@ -59,6 +59,12 @@ export async function score(box, subject, count) {
     Memory: `${(memory / 2 ** 20).toFixed()} MB`,
   };
   return { row, causes, misses, share, tested };
+}
+
+function causesOf({ notes }) {
+  const codes = [...new Set(notes.map(({ code }) => code))];
+  const causes = codes.filter((code) => !REMARKS.includes(code));
+  return causes.length > 0 ? causes : codes;
 }
 
 const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
