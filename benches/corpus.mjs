@@ -121,6 +121,19 @@ export const leveldb = () =>
     run("cmake", "-B", "build", "-Wno-dev", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON");
   });
 
+/** Linux with its default configuration. A dry run of the build gives the compilation database. */
+export const linux = () =>
+  prepared("linux", (folder, run) => {
+    run("tar", "xf", "/usr/src/linux-source-6.1.tar.xz", "--strip-components=1");
+    run("make", "-j2", "defconfig", "prepare");
+    // The dry run fails where a step reads what an earlier one would have made.
+    const steps = run("sh", "-c", "make --dry-run --keep-going vmlinux || true");
+    const commands = [...steps.matchAll(/; +(gcc -Wp,-MMD,[^;\n]* -c -o \S+\.o (\S+\.c)) *;/g)];
+    const units = new Map(commands.map(([, command, file]) => [file, { directory: folder, command, file }]));
+    if (units.size < 1500) throw new Error(`the dry run of Linux's build gave only ${units.size} units`);
+    write(folder, "compile_commands.json", [...units.values()]);
+  });
+
 /** Copies a prepared project to `to`, where it may be changed and built. */
 export function copyProject(folder, to) {
   runner(folder)("cp", "-a", ".", to);

@@ -24,6 +24,8 @@ const BENCHMARKS = {
   locate: () => cargo("locate", googletest(), rxjs(), python()),
   soak: script("soak"),
   limits: script("limits"),
+  scale: script("scale"),
+  large: script("large"),
   audit: script("audit"),
   oracle: script("oracle"),
 };

@@ -2,6 +2,7 @@
 //
 // Usage: node benches/search.mjs, after `cargo build --release` and `scripts/install-tools bench`.
 // Both are timed as whole processes, in turns, and must give the same number of results. It fails if a target is missed.
+// With BASELINE, the binary of an earlier release, warm greps take turns with that one too.
 
 import assert from "node:assert/strict";
 import { execFile, spawnSync } from "node:child_process";
@@ -11,9 +12,11 @@ import path from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
+import { BASELINE } from "./baseline.mjs";
 
 const checkout = fileURLToPath(new URL("..", import.meta.url));
-const sextant = path.resolve(checkout, process.env.CARGO_TARGET_DIR ?? "target", "release/sextant");
+const sextant =
+  process.env.SEXTANT_TEST_BIN ?? path.resolve(checkout, process.env.CARGO_TARGET_DIR ?? "target", "release/sextant");
 const ripgrep = path.join(checkout, ".tools/bin/rg");
 const ARCHIVE = "/usr/src/linux-source-6.1.tar.xz";
 const ROUNDS = Number(process.env.ROUNDS ?? 7);
@@ -47,8 +50,14 @@ const rows = [];
 /** A shell holds the clock, because Node takes as long to start a process as a warm search does to run. */
 const TIMED = 'start=$EPOCHREALTIME; "$@" 3>&-; status=$?; echo "$start $EPOCHREALTIME" >&3; exit $status';
 
-function run(program, args, cwd = root) {
-  const options = { cwd, env, encoding: "utf8", maxBuffer: 1 << 28, stdio: ["ignore", "pipe", "pipe", "pipe"] };
+function run(program, args, cwd = root, runtime = env.SEXTANT_RUNTIME_DIR) {
+  const options = {
+    cwd,
+    env: { ...env, SEXTANT_RUNTIME_DIR: runtime },
+    encoding: "utf8",
+    maxBuffer: 1 << 28,
+    stdio: ["ignore", "pipe", "pipe", "pipe"],
+  };
   const { status, output, error } = spawnSync("bash", ["--norc", "-c", TIMED, "bash", program, ...args], options);
   assert.ok(status === 0 || status === 1, `${program} ${args.join(" ")}: ${error ?? output[2]}`);
   const [start, end] = output[3].split(" ").map(Number);
@@ -117,9 +126,9 @@ async function watched(args, cwd) {
   return { ms: performance.now() - start, megabytes, stdout };
 }
 
-function logged(text) {
-  const logs = fs.readdirSync(env.SEXTANT_RUNTIME_DIR).filter((name) => name.endsWith(".log"));
-  return logs.some((name) => fs.readFileSync(path.join(env.SEXTANT_RUNTIME_DIR, name), "utf8").includes(text));
+function logged(text, runtime) {
+  const logs = fs.readdirSync(runtime).filter((name) => name.endsWith(".log"));
+  return logs.some((name) => fs.readFileSync(path.join(runtime, name), "utf8").includes(text));
 }
 
 function stop() {
@@ -138,14 +147,19 @@ function firstSearch(tree) {
   record("First grep", ms(ours), ms(theirs), `${ratio.toFixed(2)}× the time`, "at most 1.3×", ratio <= 1.3);
 }
 
-async function index(tree) {
-  pair(tree, SEARCHES[0]);
+/** The seconds until a daemon has logged that its index is built. */
+async function indexed(runtime) {
   const start = performance.now();
-  while (!logged(": indexed")) {
+  while (!logged(": indexed", runtime)) {
     assert.ok(performance.now() - start < 300_000, "the index was never built");
     await pause(50);
   }
-  const seconds = (performance.now() - start) / 1000;
+  return (performance.now() - start) / 1000;
+}
+
+async function index(tree) {
+  pair(tree, SEARCHES[0]);
+  const seconds = await indexed(env.SEXTANT_RUNTIME_DIR);
   record("Index ready", `${seconds.toFixed(1)} s`, "", "", "within 20 s", seconds <= 20);
 }
 
@@ -164,6 +178,44 @@ function laterSearches(tree) {
   }
   const overall = median(Object.values(ratios).flat());
   record("All later searches, median", "", "", `${overall.toFixed(0)}× faster`, "at least 20×", overall >= 20);
+}
+
+/** Warm greps beside an earlier release, which has a daemon and an index of its own. */
+async function besideBaseline(tree) {
+  const runtime = path.join(root, "baseline");
+  const words = (pattern) => ["grep", pattern, "--dir", tree, "--limit", LIMIT, "--json"];
+  const releases = {
+    ours: (pattern) => run(sextant, words(pattern)),
+    theirs: (pattern) => run(BASELINE, words(pattern), root, runtime),
+  };
+  try {
+    releases.theirs(SEARCHES[0][1]);
+    await indexed(runtime);
+    const ratios = SEARCHES.filter(([kind]) => kind === "grep").map(([, pattern]) => {
+      const times = { ours: [], theirs: [] };
+      const counts = new Set();
+      for (let round = 0; round < 2 * ROUNDS; round++) {
+        for (const who of ["ours", "theirs", "theirs", "ours"]) {
+          const { ms, stdout } = releases[who](pattern);
+          times[who].push(ms);
+          counts.add(JSON.parse(stdout).matches.length);
+        }
+      }
+      assert.equal(counts.size, 1, `the releases differ on ${pattern}`);
+      return median(times.ours) / median(times.theirs);
+    });
+    const ratio = median(ratios);
+    record(
+      "Later greps beside the baseline, median",
+      "",
+      "",
+      `${ratio.toFixed(2)}× the time`,
+      "at most 1.1×",
+      ratio <= 1.1,
+    );
+  } finally {
+    run(BASELINE, ["stop"], root, runtime);
+  }
 }
 
 /** What the daemon takes while it only keeps the index, and another program reads the whole tree. */
@@ -218,6 +270,7 @@ try {
   await index(tree);
   laterSearches(tree);
   await upkeep(tree);
+  if (BASELINE) await besideBaseline(tree);
   await database();
 } finally {
   stop();
