@@ -24,7 +24,10 @@ const BENCHMARKS = {
   locate: () => cargo("locate", googletest(), rxjs(), python()),
   soak: script("soak"),
   limits: script("limits"),
+  scale: script("scale"),
+  large: script("large"),
   audit: script("audit"),
+  oracle: script("oracle"),
 };
 
 for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS)) {
