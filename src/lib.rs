@@ -1,5 +1,6 @@
 //! Sextant lets a coding agent navigate code by name. The library is its locator: see [`locate`].
 
+mod backend;
 #[doc(hidden)]
 pub mod cli;
 mod config;
@@ -14,5 +15,6 @@ mod query;
 mod route;
 mod search;
 mod service;
+mod syntax;
 mod text;
 mod wire;

@@ -100,12 +100,21 @@ pub struct Query {
     /// The file that holds the symbol; without it, the project is searched
     #[arg(short, long)]
     pub file: Option<String>,
-    /// A name, such as `settle` or `ledger::settle`
+    /// A name, such as `settle` or `ledger::settle`; readSymbol takes several
     #[arg(short, long, allow_hyphen_values = true)]
-    pub symbol: Option<String>,
+    pub symbol: Vec<String>,
     /// Code around the symbol, to choose among its places in the file
     #[arg(short = 'F', long, allow_hyphen_values = true)]
     pub fragment: Option<String>,
+    /// In place of a symbol: the line of a name in the file, from 1
+    #[arg(long, value_name = "N", requires = "file")]
+    pub line: Option<usize>,
+    /// Its column, from 1
+    #[arg(long, value_name = "N", requires = "line")]
+    pub column: Option<usize>,
+    /// Show only results in this file or folder
+    #[arg(long)]
+    pub path: Option<String>,
     /// The most results to show [default: 100]
     #[arg(long, value_name = "N")]
     pub limit: Option<usize>,

@@ -13,10 +13,14 @@ use crate::query::{Asker, Operation, Question, Status};
 use crate::search::Scope;
 use crate::text::read_source;
 
-pub async fn query(Query { operation, file, symbol, fragment, limit, offset, timeout, json }: Query) -> Result<bool> {
-    match (operation.takes_no_symbol(), &file, &symbol) {
+pub async fn query(arguments: Query) -> Result<bool> {
+    let Query { operation, file, symbol, fragment, line, column, path, limit, offset, timeout, json } = arguments;
+    match (operation.takes_no_symbol(), &file, symbol.len()) {
         (true, None, _) => usage_error("query", &format!("{} needs --file", operation.name())),
-        (false, _, None) => usage_error("query", &format!("{} needs --symbol", operation.name())),
+        (false, _, 0) if line.is_none() => usage_error("query", &format!("{} needs --symbol", operation.name())),
+        (_, _, 2..) if operation != Operation::ReadSymbol => {
+            usage_error("query", "only readSymbol takes several names")
+        }
         _ => {}
     }
     let settings = settings()?;
@@ -24,7 +28,10 @@ pub async fn query(Query { operation, file, symbol, fragment, limit, offset, tim
     scope.problems.iter().for_each(warn);
     let mut asker = Asker::new(&settings, &scope);
     asker.timeout = timeout.unwrap_or(asker.timeout);
-    let question = Question { operation, file_path: file, symbol, fragment, limit, offset };
+    let (mut symbols, position) = (symbol.into_iter(), line.zip(Some(column.unwrap_or(0))));
+    let (symbol, more_symbols) = (symbols.next(), symbols.collect());
+    let question =
+        Question { operation, file_path: file, symbol, fragment, limit, offset, more_symbols, position, path };
     // It draws only on a terminal.
     let (link, spinner) = (Link::new(), ProgressBar::new_spinner());
     let show = |line| {

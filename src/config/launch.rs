@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::preset::{BUILT_IN, Preset, RootRule};
+use super::preset::{BUILT_IN, Preset, RootRule, within_checkout};
 use super::{ServerSettings, Settings};
 use crate::text::uri::real_path;
 
@@ -57,6 +57,8 @@ pub struct Launch {
     pub initialization: Value,
     /// The compilation database that the server is told to use for every file.
     pub database: Option<PathBuf>,
+    /// The project's own folder of programs that went to the front of `PATH`.
+    environment: Option<PathBuf>,
     /// An LSP client chose it, not a query.
     pub is_clients: bool,
 }
@@ -139,15 +141,22 @@ impl Caller {
         let mut env = self.env.clone();
         env.extend(preset.env.clone());
         let own = env.get("PATH").map(|path| std::env::split_paths(path).collect::<Vec<_>>()).unwrap_or_default();
-        let first = preset.path.iter().map(|folder| root.join(folder)).filter(|it| it.is_dir() && !own.contains(it));
-        let first: Vec<PathBuf> = first.take(usize::from(!env.contains_key("VIRTUAL_ENV"))).collect();
-        if let (false, Ok(path)) = (first.is_empty(), std::env::join_paths(first.iter().chain(&own))) {
+        let home = std::env::home_dir();
+        let above = within_checkout(root)
+            .take_while(|it| *it == root || !home.as_ref().is_some_and(|home| home.starts_with(it)));
+        let mut folders = above.flat_map(|above| preset.path.iter().map(move |folder| above.join(folder)));
+        let environment = folders.find(|it| it.is_dir()).filter(|_| !env.contains_key("VIRTUAL_ENV"));
+        drop(folders);
+        let first = environment.iter().filter(|it| !own.contains(it));
+        if let (Some(_), Ok(path)) = (&environment, std::env::join_paths(first.chain(&own))) {
             env.insert("PATH".into(), path.to_string_lossy().into_owned());
         }
         fill_in(&mut options, &preset.initialization);
         let mut database = None;
         if let Some(wanted) = &preset.database {
-            let given = preset.command.iter().find_map(|word| word.split_once("-compile-commands-dir=")).map(|it| it.1);
+            let more = env.get(&wanted.flags_variable).map_or("", String::as_str).split_whitespace();
+            let words: Vec<&str> = more.chain(preset.command.iter().map(String::as_str)).collect();
+            let given = value_of(&wanted.flag, &words).map(|folder| folder.trim_matches(['"', '\'']));
             let given = given.or(options[&wanted.option].as_str()).map(|it| directory.join(it).join(&wanted.file));
             let found = self.database_from.as_ref().and_then(|from| wanted.find(root).or_else(|| wanted.find(from)));
             if let (None, Some(folder)) = (&given, found.as_deref().and_then(Path::parent)) {
@@ -164,6 +173,7 @@ impl Caller {
             env,
             initialization: options,
             database,
+            environment,
             is_clients: false,
         }
     }
@@ -191,7 +201,7 @@ impl Launch {
     /// Whether its root takes in a folder whose own project, if it has one, is at `marked`.
     pub fn serves(&self, folder: &Path, marked: Option<&Path>) -> bool {
         let is_its_project = self.preset.finds_projects || marked.is_none_or(|marked| self.root.starts_with(marked));
-        folder.starts_with(&self.root) && is_its_project
+        is_its_project && within_checkout(folder).any(|above| above == self.root)
     }
 
     /// Equal for two launches of the same program with the same arguments.
@@ -218,8 +228,18 @@ impl Launch {
         let env: Vec<_> = self.env.iter().filter(|(name, _)| matters(name)).collect();
         let mut options = if self.initialization.is_null() { json!({}) } else { self.initialization.clone() };
         options.sort_all_objects();
-        format!("{} {env:?} {options}", self.program_identity())
+        format!("{} {env:?} {:?} {options}", self.program_identity(), self.environment)
     }
+}
+
+/// The last value of a flag that is written `--flag=value` or `--flag value`, with one dash or two.
+fn value_of<'w>(flag: &str, words: &[&'w str]) -> Option<&'w str> {
+    words.iter().enumerate().rev().find_map(|(index, word)| {
+        match word.strip_prefix('-')?.trim_start_matches('-').strip_prefix(flag)? {
+            "" => words.get(index + 1).copied(),
+            rest => rest.strip_prefix('='),
+        }
+    })
 }
 
 /// Adds the keys of `defaults` that `options` leaves out.

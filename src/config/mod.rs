@@ -20,6 +20,6 @@ pub use document::parse_jsonc;
 pub use launch::{Caller, Launch, fill_in};
 pub use opencode::{Declaration, declares_plugin};
 pub use options::{IndexOptions, SearchOptions, ServerSettings};
-pub use preset::{Changes, Diagnostics, Pattern, Preset};
+pub use preset::{Changes, Pattern, Preset, Quirks, within_checkout};
 pub use problem::Problem;
 pub use settings::{Home, Settings};

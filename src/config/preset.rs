@@ -8,6 +8,8 @@ use regex::Regex;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
+use crate::text::LineEnds;
+
 /// In the order in which they are tried for a file.
 const SOURCES: [(&str, &str); 7] = [
     ("clangd", include_str!("../../config/presets/clangd.toml")),
@@ -40,7 +42,7 @@ pub struct Preset {
     pub programs: Vec<String>,
     /// Folders, at or above the root, in which a project keeps its own copy of the program.
     pub local: Vec<String>,
-    /// Folders of the root that go to the front of the server's `PATH`.
+    /// Folders, at or above the root, of which the nearest goes to the front of the server's `PATH`.
     pub path: Vec<String>,
     pub env: BTreeMap<String, String>,
     pub install: Option<String>,
@@ -67,21 +69,26 @@ pub struct Preset {
     pub lazy_projects: bool,
     /// It finds each file's project by itself, so one server can take several below its root.
     pub finds_projects: bool,
-    pub reload: Option<Request>,
-    pub probe: Option<Probe>,
+    /// It answers about a file that is not open.
+    pub reads_unopened: bool,
+    pub line_ends: LineEnds,
+    /// Files and folders, at or above a source file, whose change the server needs a restart to see for certain.
+    pub inputs: Vec<String>,
+    /// Requests whose cancel breaks it.
+    pub never_cancel: Vec<String>,
     pub database: Option<Database>,
     pub package: Option<Package>,
-    /// A request that names the symbol at a position, in the shape of clangd's `symbolInfo`.
-    pub identity: Option<String>,
-    pub diagnostics: Option<Diagnostics>,
-    pub diagnostics_omit: Option<String>,
+    /// It answers pulls of diagnostics whether or not it announces them.
+    pub pulls_diagnostics: bool,
+    /// A line with an error in its meaning. If the server reports it, it really checks the file.
+    pub canary: Option<String>,
+    pub quirks: Option<Quirks>,
+    /// What follows a query of `workspace/symbol` to make it search the libraries too.
+    pub library_symbols: Option<String>,
     /// The length at which `workspace/symbol` stops without saying so.
     pub symbol_limit: Option<usize>,
     /// The same for references.
     pub reference_limit: Option<usize>,
-    /// Its outline leaves out local variables, and no other file can name them.
-    pub hides_locals: bool,
-    pub syntax: Syntax,
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -123,30 +130,15 @@ pub enum Changes {
     Index,
 }
 
+/// The file in `backend/quirks` that holds what data cannot say of a server.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Diagnostics {
-    /// It answers pulls whether or not it announces them.
-    Pull,
-    /// Ask the tsserver behind it.
+#[serde(rename_all = "kebab-case")]
+pub enum Quirks {
+    Clangd,
+    Pyright,
+    RustAnalyzer,
     Tsserver,
-}
-
-#[derive(Debug, Clone, Deserialize)]
-pub struct Request {
-    pub method: String,
-    pub params: Value,
-}
-
-/// A request about the file `$uri`, with what its reply may reveal.
-#[derive(Debug, Clone, Deserialize)]
-pub struct Probe {
-    #[serde(flatten)]
-    pub request: Request,
-    pub dead: Option<Pattern>,
-    /// No project includes the file.
-    pub orphan: Pattern,
-    pub mend: String,
+    TypescriptNative,
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -156,6 +148,9 @@ pub struct Database {
     folders: Vec<String>,
     /// The initialization option that names its folder.
     pub option: String,
+    /// The flag that does the same, and the environment variable that may hold more flags.
+    pub flag: String,
+    pub flags_variable: String,
     /// Files that give flags in its place.
     pub substitutes: Vec<String>,
     /// The extensions of the files that it should list.
@@ -170,35 +165,6 @@ pub struct Package {
     pub declarations: Vec<String>,
     /// A folder of build output, and the folder of sources that must lie beside it and the manifest.
     output: Option<(String, String)>,
-}
-
-#[derive(Debug, Clone, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Syntax {
-    /// A textual include; group 1 is the file.
-    pub include: Option<Pattern>,
-    /// In the hover of a name that no other file can use.
-    pub local: Option<Pattern>,
-    /// A whole macro definition; group 1 is its name.
-    pub macro_definition: Option<Pattern>,
-    /// The part of an import or re-export that holds names.
-    pub import: Option<Pattern>,
-    /// What follows a name that is being renamed; group 1 is the new name.
-    pub alias: Option<Pattern>,
-    /// The same outside any import, for this file alone.
-    pub local_alias: Option<Pattern>,
-    /// What precedes a name that is exported under another; the group that matches is the new name.
-    pub exported_as: Option<Pattern>,
-    /// What precedes a type in the definition of another type, group 1.
-    pub type_alias: Option<Pattern>,
-    /// What precedes a name that is called without brackets.
-    pub bare_call: Option<Pattern>,
-    /// What precedes the name of a function that is being declared; not if group 1 matches.
-    pub declarator: Option<Pattern>,
-    /// What precedes a name that its importers choose for themselves.
-    pub default_export: Option<Pattern>,
-    /// Such an import: the first group that matches is the name, and `from` is the module.
-    pub default_import: Option<Pattern>,
 }
 
 /// A regular expression that is compiled at its first use: most commands need none.
@@ -270,7 +236,7 @@ impl Preset {
         self.roots.iter().find_map(|rule| {
             let (RootRule::Nearest(markers) | RootRule::Outermost(markers)) = rule;
             let mut marked =
-                folder.ancestors().take_while(within).filter(|it| markers.iter().any(|m| it.join(m).exists()));
+                within_checkout(folder).take_while(within).filter(|it| markers.iter().any(|m| it.join(m).exists()));
             if let RootRule::Nearest(_) = rule { marked.next() } else { marked.last() }.map(Path::to_path_buf)
         })
     }
@@ -294,13 +260,29 @@ impl Signal {
 impl Database {
     /// The database that the server finds by itself for a file or folder.
     pub fn find(&self, path: &Path) -> Option<PathBuf> {
-        let places = path.ancestors().flat_map(|above| self.folders.iter().map(move |folder| above.join(folder)));
-        places.map(|folder| folder.join(&self.file)).find(|file| file.is_file()).map(|file| file.components().collect())
+        self.places(path).find(|file| file.is_file())
+    }
+
+    /// Where it looks, in order.
+    pub fn places(&self, path: &Path) -> impl Iterator<Item = PathBuf> {
+        let folders = within_checkout(path).flat_map(|above| self.folders.iter().map(move |folder| above.join(folder)));
+        folders.map(|folder| folder.join(&self.file).components().collect())
     }
 
     pub fn is_unit(&self, path: &Path) -> bool {
         has_extension(path, &self.units)
     }
+}
+
+/// A path and the folders above it, up to the top of a linked worktree: what lies beyond is another project's.
+pub fn within_checkout(path: &Path) -> impl Iterator<Item = &Path> {
+    std::iter::successors(Some(path), |folder| folder.parent().filter(|_| !is_linked_worktree(folder)))
+}
+
+/// Its `.git` points to a folder that has a `commondir`, as a submodule's does not.
+fn is_linked_worktree(folder: &Path) -> bool {
+    let pointer = crate::text::read_source(&folder.join(".git"));
+    pointer.is_ok_and(|pointer| folder.join(pointer.trim_start_matches("gitdir:").trim()).join("commondir").is_file())
 }
 
 fn has_extension(path: &Path, extensions: &[String]) -> bool {
@@ -311,8 +293,7 @@ impl std::ops::Deref for Pattern {
     type Target = Regex;
 
     fn deref(&self) -> &Regex {
-        self.1
-            .get_or_init(|| Regex::new(&self.0).expect("patterns come from built-in presets, and a test compiles them"))
+        self.1.get_or_init(|| Regex::new(&self.0).expect("patterns are built in, and a test compiles them"))
     }
 }
 

@@ -15,10 +15,10 @@ use super::process::Process;
 use super::protocol::ServerStatus;
 use super::session::Inbound;
 use super::{lock, worker};
+use crate::backend::{Server, report_changes};
 use crate::config::Launch;
 use crate::mux::{ClientId, Effect, Event, Mux, Setup, State, Text};
 use crate::os::files::identity;
-use crate::query::{Server, report_changes};
 use crate::search::Engine;
 use crate::text::{read_source, uri};
 

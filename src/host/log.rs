@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::sync::Mutex;
 
 use tracing_subscriber::EnvFilter;
+use tracing_subscriber::fmt::format::FmtSpan;
 
 /// At this size the log becomes the one older log that is kept.
 const MAX_LOG_BYTES: u64 = 1 << 20;
@@ -21,6 +22,7 @@ pub fn log_to_stderr() {
         .with_writer(io::stderr)
         .without_time()
         .with_target(false)
+        .with_span_events(FmtSpan::CLOSE)
         .log_internal_errors(false)
         .try_init();
 }
@@ -30,6 +32,7 @@ pub fn log_to_file(path: PathBuf) {
     _ = tracing_subscriber::fmt()
         .with_env_filter(filter("sextant=info"))
         .with_writer(file)
+        .with_span_events(FmtSpan::CLOSE)
         .log_internal_errors(false)
         .try_init();
     std::panic::set_hook(Box::new(|panic| tracing::error!("{panic}")));

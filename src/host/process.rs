@@ -16,10 +16,10 @@ use tokio::time::timeout;
 use tokio_util::codec::FramedRead;
 
 use super::outlet::Outlet;
+use crate::backend::Server;
 use crate::mux::Event;
 use crate::os::process::{Pipes, ProcessTree};
 use crate::os::socket::Reader;
-use crate::query::Server;
 use crate::wire::{Frame, Framer, Kind, Message};
 
 /// How much of stderr an error shows.

@@ -13,9 +13,10 @@ use super::instance::Instance;
 use super::protocol::ServerStatus;
 use super::upkeep::{self, Limits};
 use super::{lock, worker};
+use crate::backend::{Lease, Server};
 use crate::config::Launch;
 use crate::mux::{ClientId, is_agent};
-use crate::query::{Answer, Asker, Lease, Question, Route, Server, Servers, answer};
+use crate::query::{Answer, Asker, Question, Route, Servers, answer};
 use crate::search::Engine;
 
 pub struct Host {

@@ -16,9 +16,10 @@ use super::instance::Instance;
 use super::outlet::Outlet;
 use super::registry::Host;
 use super::worker;
+use crate::backend::{Lease, Server};
 use crate::config::Preset;
 use crate::mux::{ClientId, Event, Key, Mux, State, is_agent};
-use crate::query::{self, Asker, Lease, Located, Question, Route, Server};
+use crate::query::{self, Asker, Located, Question, Route};
 use crate::route::{self, Router};
 use crate::text::uri;
 use crate::wire::{Frame, Id, Kind, Message, code};
@@ -258,7 +259,7 @@ impl<'a> Session<'a> {
             (Kind::Request, "textDocument/diagnostic") if self.is_agent => {
                 let asker = self.asker.clone();
                 self.start_job(Some(place), message.id(), async move {
-                    vec![query::pull_for_agent(&server, client, &asker, &message).await]
+                    vec![crate::backend::pull_for_agent(&server, client, asker.timeout, &message).await]
                 });
             }
             (_, "$/cancelRequest") if self.abort(Some(place), &Id::from(&message.params()["id"])) => {

@@ -3,9 +3,9 @@
 //! The symbol in the fragment is pinned to the occurrence, and each side is aligned outwards by weighted edit
 //! distance over tokens. The sides are bounded, so an occurrence costs the same in any file.
 
-use super::lexer::{Region, Regions};
 use super::symbol::Occurrence;
-use super::words::{self, Span};
+use crate::syntax::lexer::{Region, Regions};
+use crate::syntax::words::{self, Span};
 
 /// What a missing word costs; the other costs are relative to it.
 const WORD: u32 = 120;

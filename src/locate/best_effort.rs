@@ -5,13 +5,14 @@
 
 use super::align::{self, Fit, Text};
 use super::fragment::Cleaned;
-use super::lexer::Regions;
 use super::outcome::{Match, Outcome};
 use super::problem::{Problem, Reason};
 use super::qualifier::Ranker;
 use super::symbol::{Occurrence, Symbol, occurrences, prefer_code};
-use super::syntax::Syntax;
-use super::{exact, names, words};
+use super::{exact, names};
+use crate::syntax::lexer::Regions;
+use crate::syntax::lexer::Syntax;
+use crate::syntax::words;
 use crate::text::Lines;
 
 /// The likeness, in percent, from which a fragment is near the code; is some evidence; and beats an exact comment.

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use super::symbol::Occurrence;
-use super::words::{self, Span};
+use crate::syntax::words::{self, Span};
 
 /// Every span of `source` with the fragment's tokens, overlapping ones included, in order.
 ///

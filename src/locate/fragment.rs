@@ -1,6 +1,6 @@
 //! Taking off what a model puts around the code that it quotes.
 
-use super::words::{first_word, is_space};
+use crate::syntax::words::{first_word, is_space};
 
 const ENTITIES: [(&str, &str); 6] =
     [("&lt;", "<"), ("&gt;", ">"), ("&quot;", "\""), ("&#39;", "'"), ("&#x27;", "'"), ("&amp;", "&")];

@@ -24,7 +24,6 @@ mod align;
 mod best_effort;
 mod exact;
 mod fragment;
-mod lexer;
 mod names;
 mod outcome;
 mod problem;
@@ -32,24 +31,20 @@ mod qualifier;
 mod render;
 mod strict;
 mod symbol;
-mod syntax;
 #[cfg(test)]
-mod tests;
-mod words;
+pub(crate) mod tests;
 
-use std::ops::Range;
 use std::path::Path;
 
-use lexer::Regions;
-pub(crate) use lexer::{Region, Token};
 pub(crate) use names::nearest_names;
 pub(crate) use outcome::excerpt;
 pub use outcome::{Match, Outcome, Position};
 pub use problem::{Code, Problem, Reason};
 pub use render::Format;
 pub(crate) use symbol::{Symbol, spellings};
-use syntax::Syntax;
-pub(crate) use words::{first_word, is_word};
+
+use crate::syntax::lexer::Syntax;
+use crate::syntax::words;
 
 const MAX_SYMBOL_BYTES: usize = 1 << 10;
 const MAX_FRAGMENT_BYTES: usize = 64 << 10;
@@ -110,16 +105,4 @@ fn refusal(source: &str, symbol: &str, fragment: &str) -> Option<Problem> {
         .into_iter()
         .find(|(_, size, limit)| size > limit)
         .map(|(what, size, limit)| Problem::too_large(what, size, limit))
-}
-
-/// Every token of a file. In a language that is not known, all of them are code.
-pub(crate) fn tokens<'a>(source: &'a str, path: &Path) -> impl Iterator<Item = Token> + use<'a> {
-    Regions::new(source, Syntax::certain(path)).tokens(source)
-}
-
-/// Where a file spells `name` as a whole. In a language that is not known, every place is code.
-pub(crate) fn occurrences(source: &str, path: &Path, name: &str) -> Vec<(Range<usize>, Region)> {
-    let spans = symbol::spellings(source, name);
-    let Some(regions) = spans.first().map(|_| Regions::new(source, Syntax::certain(path))) else { return Vec::new() };
-    spans.into_iter().map(|span| (span.clone(), regions.at(span.start))).collect()
 }

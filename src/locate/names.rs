@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use super::MAX_SYMBOL_BYTES;
-use super::lexer::Regions;
-use super::words::is_word;
+use crate::syntax::lexer::Regions;
+use crate::syntax::words::is_word;
 
 const MAX_NAMES: usize = 5;
 /// Longer names are compared by their beginning, since an edit distance is quadratic.

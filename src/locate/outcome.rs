@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::Options;
 use super::problem::Problem;
-use super::words::Span;
+use crate::syntax::words::Span;
 use crate::text::Lines;
 
 /// Lines of context on each side of a match, and the most bytes shown of one.

@@ -1,9 +1,9 @@
 //! Letting the `b` of `b::get`, and the brackets of `get()`, choose among occurrences.
 
 use super::align::Text;
-use super::lexer::Region;
 use super::symbol::{Symbol, spellings};
-use super::words::{self, Span, is_name};
+use crate::syntax::lexer::Region;
+use crate::syntax::words::{self, Span, is_name};
 
 const DECLARING_WORDS: &str =
     "class const enum extension for impl interface let mod module namespace object struct trait union var";

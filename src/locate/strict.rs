@@ -1,11 +1,12 @@
 //! Strict mode: the input is checked, never repaired, and every match is returned.
 
-use super::lexer::Regions;
 use super::outcome::{Match, Outcome};
 use super::problem::Problem;
 use super::symbol::{Symbol, occurrences, prefer_code};
-use super::syntax::Syntax;
-use super::{MAX_MATCHES, exact, words};
+use super::{MAX_MATCHES, exact};
+use crate::syntax::lexer::Regions;
+use crate::syntax::lexer::Syntax;
+use crate::syntax::words;
 
 pub fn locate(source: &str, symbol: &str, fragment: &str, syntax: &Syntax) -> Result<Outcome, Box<Problem>> {
     if words::is_blank(fragment) {

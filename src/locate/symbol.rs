@@ -1,7 +1,7 @@
 //! What a symbol is: reading one as a model writes it, and finding where a text spells it.
 
-use super::lexer::{Region, Regions};
-use super::words::{self, Span, first_word, is_name, is_space, is_word};
+use crate::syntax::lexer::{Region, Regions};
+use crate::syntax::words::{self, Span, first_word, is_name, is_space, is_word};
 
 const OPERATOR: &str = "operator";
 /// Longest first, so that `operator<` is not found in `operator<<`.
@@ -22,7 +22,9 @@ pub struct Symbol {
     /// Outermost first.
     pub qualifiers: Vec<String>,
     /// Whether it was written with brackets, as a call.
-    pub(super) is_call: bool,
+    pub is_call: bool,
+    /// The word before it, such as `fn` or `class`.
+    pub keyword: Option<String>,
 }
 
 /// A place where a text spells a name.
@@ -37,10 +39,19 @@ impl Symbol {
     pub fn parse(text: &str) -> Option<Self> {
         let mut rest = unwrap(text);
         let mut names = Vec::new();
-        let mut is_call = false;
-        // Go's `(*Server).Start`.
-        if let Some((receiver, method)) = rest.strip_prefix('(').and_then(|rest| rest.split_once(')')) {
+        let (mut is_call, mut keyword) = (false, None);
+        // Go's `(*Server).Start`, `net.(*Server).Start` and `func (s *Server[T]) Start`.
+        let after_package = rest.split_once(".(").filter(|(package, _)| is_name(package)).map(|(_, rest)| rest);
+        let bracketed = after_package.or(rest.strip_prefix("func").unwrap_or(rest).trim_start().strip_prefix('('));
+        if let Some((receiver, method)) = bracketed.and_then(|rest| rest.split_once(')')) {
+            let receiver = receiver.split('[').next().unwrap_or(receiver);
             names.extend(words::split(receiver).texts().rfind(|word| is_name(word)).map(str::to_owned));
+            rest = method;
+        }
+        // Rust's `<Server as Start>::start`.
+        if let Some((owner, method)) = rest.strip_prefix('<').and_then(|rest| rest.rsplit_once(">::")) {
+            let owner = owner.split(" as ").next().and_then(|owner| owner.split('<').next()).unwrap_or(owner);
+            names.extend(words::split(owner).texts().rfind(|word| is_name(word)).map(str::to_owned));
             rest = method;
         }
         while !rest.is_empty() {
@@ -62,19 +73,20 @@ impl Symbol {
                 || (rest.starts_with([' ', '*', '&']) && next.contains('('))
             {
                 names.clear();
+                keyword = Some(name);
                 continue;
             } else {
                 return None;
             }
             names.push(name);
         }
-        Some(Self { name: names.pop()?, qualifiers: names, is_call })
+        Some(Self { name: names.pop()?, qualifiers: names, is_call, keyword })
     }
 
     /// A name with nothing around it, as strict mode demands.
     pub(super) fn bare(text: &str) -> Option<Self> {
         let (name, length) = name_at(text)?;
-        (length == text.len()).then_some(Self { name, qualifiers: Vec::new(), is_call: false })
+        (length == text.len()).then_some(Self { name, qualifiers: Vec::new(), is_call: false, keyword: None })
     }
 }
 
@@ -199,7 +211,10 @@ mod tests {
         for text in ["a::b::get", "a.b?.get()", "a->b->get", "a<T>::b<U>::get", "a().b[0].get", "int a::b::get()"] {
             check(text, "a/b/get");
         }
-        check("(*Server).Start", "Server/Start");
+        for text in ["(*Server).Start", "(*Server[K, V]).Start", "net.(*Server).Start", "func (s *Server[T]) Start()"] {
+            check(text, "Server/Start");
+        }
+        check("<Server<T> as net::Start>::start", "Server/start");
         check("данные.$имя", "данные/$имя");
     }
 

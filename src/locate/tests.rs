@@ -3,7 +3,7 @@ use serde_json::{Value, json};
 
 use super::*;
 
-pub(super) fn seeded(cases: u32) -> ProptestConfig {
+pub(crate) fn seeded(cases: u32) -> ProptestConfig {
     let rng_seed = proptest::test_runner::RngSeed::Fixed(7);
     ProptestConfig { cases, rng_seed, failure_persistence: None, ..ProptestConfig::default() }
 }
@@ -173,7 +173,10 @@ fn each_format_has_its_shape() {
 
 #[test]
 fn occurrences_carry_their_region() {
-    let found = occurrences("f /* f */ \"f\" ff", "a.c".as_ref(), "f");
+    use crate::syntax::lexer::{Region, Regions};
+    let text = "f /* f */ \"f\" ff";
+    let found = symbol::occurrences(text, &Regions::new(text, Syntax::certain("a.c".as_ref())), "f");
+    let found: Vec<_> = found.into_iter().map(|it| (it.span, it.region)).collect();
     assert_eq!(found, [(0..1, Region::Code), (5..6, Region::Comment), (11..12, Region::String)]);
 }
 

@@ -53,6 +53,7 @@ pub(super) struct Document {
     pub held: Option<Text>,
     pub disk: Option<Text>,
     pub pinned: bool,
+    drafts: BTreeMap<u64, Text>,
     pub holders: BTreeMap<ClientId, Holder>,
     /// The text's hash at each version since the server last opened it.
     pub history: VecDeque<(i64, u64)>,
@@ -87,6 +88,10 @@ impl Text {
         self.hash
     }
 
+    pub fn shared(&self) -> Arc<str> {
+        self.content.clone()
+    }
+
     /// Some clients keep a byte order mark in the text, and reading the disk drops it.
     fn is_saved_as(&self, disk: Option<&Self>) -> bool {
         disk.is_some_and(|disk| self == disk || self.strip_prefix('\u{feff}') == Some(disk))
@@ -112,6 +117,8 @@ impl Document {
         let holder = match view {
             View::Client(client) => self.holders.get(&client),
             View::Query(client) => client.and_then(|client| self.holders.get(&client)).filter(|holder| !holder.saved),
+            View::Draft(draft) if self.drafts.contains_key(&draft) => return self.drafts.get(&draft),
+            View::Draft(_) => None,
         };
         match holder {
             Some(holder) => Some(&holder.text),
@@ -344,6 +351,19 @@ impl Mux {
         let (key, document) = self.enter(&uri, None);
         document.pinned = true;
         self.disk_changed(&key, text);
+    }
+
+    pub(super) fn draft(&mut self, draft: u64, key: &Key, text: Option<Text>) {
+        let Some(document) = self.documents.open.get_mut(key) else { return };
+        self.documents.shown = None;
+        match text {
+            Some(text) => _ = document.drafts.insert(draft, text),
+            None if document.drafts.remove(&draft) == document.held => {
+                let next = document.holders.values().map(|it| &it.text).next().or(document.disk.as_ref()).cloned();
+                self.hold(key, next);
+            }
+            None => {}
+        }
     }
 
     pub(super) fn unpin(&mut self, key: &Key) {

@@ -98,6 +98,8 @@ pub enum View {
     Client(ClientId),
     /// The disk, except for the unsaved text of the client that asked, if one did.
     Query(Option<ClientId>),
+    /// The disk, except for texts that the engine made up to learn something. No client ever sees them.
+    Draft(u64),
 }
 
 #[derive(Debug)]
@@ -131,6 +133,8 @@ pub enum Command {
         text: Option<Text>,
     },
     Unpin(Key),
+    /// Give a pinned file another text in one draft, or with `None` take that back.
+    Draft(u64, Key, Option<Text>),
     /// Give the server this view's texts now.
     Show(View),
     /// Make the server check a document afresh, by a new version or by closing and opening it.
@@ -230,6 +234,7 @@ impl Mux {
             Command::Tell(message) => self.send(message),
             Command::Pin { uri, text } => self.pin(uri, text),
             Command::Unpin(key) => self.unpin(&key),
+            Command::Draft(draft, key, text) => self.draft(draft, &key, text),
             Command::Show(view) => self.show(view),
             Command::Recheck { key, reopen } => self.recheck(&key, reopen),
             Command::Confirm { client, key, items } => self.confirm(client, &key, items),

@@ -260,8 +260,8 @@ impl Mux {
         let is_it = |event: &Event| matches!(event, Event::Client(from, it) if *from == client && it.kind() == Kind::Request && it.id() == id);
         if let Some((sent, pending)) = self.requests.pending.iter_mut().rev().find(|(_, it)| it.origin == origin) {
             pending.cancelled = true;
-            let frame = message.with(&["params", "id"], *sent);
-            self.send(frame);
+            let (frame, request) = (message.with(&["params", "id"], *sent), pending.message.clone());
+            self.pass_cancel(&request, frame);
         } else if let Some(at) = self.requests.retries.iter().position(|pending| pending.origin == origin) {
             if let Some(pending) = self.requests.retries.remove(at) {
                 self.reject(pending, code::CANCELLED, "the request was cancelled");
@@ -269,6 +269,13 @@ impl Mux {
         } else if let Some(at) = self.backlog.iter().position(is_it) {
             self.backlog.remove(at);
             self.tell(client, Message::error(&id, code::CANCELLED, "the request was cancelled"));
+        }
+    }
+
+    /// LSP lets a cancelled request run to its end, so a cancel that would break the server is kept from it.
+    fn pass_cancel(&mut self, request: &Message, cancel: impl Into<Frame>) {
+        if !self.setup.preset.never_cancel.iter().any(|method| method == request.method()) {
+            self.send(cancel);
         }
     }
 
@@ -293,8 +300,8 @@ impl Mux {
         let gone: Vec<i64> =
             self.requests.pending.iter().filter(|(_, it)| is_gone(&it.origin)).map(|(id, _)| *id).collect();
         for id in gone {
-            let key = self.take(id).and_then(|pending| pending.key);
-            self.send(Message::notification("$/cancelRequest", json!({"id": id})));
+            let Some(Pending { key, message, .. }) = self.take(id) else { continue };
+            self.pass_cancel(&message, Message::notification("$/cancelRequest", json!({"id": id})));
             self.retry_after(id);
             if let Some(key) = key {
                 self.next_turn(&key);

@@ -29,7 +29,12 @@ pub fn is_recent(metadata: &Metadata, now: SystemTime) -> bool {
 
 /// Whether the file may have been written after `time`. File times lag the clock by up to a timer tick.
 pub fn changed_since(path: &Path, time: SystemTime) -> bool {
-    path.metadata().ok().and_then(|metadata| changed(&metadata)).is_none_or(|at| at + Duration::from_millis(20) >= time)
+    changed_at(path).is_none_or(|at| at + Duration::from_millis(20) >= time)
+}
+
+/// When the file was last written or replaced.
+pub fn changed_at(path: &Path) -> Option<SystemTime> {
+    changed(&path.metadata().ok()?)
 }
 
 /// Tells a file or folder from another that took its name, as far as the system can.

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{Asker, Note, Outcome, Server};
+use super::{Asker, Note, Outcome};
+use crate::backend::Server;
 use crate::config::{Launch, Preset, ServerSettings};
 use crate::mux::State;
-use crate::search::Engine;
+use crate::search::{Engine, worktree_top};
 use crate::text::uri;
 
 /// The host's servers.
@@ -47,11 +48,6 @@ impl<'a> Choices<'a> {
         self.presets.iter().map(|(preset, _)| preset).filter(|preset| preset.navigates != Some(false))
     }
 
-    /// Tells one kind of file from another: the first preset that covers it.
-    pub fn kind_of(&self, file: &Path) -> Option<usize> {
-        self.presets().position(|preset| preset.covers(file))
-    }
-
     /// The server for a file, passing over those that were `rejected`.
     pub fn server(&self, host: &dyn Servers, file: &Path, rejected: &[Arc<Server>]) -> Outcome<Arc<Server>> {
         let is_usable = |server: &Arc<Server>| !rejected.iter().any(|other| Arc::ptr_eq(other, server));
@@ -60,16 +56,20 @@ impl<'a> Choices<'a> {
             (server.mux().client_count() == 0, std::cmp::Reverse(server.launch.root.components().count()))
         });
         let folder = self.home_of(file);
+        let worktree = worktree_top(&folder).filter(|top| !self.asker.project().starts_with(top));
         let mut missing = None;
         for (preset, may_start) in self.presets.iter().filter(|(preset, _)| preset.fits(file)) {
             let marked = preset.root(&folder, None);
             // OpenCode's own client may take the opened directory for its root, and can then share this server.
-            let is_wide = preset.finds_projects && self.asker.may_start && self.asker.scope.directories.is_empty();
+            let is_wide = preset.finds_projects
+                && self.asker.may_start
+                && self.asker.scope.directories.is_empty()
+                && worktree.is_none();
             let has_own_tools =
                 |marked: &Path| preset.local.iter().any(|folder| marked.join(folder).with_file_name("").is_dir());
             let root =
                 marked.clone().filter(|it| !is_wide || !it.starts_with(self.asker.project()) || has_own_tools(it));
-            let root = root.unwrap_or_else(|| self.fallback_root(&folder));
+            let root = root.or(worktree.clone()).unwrap_or_else(|| self.fallback_root(&folder));
             let launch = self.asker.caller.launch(preset.clone(), &root, &root, Value::Null);
             let covers = |server: &&Arc<Server>| server.launch.serves(&folder, marked.as_deref());
             let is_chosen = self.asker.caller.has_settings_for(preset) || !preset.is_as_built_in();

@@ -7,11 +7,8 @@ use std::time::Duration;
 use memchr::memmem::Finder;
 use serde_json::{Value, json};
 
-use super::clock::Clock;
-use super::inquiry::{Inquiry, Pin};
-use super::outline::bare_name;
-use super::source::{Spot, location};
-use super::{Server, fresh};
+use super::ops::container_of;
+use crate::backend::{Backend, Clock, FilePosition, Pin, Server, ServerSession, bare_name, refresh_open};
 use crate::locate::{Options, Outcome, locate};
 use crate::mux::{ClientId, View};
 use crate::text::read_source;
@@ -59,7 +56,8 @@ pub fn locate_request(servers: &[(Arc<Server>, ClientId)], request: &Message) ->
     let Some((first, client)) = holder.or(servers.first()) else {
         return Err(Message::error(&request.id(), code::REQUEST_FAILED, "no server is running"));
     };
-    let source = Inquiry::new(first, View::Client(*client), Clock::start(ENRICH_WITHIN), &|_| {}).source_of(&spelling);
+    let session = ServerSession::unsynced(first, View::Client(*client), Clock::start(ENRICH_WITHIN), &|_| {});
+    let source = session.workspace().source_of(&spelling);
     let options = Options::best_effort().for_path(Path::new(&spelling));
     let outcome = match source.exists {
         true => locate(&source.text, &symbol, &fragment, options),
@@ -75,12 +73,12 @@ pub fn locate_request(servers: &[(Arc<Server>, ClientId)], request: &Message) ->
             json!({"code": code::INVALID_PARAMS, "message": error.message, "data": error}),
         ));
     }
-    let position = source.at(outcome.matches.first().map_or(0, |found| found.offset)).position();
+    let position = session.lsp_position(&source.at(outcome.matches.first().map_or(0, |found| found.offset)));
     if let Some(fields) = params.as_object_mut() {
         fields.retain(|key, _| key != "symbol" && key != "fragment");
-        fields.insert("position".into(), json!(position));
+        fields.insert("position".into(), position.clone());
     }
-    servers.iter().for_each(|(server, _)| fresh::refresh_open(server));
+    servers.iter().for_each(|(server, _)| refresh_open(server));
     let unopened =
         servers.iter().filter(|(server, client)| server.mux().unsaved(&source.key, View::Client(*client)).is_none());
     Ok(Located {
@@ -89,42 +87,41 @@ pub fn locate_request(servers: &[(Arc<Server>, ClientId)], request: &Message) ->
             "sextant/located",
             json!({"id": request.id().value(), "position": position, "warnings": outcome.warnings}),
         ),
-        _pins: unopened.map(|(server, _)| Pin::new(server, &source, false)).collect(),
+        _pins: unopened.map(|(server, _)| Pin::new(server, &source)).collect(),
     })
 }
 
 /// Gives each location in a reply its source line and container.
 pub async fn enrich(server: &Arc<Server>, client: ClientId, reply: Message) -> Message {
     let Ok(mut result) = reply.outcome() else { return reply };
-    let inquiry = Inquiry::new(server, View::Client(client), Clock::start(ENRICH_WITHIN), &|_| {});
-    let mut locations = Vec::new();
-    collect(&mut result, &mut locations);
-    let located: Vec<(Spot, &mut Value)> =
-        locations.into_iter().filter_map(|value| Some((inquiry.spot(value)?, value))).collect();
-    let unnamed = located.iter().filter(|(_, value)| !value["containerName"].is_string());
-    inquiry.learn_outlines(&unnamed.map(|(spot, _)| spot.clone()).collect::<Vec<_>>()).await;
+    let session = ServerSession::unsynced(server, View::Client(client), Clock::start(ENRICH_WITHIN), &|_| {});
+    let mut located = Vec::new();
+    collect(&session, &mut result, &mut located);
     if located.is_empty() {
         return reply;
     }
-    for (spot, value) in located.into_iter().filter(|(spot, _)| spot.source.exists) {
-        let container = value["containerName"].as_str().map(bare_name).or_else(|| inquiry.container(&spot));
-        value["sextant"] = json!({"text": spot.line_text(), "container": container});
+    for (position, value) in located.into_iter().filter(|(position, _)| position.source.exists) {
+        let container = match value["containerName"].as_str() {
+            Some(name) => Some(bare_name(name)),
+            None => container_of(&session, &position).await,
+        };
+        value["sextant"] = json!({"text": position.line_text(), "container": container});
     }
     reply.with(&["result"], result).into()
 }
 
-fn collect<'v>(value: &'v mut Value, locations: &mut Vec<&'v mut Value>) {
-    if location(value).is_some() {
-        return locations.push(value);
+fn collect<'v>(session: &ServerSession, value: &'v mut Value, locations: &mut Vec<(FilePosition, &'v mut Value)>) {
+    if let Some(position) = session.position_in_result(value) {
+        return locations.push((position, value));
     }
     match value {
-        Value::Array(items) => items.iter_mut().for_each(|item| collect(item, locations)),
+        Value::Array(items) => items.iter_mut().for_each(|item| collect(session, item, locations)),
         // `data` and `arguments` go back to the server as they came.
         Value::Object(fields) => {
             fields
                 .iter_mut()
                 .filter(|(key, _)| *key != "data" && *key != "arguments")
-                .for_each(|(_, field)| collect(field, locations));
+                .for_each(|(_, field)| collect(session, field, locations));
         }
         _ => {}
     }

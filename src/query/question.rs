@@ -10,6 +10,7 @@ use crate::config::{Caller, Settings};
 use crate::locate::nearest_names;
 use crate::search::Scope;
 use crate::text::clip;
+use crate::wire::each;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -25,6 +26,7 @@ pub enum Operation {
     OutgoingCalls,
     GoToTypeDefinition,
     Diagnostics,
+    ReadSymbol,
 }
 
 /// The parameters of the `lsp` tool.
@@ -37,6 +39,12 @@ pub struct Question {
     pub fragment: Option<String>,
     pub limit: Option<usize>,
     pub offset: Option<usize>,
+    /// For `readSymbol`: the names after the first.
+    pub more_symbols: Vec<String>,
+    /// In place of a symbol: a line and a column of the file, from 1.
+    pub position: Option<(usize, usize)>,
+    /// Only results at or below it are given.
+    pub path: Option<String>,
 }
 
 /// Where a question comes from. The daemon knows none of this by itself.
@@ -55,7 +63,7 @@ pub struct Asker {
 }
 
 impl Operation {
-    pub const ALL: [Self; 11] = [
+    pub const ALL: [Self; 12] = [
         Self::GoToDefinition,
         Self::FindReferences,
         Self::Hover,
@@ -67,6 +75,7 @@ impl Operation {
         Self::OutgoingCalls,
         Self::GoToTypeDefinition,
         Self::Diagnostics,
+        Self::ReadSymbol,
     ];
 
     pub fn name(self) -> &'static str {
@@ -82,21 +91,13 @@ impl Operation {
             Self::OutgoingCalls => "outgoingCalls",
             Self::GoToTypeDefinition => "goToTypeDefinition",
             Self::Diagnostics => "diagnostics",
+            Self::ReadSymbol => "readSymbol",
         }
     }
 
-    /// The request without which a server cannot do it.
-    pub(super) fn needs(self) -> Option<&'static str> {
-        Some(match self {
-            Self::GoToDefinition | Self::OutgoingCalls => "textDocument/definition",
-            Self::FindReferences | Self::IncomingCalls => "textDocument/references",
-            Self::Hover => "textDocument/hover",
-            Self::DocumentSymbol => "textDocument/documentSymbol",
-            Self::GoToImplementation => "textDocument/implementation",
-            Self::PrepareCallHierarchy => "textDocument/prepareCallHierarchy",
-            Self::GoToTypeDefinition => "textDocument/typeDefinition",
-            Self::WorkspaceSymbol | Self::Diagnostics => return None,
-        })
+    /// Whether it makes sense only for something that is called.
+    pub(super) fn is_about_calls(self) -> bool {
+        matches!(self, Self::PrepareCallHierarchy | Self::IncomingCalls | Self::OutgoingCalls)
     }
 
     /// Whether it is about a whole file.
@@ -119,6 +120,12 @@ impl Operation {
 }
 
 impl Question {
+    /// With nothing else given.
+    pub fn of(operation: Operation) -> Self {
+        let (file_path, symbol, fragment, limit, offset, more_symbols, position, path) = Default::default();
+        Self { operation, file_path, symbol, fragment, limit, offset, more_symbols, position, path }
+    }
+
     /// Reads a tool call. Models send `null` or `""` for what they leave out, and numbers as strings.
     pub fn from_json(parameters: &Value) -> Result<Self, String> {
         let text = |key: &str| match &parameters[key] {
@@ -134,10 +141,25 @@ impl Question {
                 number.map(Some).ok_or_else(|| format!("`{key}` must be a whole number, 0 or more."))
             }
         };
+        let operation = Operation::parse(&text("operation")?.unwrap_or_default())?;
+        let mut symbols: Vec<String> = text("symbol")?.into_iter().collect();
+        for name in each(&parameters["symbols"]) {
+            let name = name.as_str().ok_or("`symbols` must be a list of names.")?;
+            symbols.extend(
+                (!name.trim().is_empty() && !symbols.iter().any(|known| known == name)).then(|| name.to_owned()),
+            );
+        }
+        if symbols.len() > 1 && operation != Operation::ReadSymbol {
+            return Err("Only readSymbol takes several names. Give one, as `symbol`.".to_owned());
+        }
+        let mut symbols = symbols.into_iter();
         Ok(Self {
-            operation: Operation::parse(&text("operation")?.unwrap_or_default())?,
+            operation,
             file_path: text("filePath")?,
-            symbol: text("symbol")?,
+            symbol: symbols.next(),
+            more_symbols: symbols.collect(),
+            position: number("line")?.filter(|line| *line > 0).zip(Some(number("character")?.unwrap_or(0))),
+            path: text("path")?,
             fragment: text("fragment")?,
             limit: number("limit")?,
             offset: number("offset")?,

@@ -90,10 +90,7 @@ mod tests {
     #[test]
     fn the_lsp_tool_offers_every_operation() {
         let tool: Value = serde_json::from_str(include_str!("../../plugin/tools/lsp.json")).unwrap();
-        let mut names = Operation::ALL.map(|it| it.name()).to_vec();
-        names.push("readSymbol");
-        names.dedup();
-        assert_eq!(tool["parameters"]["properties"]["operation"]["enum"], json!(names));
+        assert_eq!(tool["parameters"]["properties"]["operation"]["enum"], json!(Operation::ALL.map(|it| it.name())));
     }
 
     #[test]

@@ -8,6 +8,11 @@ pub const MAX_SOURCE_BYTES: u64 = 64 << 20;
 
 /// Reads a regular file as text. Folders, pipes, devices and oversized files are refused without being read.
 pub fn read_source(path: &Path) -> Result<String> {
+    read_bytes(path).map(|bytes| decode(&bytes))
+}
+
+/// The same file as it is stored.
+pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
     let metadata = path.metadata()?;
     if metadata.is_dir() {
         return Err(Error::new(ErrorKind::IsADirectory, "it is a folder"));
@@ -21,7 +26,7 @@ pub fn read_source(path: &Path) -> Result<String> {
     }
     let mut bytes = Vec::with_capacity(metadata.len() as usize);
     std::fs::File::open(path)?.take(MAX_SOURCE_BYTES).read_to_end(&mut bytes)?;
-    Ok(decode(&bytes))
+    Ok(bytes)
 }
 
 /// UTF-8, or what a byte order mark names. The mark is dropped; bytes that fit neither become U+FFFD.

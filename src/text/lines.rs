@@ -28,6 +28,18 @@ pub enum Encoding {
     Utf32,
 }
 
+/// What ends a line for a server. Not all count as LSP says.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LineEnds {
+    #[default]
+    Lsp,
+    /// A lone `\r` ends nothing.
+    LineFeed,
+    /// U+2028 and U+2029 end lines too.
+    Unicode,
+}
+
 /// A line and a column as people count them: from 1, the column in UTF-16 units.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Place {
@@ -41,6 +53,21 @@ impl Lines {
         let ends = memchr::memchr2_iter(b'\n', b'\r', bytes)
             .filter(|&at| bytes[at] == b'\n' || bytes.get(at + 1) != Some(&b'\n'));
         Self { starts: std::iter::once(0).chain(ends.map(|at| at + 1)).collect(), milestones: OnceLock::new() }
+    }
+
+    /// The lines as a server counts them; `None` where they are these.
+    pub fn ending_at(&self, text: &str, ends: LineEnds) -> Option<Self> {
+        let mut starts = self.starts.clone();
+        match ends {
+            LineEnds::Lsp => {}
+            LineEnds::LineFeed => starts.retain(|start| !text[..*start].ends_with('\r')),
+            LineEnds::Unicode if text.is_ascii() => {}
+            LineEnds::Unicode => {
+                starts.extend(text.match_indices(['\u{2028}', '\u{2029}']).map(|(at, end)| at + end.len()));
+                starts.sort_unstable();
+            }
+        }
+        (starts.len() != self.starts.len()).then(|| Self { starts, milestones: OnceLock::new() })
     }
 
     /// How many lines there are, counting the empty one after a final line end.

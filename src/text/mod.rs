@@ -7,8 +7,8 @@ mod file;
 mod lines;
 pub mod uri;
 
-pub use file::{MAX_SOURCE_BYTES, read_source};
-pub use lines::{Encoding, Lines, apply_change};
+pub use file::{MAX_SOURCE_BYTES, decode, read_bytes, read_source};
+pub use lines::{Encoding, LineEnds, Lines, Place, apply_change};
 pub use lsp_types::Position;
 
 /// `text` cut to at most `limit` characters, with `...` where something was cut.

@@ -23,12 +23,8 @@ pub async fn servers(report: &mut Report, settings: &Settings, scope: &Scope, la
     let link = Link::new();
     let answers = join_all(languages.iter().map(|language| {
         let question = Question {
-            operation: Operation::DocumentSymbol,
             file_path: Some(language.sample.to_string_lossy().into_owned()),
-            symbol: None,
-            fragment: None,
-            limit: None,
-            offset: None,
+            ..Question::of(Operation::DocumentSymbol)
         };
         link.query(Asker::new(settings, scope), question, |_| {})
     }));

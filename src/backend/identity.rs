@@ -1,0 +1,205 @@
+//! What the name at a position refers to. It is remembered until something that it depends on changes.
+
+use std::sync::Arc;
+
+use futures_util::future::try_join_all;
+
+use super::lsp::Many;
+use super::source::by_file;
+use super::{Feature, FilePosition, Reply, ServerSession, Source, files_of, lock};
+use crate::mux::View;
+
+/// How many questions about names wait at the server at once.
+const IN_FLIGHT: usize = 64;
+
+/// With neither an id nor a definition, the server cannot tell.
+#[derive(Debug, Clone, Default)]
+pub struct SymbolIdentity {
+    /// The server's own names for the symbol. Where it gives them, they alone decide.
+    pub ids: Vec<Arc<str>>,
+    /// For a constructor or destructor, the id of its class.
+    pub class: Option<Arc<str>>,
+    /// Where it is declared or defined, as far as this file shows.
+    pub definitions: Vec<FilePosition>,
+    /// The one among them that has the body, where the server tells them apart.
+    pub body: Option<FilePosition>,
+    /// Imports that the server did not follow further.
+    pub dead_ends: Vec<FilePosition>,
+    /// What the server calls the type or namespace that it belongs to.
+    pub owner: Option<Arc<str>>,
+    pub is_macro: bool,
+    /// No other function can name it.
+    pub is_local: bool,
+    /// What the server missed in this file, such as a header, so that it may have guessed.
+    pub gap: Option<Arc<str>>,
+}
+
+impl SymbolIdentity {
+    pub fn is_unknown(&self) -> bool {
+        self.ids.is_empty() && self.definitions.is_empty()
+    }
+
+    /// Whether the two are one symbol.
+    pub fn meets(&self, other: &Self) -> bool {
+        match self.ids.is_empty() || other.ids.is_empty() {
+            true => self.definitions.iter().any(|own| other.definitions.contains(own)),
+            false => self.ids.iter().any(|own| other.ids.contains(own)),
+        }
+    }
+
+    /// Whether this is a constructor or destructor of the class `other`.
+    pub fn constructs(&self, other: &Self) -> bool {
+        self.class.as_ref().is_some_and(|class| other.ids.contains(class))
+    }
+
+    /// From what `textDocument/definition` gave. A module is defined at its very start, whatever stands there.
+    pub fn defined_at(places: impl IntoIterator<Item = FilePosition>) -> Self {
+        let is_dead_end =
+            |place: &FilePosition| place.offset > 0 && place.syntax().import_around(place.offset).is_some();
+        let (dead_ends, definitions) = places.into_iter().partition(is_dead_end);
+        Self { definitions, dead_ends, ..Self::default() }
+    }
+}
+
+impl ServerSession<'_> {
+    #[tracing::instrument(level = "debug", skip_all, fields(positions = positions.len()))]
+    pub(super) async fn identify(&self, positions: &[FilePosition]) -> Reply<Vec<SymbolIdentity>> {
+        let mut known = self.recall(positions).await?;
+        let missing: Vec<FilePosition> =
+            positions.iter().zip(&known).filter(|(_, it)| it.is_none()).map(|(it, _)| it.clone()).collect();
+        let files: Vec<&[FilePosition]> = by_file(&missing).collect();
+        let mut gaps = known.iter_mut().filter(|known| known.is_none());
+        for batch in files.chunks(self.batch_size()).map(<[_]>::concat) {
+            let found = self.quirks.identities(self, &batch).await?;
+            self.remember(&batch, &found);
+            found.into_iter().zip(&mut gaps).for_each(|(identity, gap)| *gap = Some(identity));
+        }
+        Ok(known.into_iter().map(Option::unwrap_or_default).collect())
+    }
+
+    /// What earlier questions learnt, where it still holds.
+    pub(super) async fn recall(&self, positions: &[FilePosition]) -> Reply<Vec<Option<SymbolIdentity>>> {
+        if !self.shares_memory() {
+            return Ok(vec![None; positions.len()]);
+        }
+        self.forget_outdated(files_of(positions)).await?;
+        let mut known = Vec::with_capacity(positions.len());
+        for in_file in by_file(positions) {
+            let (source, memory) = (&in_file[0].source, self.server.memory());
+            let learnt = memory.process.identities.get(&source.path);
+            let learnt = learnt.filter(|it| (it.text, it.generation) == (source.text.hash(), self.generation));
+            known.extend(in_file.iter().map(|position| learnt?.identities.get(&position.offset).cloned()));
+        }
+        let is_current = |place: &FilePosition| self.workspace.source(place.path()).text == place.source.text;
+        Ok(known
+            .into_iter()
+            .map(|it| it.filter(|it| it.definitions.iter().chain(&it.dead_ends).all(is_current)))
+            .collect())
+    }
+
+    /// What was learnt of these files is afterwards either of this question's generation, or dropped.
+    pub(super) async fn forget_outdated(&self, files: Vec<Arc<Source>>) -> Reply<()> {
+        let older: Vec<(Arc<Source>, u64)> = {
+            let learnt = &self.server.memory().process.identities;
+            let aged = files.into_iter().filter_map(|file| learnt.get(&file.path).map(|it| (file, it.generation)));
+            aged.filter(|(_, generation)| *generation < self.generation).collect()
+        };
+        let behind = self.are_behind(older.clone()).await?;
+        let learnt = &mut self.server.memory().process.identities;
+        for ((file, generation), is_behind) in older.into_iter().zip(behind) {
+            match learnt.get_mut(&file.path).filter(|it| it.generation == generation) {
+                Some(_) if is_behind => _ = learnt.remove(&file.path),
+                Some(learnt) => learnt.generation = self.generation,
+                None => {}
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn remember(&self, positions: &[FilePosition], identities: &[SymbolIdentity]) {
+        if !self.shares_memory() || !self.is_sound() {
+            return;
+        }
+        let process = &mut self.server.memory().process;
+        for (position, identity) in positions.iter().zip(identities) {
+            let learnt = process.learnt(position.path(), position.source.text.hash(), self.generation, 1);
+            learnt.identities.insert(position.offset, identity.clone());
+        }
+    }
+
+    /// Asks for definitions in as cheap a way as works: unopened, then open, then with build conditions lifted.
+    pub(super) async fn identities_by_definition(&self, positions: &[FilePosition]) -> Reply<Vec<SymbolIdentity>> {
+        let mut found = vec![SymbolIdentity::default(); positions.len()];
+        if !self.can(Feature::Definition) {
+            return Ok(found);
+        }
+        let launch = &self.server.launch;
+        let is_direct =
+            |it: &FilePosition| launch.preset.reads_unopened && !it.is_skewed() && it.path().starts_with(&launch.root);
+        self.define(self.view, positions, &mut found, is_direct).await?;
+        let understood = files_of(positions.iter().zip(&found).filter(|(_, it)| !it.is_unknown()).map(|(it, _)| it));
+        let is_open = |it: &FilePosition| self.server.mux().version(&it.source.key).is_some();
+        let was_asked =
+            |it: &FilePosition| is_direct(it) && (is_open(it) || understood.iter().any(|file| file.path == it.path()));
+        let unread = files_of(positions.iter().filter(|it| !was_asked(it)));
+        unread.iter().for_each(|file| self.follow_inputs_of(file));
+        let _pins = self.open_all(&unread).await?;
+        self.define(self.view, positions, &mut found, |it| unread.iter().any(|file| file.path == it.path())).await?;
+
+        let unknown = files_of(positions.iter().zip(&found).filter(|(_, it)| it.is_unknown()).map(|(it, _)| it));
+        let switching: Vec<_> = unknown.iter().flat_map(|file| self.quirks.switching_files(self, file)).collect();
+        if switching.iter().any(|file| file.syntax.conditions().next().is_some()) {
+            let entered: Vec<_> = lock(&self.held).values().map(|(file, _)| file.clone()).collect();
+            let all = entered.iter().flat_map(|file| self.quirks.switching_files(self, file)).chain(switching);
+            let files = files_of(&all.map(|file| file.at(0)).collect::<Vec<_>>());
+            let draft =
+                self.draft(files.into_iter().filter_map(|file| Some((file.clone(), unconditional(&file)?))).collect());
+            self.define(draft.view, positions, &mut found, |_| true).await?;
+        }
+        Ok(found)
+    }
+
+    /// Fills in the chosen identities that are still unknown.
+    async fn define(
+        &self,
+        view: View,
+        positions: &[FilePosition],
+        found: &mut [SymbolIdentity],
+        is_chosen: impl Fn(&FilePosition) -> bool,
+    ) -> Reply<()> {
+        let mut open: Vec<_> =
+            positions.iter().zip(found).filter(|(position, it)| it.is_unknown() && is_chosen(position)).collect();
+        for batch in open.chunks_mut(IN_FLIGHT) {
+            let mut asked = Vec::new();
+            for (position, _) in batch.iter() {
+                asked.push(self.quirks.definition_in(self, view, position));
+            }
+            // A refusal leaves the name unknown, which is a doubt of its own.
+            let lenient = |asked| async {
+                let places: Reply<Vec<FilePosition>> = asked.await;
+                places.or_else(|fault| if fault.is_refusal() { Ok(Vec::new()) } else { Err(fault) })
+            };
+            let replies = try_join_all(asked.into_iter().map(lenient)).await?;
+            for ((_, identity), places) in batch.iter_mut().zip(replies) {
+                **identity = SymbolIdentity::defined_at(places);
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) async fn ask_definition(&self, view: View, position: &FilePosition) -> Reply<Vec<FilePosition>> {
+        let Many(all): Many = self.ask_in(view, Feature::Definition.method(), self.at(position)).await?;
+        Ok(all.iter().filter_map(|located| self.position_of(located)).collect())
+    }
+}
+
+/// The text with its build tags and `cfg` attributes blanked, and every other position kept; `None` if it has none.
+pub(super) fn unconditional(source: &Source) -> Option<String> {
+    let (mut text, mut kept) = (String::new(), 0);
+    for span in source.syntax.conditions() {
+        text.push_str(&source.text[kept..span.start]);
+        text.extend(source.text[span.clone()].chars().map(|it| if it.is_whitespace() { it } else { ' ' }));
+        kept = span.end;
+    }
+    (kept > 0).then(|| text + &source.text[kept..])
+}

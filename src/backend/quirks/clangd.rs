@@ -1,0 +1,260 @@
+//! clangd parses each file alone, under the flags of a compilation database, and guesses where it cannot resolve.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use futures_util::future::try_join_all;
+use serde::Deserialize;
+
+use super::{Quirks, Session, clangd_index};
+use crate::backend::diagnostics::Published;
+use crate::backend::lsp::{Located, Many};
+use crate::backend::source::by_file;
+use crate::backend::{Doubt, Feature, FilePosition, Listing, Reply, Report, Source, SymbolIdentity, needle};
+use crate::config::{Launch, within_checkout};
+use crate::mux::Checked;
+use crate::search::database_sources;
+use crate::syntax::Kind;
+use crate::text::{LineEnds, read_source};
+
+/// Unlike `textDocument/definition`, it never guesses from the spelling.
+const SYMBOL_INFO: &str = "textDocument/symbolInfo";
+
+pub struct Clangd;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct SymbolInfo {
+    name: Option<String>,
+    container_name: Option<String>,
+    usr: Option<String>,
+    declaration_range: Option<Located>,
+    definition_range: Option<Located>,
+}
+
+#[async_trait]
+impl Quirks for Clangd {
+    fn inputs(&self, launch: &Launch, source: &Source) -> Vec<PathBuf> {
+        let (Some(kind), Some(folder)) = (&launch.preset.database, source.path.parent()) else { return Vec::new() };
+        let mut places: Vec<PathBuf> =
+            launch.database.clone().map_or_else(|| kind.places(folder).collect(), |it| vec![it]);
+        places.truncate(places.iter().position(|place| place.is_file()).map_or(usize::MAX, |found| found + 1));
+        places.extend(settings_files(&source.path).filter_map(|file| named_database(&file, &kind.file)));
+        places
+    }
+
+    fn line_ends_of_requests(&self) -> Option<LineEnds> {
+        Some(LineEnds::LineFeed)
+    }
+
+    fn why_unchecked(&self, _: &Source) -> &'static str {
+        "a `.clangd` file suppresses its diagnostics"
+    }
+
+    async fn check_project(&self, session: &Session<'_>, source: &Arc<Source>) -> Reply<()> {
+        let (Some(kind), path) = (&session.server.launch.preset.database, &source.path) else { return Ok(()) };
+        let Some(file) = database_for(session, path) else {
+            // A library's header is read as part of the project that uses it.
+            let has_flags = |path: &Path| {
+                within_checkout(path).any(|it| kind.substitutes.iter().any(|name| it.join(name).is_file()))
+            };
+            let root = session.server.launch.root.join(&kind.file);
+            let is_library =
+                !session.workspace.has(path) && (has_flags(&root) || database_for(session, &root).is_some());
+            if !has_flags(path) && !is_library {
+                session.doubt(Doubt::NoDatabase {
+                    file: kind.file.clone(),
+                    source: path.clone(),
+                    mend: kind.mend.clone(),
+                });
+            }
+            return Ok(());
+        };
+        match session.clock.blocking("reading the compilation database", move |_| database_sources(&file)).await? {
+            Err(problem) => session.doubt(Doubt::BrokenDatabase(problem)),
+            Ok(listed) if kind.is_unit(path) && !listed.contains(path) => {
+                let mend =
+                    format!("Unless another unit includes it, add it to the build and generate {} again", kind.file);
+                session.note_inferred(path, &mend);
+            }
+            Ok(_) => {}
+        }
+        Ok(())
+    }
+
+    async fn is_built(&self, session: &Session<'_>, source: &Arc<Source>) -> Reply<bool> {
+        let is_unit = session.server.launch.preset.database.as_ref().is_some_and(|kind| kind.is_unit(&source.path));
+        Ok(!is_unit || listed_with(session, &source.path).await?.is_none_or(|listed| listed.contains(&source.path)))
+    }
+
+    async fn identities(&self, session: &Session<'_>, positions: &[FilePosition]) -> Reply<Vec<SymbolIdentity>> {
+        let in_file = async |positions: &[FilePosition]| {
+            let source = &positions[0].source;
+            if !session.server.launch.preset.covers(&source.path) && session.workspace.has(&source.path) {
+                return Ok(vec![SymbolIdentity::default(); positions.len()]);
+            }
+            let _pin = session.open(source).await?;
+            let (gap, mut found) = (missing_header(session, source), Vec::new());
+            for batch in positions.chunks(64) {
+                found.extend(try_join_all(batch.iter().map(|position| identity(session, position))).await?);
+            }
+            Ok(found.into_iter().map(|identity| SymbolIdentity { gap: gap.clone(), ..identity }).collect::<Vec<_>>())
+        };
+        let mut files = Vec::new();
+        for positions in by_file(positions) {
+            files.push(in_file(positions));
+        }
+        Ok(try_join_all(files).await?.concat())
+    }
+
+    /// Its index holds one definition for a name, whichever file it read last, so the text is searched for all.
+    async fn definitions(&self, session: &Session<'_>, position: &FilePosition) -> Reply<Vec<FilePosition>> {
+        let own = session.identify(std::slice::from_ref(position)).await?.pop().unwrap_or_default();
+        if let Some(body) = own.body {
+            return Ok(vec![body]);
+        }
+        let Some(declared) = own.definitions.first() else {
+            let _pin = session.open(&position.source).await?;
+            return session.locations(Feature::Definition, position).await;
+        };
+        let is_whole = declared.declaration().is_some_and(|it| it.has_body && it.kind != Kind::Field);
+        if is_whole || !session.workspace.has(declared.path()) {
+            return Ok(vec![declared.clone()]);
+        }
+        let bodies = bodies(session, declared, &own).await?;
+        if !bodies.is_empty() {
+            return Ok(bodies);
+        }
+        // A macro may paste the name of the definition.
+        let pasted = clangd_index::definitions(session, position).await?;
+        Ok(pasted
+            .into_iter()
+            .find(|it| it.word() != declared.word())
+            .into_iter()
+            .chain([declared.clone()])
+            .take(1)
+            .collect())
+    }
+
+    async fn references(&self, session: &Session<'_>, anchor: &FilePosition, hits: &[FilePosition]) -> Reply<Listing> {
+        clangd_index::references(session, anchor, hits).await
+    }
+
+    async fn report(&self, session: &Session<'_>, source: &Arc<Source>) -> Reply<Report> {
+        let may_suppress =
+            settings_files(&source.path).any(|file| read_source(&file).is_ok_and(|it| it.contains("Suppress")));
+        let mut report = session.report(source, may_suppress).await?;
+        if !report.has_errors()
+            && !self.is_built(session, source).await?
+            && source.syntax.declarations().iter().all(|it| source.syntax.is_conditional(it.name.start))
+            && !source.syntax.declarations().is_empty()
+        {
+            report.unchecked = Some("the build does not list it, and all of it lies under an `#if`".to_owned());
+        }
+        Ok(report)
+    }
+}
+
+/// The compilation database that the server uses for a file.
+pub(super) fn database_for(session: &Session<'_>, path: &Path) -> Option<PathBuf> {
+    let launch = &session.server.launch;
+    let kind = launch.preset.database.as_ref()?;
+    let named = || settings_files(path).find_map(|file| named_database(&file, &kind.file));
+    launch.database.clone().or_else(named).or_else(|| kind.find(path.parent()?))
+}
+
+/// The units of the file's database; `None` without one that can be read.
+pub(super) async fn listed_with(session: &Session<'_>, path: &Path) -> Reply<Option<Arc<HashSet<PathBuf>>>> {
+    let Some(file) = database_for(session, path) else { return Ok(None) };
+    session.clock.blocking("reading the compilation database", move |_| database_sources(&file).ok()).await
+}
+
+fn settings_files(path: &Path) -> impl Iterator<Item = PathBuf> {
+    within_checkout(path).skip(1).map(|folder| folder.join(".clangd")).filter(|file| file.is_file())
+}
+
+/// What `CompilationDatabase` in a `.clangd` file names.
+fn named_database(settings: &Path, name: &str) -> Option<PathBuf> {
+    let text = read_source(settings).ok()?;
+    let mut lines = text.lines().map(|line| line.split('#').next().unwrap_or_default());
+    let folder = lines.find_map(|line| line.split_once("CompilationDatabase:"))?.1.split([',', '}']).next()?;
+    let folder = folder.trim().trim_matches(['"', '\'']);
+    (!["Ancestors", "None", ""].contains(&folder)).then(|| settings.with_file_name(folder).join(name))
+}
+
+fn missing_header(session: &Session<'_>, source: &Source) -> Option<Arc<str>> {
+    let Checked::Yes(items) = session.server.mux().checked(&source.key, &source.text) else { return None };
+    let mut published = items.into_iter().filter_map(|item| Published::deserialize(item).ok());
+    Some(published.find(|it| it.has_code("pp_file_not_found"))?.message.lines().next()?.into())
+}
+
+/// The file must be open.
+async fn identity(session: &Session<'_>, position: &FilePosition) -> Reply<SymbolIdentity> {
+    let mut symbols = match session.ask::<Many<SymbolInfo>>(SYMBOL_INFO, session.at(position)).await {
+        Err(fault) if fault.is_refusal() => Vec::new(),
+        symbols => symbols?.0,
+    };
+    // A position can name more, such as the type behind an alias, or the macro that it stands in.
+    if !position.word().is_empty() {
+        symbols.retain(|it| it.name.as_deref().is_some_and(|name| needle(name) == position.word()));
+    }
+    let place = |located: &Option<Located>| session.position_of(located.as_ref()?);
+    let ids: Vec<Arc<str>> = symbols.iter().filter_map(|it| it.usr.as_deref()).map(Arc::from).collect();
+    let mut definitions: Vec<_> =
+        symbols.iter().flat_map(|it| [&it.declaration_range, &it.definition_range]).filter_map(place).collect();
+    definitions.dedup();
+    let is_macro = ids.iter().any(|id| id.contains("@macro@"));
+    // A specialization has an id of its own, and its definition is its template.
+    let is_specialization = definitions.contains(position) && position.after().starts_with('<');
+    if is_macro || is_specialization {
+        definitions.extend(session.ask_definition(session.view, position).await?);
+    }
+    let class = ids.iter().find_map(|id| {
+        let (class, member) = id.rsplit_once("@F@")?;
+        let name = member.trim_start_matches('~').split('#').next()?;
+        class.split('@').any(|part| part.split('>').next() == Some(name)).then(|| class.into())
+    });
+    // The id of a local holds its offset in its file.
+    let is_local = !is_macro
+        && !ids.is_empty()
+        && ids
+            .iter()
+            .all(|id| id.split('@').nth(1).is_some_and(|part| part.parse::<u64>().is_ok()) && id.contains("@F@"));
+    let owner = symbols.iter().find_map(|it| it.container_name.as_deref()).map(|name| name.trim_end_matches(':'));
+    let body = symbols.iter().find_map(|it| place(&it.definition_range)).filter(|_| symbols.len() == 1 || !is_macro);
+    let owner = owner.filter(|name| !name.is_empty()).map(Arc::from);
+    Ok(SymbolIdentity { ids, class, definitions, body, owner, is_macro, is_local, ..SymbolIdentity::default() })
+}
+
+/// The definitions of a declared symbol in the project's text: those that the build lists, if there are any.
+async fn bodies(session: &Session<'_>, declared: &FilePosition, own: &SymbolIdentity) -> Reply<Vec<FilePosition>> {
+    let name = declared.declaration().map_or(declared.word(), |it| declared.syntax().name(it));
+    let name = crate::locate::Symbol::parse(name).map_or(name.to_owned(), |symbol| symbol.name);
+    let hits = session.workspace.hits(&name, &session.server.launch.preset, declared.path()).await?.code;
+    let owner = own.owner.as_deref().map(crate::backend::bare_name);
+    let may_define = |hit: &FilePosition| match hit.declaration() {
+        Some(it) if hit.site().is_clean => {
+            let written = it.qualifiers.last().map(|span| &hit.source.text[span.clone()]);
+            it.has_body
+                && it.local_to.is_none()
+                && !it.is_member
+                && written.is_none_or(|it| Some(it) == owner.as_deref())
+        }
+        _ => !hit.site().is_clean && !hit.site().is_member && !hit.syntax().is_in_directive(hit.offset),
+    };
+    let (mut built, mut unbuilt) = (Vec::new(), Vec::new());
+    for hit in hits.into_iter().filter(|hit| hit != declared && may_define(hit)) {
+        if Clangd.is_built(session, &hit.source).await? { &mut built } else { &mut unbuilt }.push(hit);
+    }
+    for candidates in [built, unbuilt] {
+        let identities = session.identify(&candidates).await?;
+        let defines = |(hit, it): &(FilePosition, SymbolIdentity)| it.meets(own) && it.body.as_ref() == Some(hit);
+        let found: Vec<_> = candidates.into_iter().zip(identities).filter(defines).map(|(hit, _)| hit).collect();
+        if !found.is_empty() {
+            return Ok(found);
+        }
+    }
+    Ok(Vec::new())
+}

@@ -1,0 +1,123 @@
+//! What a server does differently, where that takes more than data in its preset. Each server has a file.
+//!
+//! The trait's own methods are plain LSP, which is all that gopls and a user's own server get.
+
+mod clangd;
+mod clangd_index;
+mod pyright;
+mod rust_analyzer;
+mod tsconfig;
+mod tsserver;
+mod typescript_native;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+
+use super::diagnostics::Published;
+use super::{FilePosition, Listing, Reply, Report, ServerSession, Source, SymbolIdentity};
+use crate::config::{self, Launch, Preset};
+use crate::mux::View;
+use crate::text::LineEnds;
+
+type Session<'a> = ServerSession<'a>;
+
+pub(super) fn of(preset: &Preset) -> &'static dyn Quirks {
+    match preset.quirks {
+        None => &Plain,
+        Some(config::Quirks::Clangd) => &clangd::Clangd,
+        Some(config::Quirks::Pyright) => &pyright::Pyright,
+        Some(config::Quirks::RustAnalyzer) => &rust_analyzer::RustAnalyzer,
+        Some(config::Quirks::Tsserver) => &tsserver::Tsserver,
+        Some(config::Quirks::TypescriptNative) => &typescript_native::TypescriptNative,
+    }
+}
+
+struct Plain;
+
+impl Quirks for Plain {}
+
+#[async_trait]
+pub(super) trait Quirks: Sync {
+    /// What the server reads for the sake of a file, besides the `inputs` of its preset.
+    fn inputs(&self, _: &Launch, _: &Source) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
+    /// Where it counts the lines of a request otherwise than those of a reply.
+    fn line_ends_of_requests(&self) -> Option<LineEnds> {
+        None
+    }
+
+    /// The files whose build conditions can leave this one, or a part of it, out.
+    fn switching_files(&self, _: &Session<'_>, source: &Arc<Source>) -> Vec<Arc<Source>> {
+        vec![source.clone()]
+    }
+
+    fn why_unchecked(&self, _: &Source) -> &'static str {
+        "a build constraint or the project's settings leave it out"
+    }
+
+    /// Raises the doubts about the project of an open file.
+    async fn check_project(&self, _: &Session<'_>, _: &Arc<Source>) -> Reply<()> {
+        Ok(())
+    }
+
+    /// Makes it read its lists of files again. Returns whether it can.
+    async fn reload(&self, _: &Session<'_>) -> Reply<bool> {
+        Ok(false)
+    }
+
+    async fn is_built(&self, _: &Session<'_>, _: &Arc<Source>) -> Reply<bool> {
+        Ok(true)
+    }
+
+    /// The positions lie in one batch of files.
+    async fn identities(&self, session: &Session<'_>, positions: &[FilePosition]) -> Reply<Vec<SymbolIdentity>> {
+        session.identities_by_definition(positions).await
+    }
+
+    async fn definition_in(
+        &self,
+        session: &Session<'_>,
+        view: View,
+        position: &FilePosition,
+    ) -> Reply<Vec<FilePosition>> {
+        session.ask_definition(view, position).await
+    }
+
+    async fn definitions(&self, session: &Session<'_>, position: &FilePosition) -> Reply<Vec<FilePosition>> {
+        let _pin = session.open(&position.source).await?;
+        let found = session.locations(super::Feature::Definition, position).await;
+        if found.as_ref().is_ok_and(|found| !found.is_empty()) {
+            return found;
+        }
+        // The position may lie in code that a build condition leaves out.
+        let known = session.identify(std::slice::from_ref(position)).await?.into_iter().flat_map(|it| it.definitions);
+        Some(known.collect::<Vec<_>>()).filter(|known| !known.is_empty()).map_or(found, Ok)
+    }
+
+    async fn references(&self, session: &Session<'_>, anchor: &FilePosition, hits: &[FilePosition]) -> Reply<Listing> {
+        session.list_references(anchor, hits).await
+    }
+
+    /// Those that `textDocument/implementation` leaves out.
+    async fn more_implementations(
+        &self,
+        _: &Session<'_>,
+        _: &FilePosition,
+        _: &[FilePosition],
+    ) -> Reply<Vec<FilePosition>> {
+        Ok(Vec::new())
+    }
+
+    /// The diagnostics that an editor would get. `source` is the view's text of an open file.
+    async fn published(&self, session: &Session<'_>, view: View, source: &Source) -> Reply<Vec<Published>> {
+        session.pull_or_await(view, source).await
+    }
+
+    async fn report(&self, session: &Session<'_>, source: &Arc<Source>) -> Reply<Report> {
+        session.report(source, true).await
+    }
+}

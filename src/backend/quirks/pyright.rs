@@ -1,0 +1,71 @@
+//! pyright reads its settings and finds its packages once, and goes on without settings that it cannot read.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use async_trait::async_trait;
+
+use super::{Quirks, Session};
+use crate::backend::{Doubt, Reply, Source};
+use crate::config::{Launch, parse_jsonc};
+use crate::text::read_source;
+
+/// A longer chain of settings is a loop.
+const MAX_EXTENDS: usize = 16;
+
+pub struct Pyright;
+
+#[async_trait]
+impl Quirks for Pyright {
+    fn inputs(&self, launch: &Launch, _: &Source) -> Vec<PathBuf> {
+        let path =
+            launch.env.get("PATH").map(|path| std::env::split_paths(path).collect::<Vec<_>>()).unwrap_or_default();
+        let has_python =
+            |folder: &&PathBuf| ["python3", "python", "python.exe"].iter().any(|name| folder.join(name).is_file());
+        let on_path = path.iter().find(has_python).and_then(|folder| folder.parent());
+        let named = ["VIRTUAL_ENV", "CONDA_PREFIX"].iter().filter_map(|name| launch.env.get(*name)).map(Path::new);
+        let packages = |prefix: &Path| {
+            let versions = std::fs::read_dir(prefix.join("lib")).into_iter().flatten().flatten();
+            let versions = versions.filter(|entry| entry.file_name().to_string_lossy().starts_with("python"));
+            let folders = versions.map(|entry| entry.path()).chain([prefix.join("Lib")]);
+            folders.map(|folder| folder.join("site-packages")).collect::<Vec<_>>()
+        };
+        named.chain(on_path).flat_map(packages).chain(settings(&launch.root).0).collect()
+    }
+
+    fn why_unchecked(&self, _: &Source) -> &'static str {
+        "`ignore` or `typeCheckingMode` in its settings, a comment in the file, or a test of the platform turns checking off"
+    }
+
+    async fn check_project(&self, session: &Session<'_>, _: &Arc<Source>) -> Reply<()> {
+        if let Some(why) = settings(&session.server.launch.root).1 {
+            session.doubt(Doubt::NotLoaded { server: session.server.name().to_owned(), why });
+        }
+        Ok(())
+    }
+}
+
+/// The root's settings file with those that it extends, and what is wrong with them.
+fn settings(root: &Path) -> (Vec<PathBuf>, Option<String>) {
+    let mut next =
+        ["pyrightconfig.json", "pyproject.toml"].map(|name| root.join(name)).into_iter().find(|it| it.is_file());
+    let mut files = Vec::new();
+    while let Some(file) = next.take().filter(|_| files.len() < MAX_EXTENDS) {
+        files.push(file.clone());
+        match extended_by(&file) {
+            Ok(base) => next = base.map(|base| file.with_file_name(base)),
+            Err(why) => return (files, Some(why)),
+        }
+    }
+    (files, None)
+}
+
+fn extended_by(file: &Path) -> Result<Option<String>, String> {
+    if file.extension().is_none_or(|extension| extension != "toml") {
+        return Ok(parse_jsonc(file).map_err(|problem| problem.message)?["extends"].as_str().map(str::to_owned));
+    }
+    let text = read_source(file).map_err(|error| format!("{} cannot be read: {error}", file.display()))?;
+    let settings: serde_json::Value =
+        toml::from_str(&text).map_err(|error| format!("{} is broken: {}", file.display(), error.message()))?;
+    Ok(settings["tool"]["pyright"]["extends"].as_str().map(str::to_owned))
+}

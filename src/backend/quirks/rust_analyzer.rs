@@ -1,0 +1,159 @@
+//! rust-analyzer leaves many errors to the compiler, unresolved names among them, so "no errors" needs cargo's word.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use serde::Deserialize;
+use serde_json::json;
+use tokio::io::AsyncReadExt;
+
+use super::{Quirks, Session};
+use crate::backend::{Diagnostic, Fault, Reply, Report, Severity, Source};
+use crate::os::process::{Pipes, ProcessTree};
+use crate::text::{Encoding, LineEnds, Position, clip, uri};
+
+pub struct RustAnalyzer;
+
+/// One line of `cargo check --message-format=json`.
+#[derive(Deserialize)]
+struct Line {
+    message: Option<Complaint>,
+    manifest_path: Option<PathBuf>,
+    /// Of the last line.
+    success: Option<bool>,
+}
+
+#[derive(Deserialize)]
+struct Complaint {
+    message: String,
+    level: String,
+    code: Option<Code>,
+    spans: Vec<Span>,
+}
+
+#[derive(Deserialize)]
+struct Code {
+    code: String,
+}
+
+/// It counts from 1, and columns in characters.
+#[derive(Deserialize)]
+struct Span {
+    file_name: PathBuf,
+    line_start: u32,
+    column_start: u32,
+    is_primary: bool,
+    label: Option<String>,
+    expansion: Option<Box<Expansion>>,
+}
+
+#[derive(Deserialize)]
+struct Expansion {
+    span: Span,
+}
+
+#[async_trait]
+impl Quirks for RustAnalyzer {
+    /// A `cfg` on a `mod` item leaves that module's files out.
+    fn switching_files(&self, session: &Session<'_>, source: &Arc<Source>) -> Vec<Arc<Source>> {
+        let folders = source.path.ancestors().skip(1).take_while(|it| it.starts_with(&session.server.launch.root));
+        let owners = |folder: &Path| {
+            ["mod.rs", "lib.rs", "main.rs"]
+                .map(|name| folder.join(name))
+                .into_iter()
+                .chain([folder.with_extension("rs")])
+        };
+        let owners = folders.flat_map(owners).filter(|path| session.workspace.has(path));
+        owners.map(|path| session.workspace.source(&path)).chain([source.clone()]).collect()
+    }
+
+    async fn report(&self, session: &Session<'_>, source: &Arc<Source>) -> Reply<Report> {
+        let _pin = session.open(source).await?;
+        let published = self.published(session, session.view, source).await?;
+        let is_left_out = published
+            .iter()
+            .any(|it| it.has_code("unlinked-file") || (it.has_code("inactive-code") && covers_all(it.range, source)));
+        let own = session.report_of(source, published);
+        let unchecked =
+            |why: &str| Ok(Report { unchecked: Some(why.to_owned()), diagnostics: own.diagnostics.clone() });
+        let manifest = source.path.ancestors().map(|folder| folder.join("Cargo.toml")).find(|file| file.is_file());
+        let manifest = match manifest {
+            _ if is_left_out => return unchecked("no `mod` item takes it in, or a `cfg` leaves it out"),
+            _ if !session.workspace.unsaved.is_empty() => {
+                return unchecked("only the compiler finds all errors, and it cannot see unsaved text");
+            }
+            None => return unchecked("only the compiler finds all errors, and there is no Cargo.toml to run it by"),
+            Some(manifest) => manifest,
+        };
+        (session.progress)("Running cargo check".to_owned());
+        let (lines, stderr) =
+            match session.clock.for_checking().limit("cargo check was running", check(session, &manifest)).await {
+                Ok(output) => output,
+                Err(fault) => return unchecked(&format!("only the compiler finds all errors. {fault}")),
+            };
+        let built = lines.iter().any(|line| line.success == Some(true));
+        let all = lines.into_iter().filter_map(|line| diagnostic(session, line.message?, &line.manifest_path?));
+        let (diagnostics, others): (Vec<_>, Vec<_>) = all.partition(|it| it.position.path() == source.path);
+        let report = Report { diagnostics, unchecked: None };
+        if built || report.has_errors() {
+            return Ok(report);
+        }
+        match others.iter().find(|it| it.severity == Severity::Error) {
+            Some(first) => {
+                unchecked(&format!("the compiler stops at {:?}: {}", first.position, clip(&first.message, 200)))
+            }
+            None => {
+                unchecked(&format!("cargo check fails: {}", clip(&stderr[stderr.find("error").unwrap_or(0)..], 400)))
+            }
+        }
+    }
+}
+
+fn covers_all(range: lsp_types::Range, source: &Source) -> bool {
+    let end = source.offset(range.end, (Encoding::Utf16, LineEnds::LineFeed));
+    source.syntax.conditions().next().is_some_and(|it| source.text[it.clone()].starts_with("#!"))
+        && source.text[end..].trim().is_empty()
+}
+
+/// Checks a package as rust-analyzer itself does on a save, so that both use one build.
+#[tracing::instrument(level = "debug", name = "cargo_check", skip_all)]
+async fn check(session: &Session<'_>, manifest: &Path) -> Reply<(Vec<Line>, String)> {
+    let launch = &session.server.launch;
+    let failed = |error: &dyn std::fmt::Display| Fault::Unavailable(format!("cargo could not be run: {error}"));
+    let cargo = which::which_in("cargo", launch.env.get("PATH"), &launch.root).map_err(|error| failed(&error))?;
+    let mut command = tokio::process::Command::new(cargo);
+    command
+        .args(["check", "--quiet", "--all-targets", "--keep-going", "--message-format=json", "--manifest-path"])
+        .arg(manifest);
+    command.current_dir(&launch.root).env_clear().envs(&launch.env);
+    let (tree, Pipes { mut stdout, mut stderr, .. }) = ProcessTree::spawn(command).map_err(|error| failed(&error))?;
+    let (mut output, mut complaints) = (Vec::new(), Vec::new());
+    tokio::try_join!(stdout.read_to_end(&mut output), stderr.read_to_end(&mut complaints))
+        .map_err(|error| failed(&error))?;
+    tree.kill().await;
+    let lines = output.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok());
+    Ok((lines.collect(), String::from_utf8_lossy(&complaints).into_owned()))
+}
+
+fn diagnostic(
+    session: &Session<'_>,
+    Complaint { message, level, code, spans }: Complaint,
+    manifest: &Path,
+) -> Option<Diagnostic> {
+    let severity = match level.as_str() {
+        "warning" => Severity::Warning,
+        level if level.starts_with("error") => Severity::Error,
+        _ => return None,
+    };
+    let primary = spans.into_iter().find(|span| span.is_primary)?;
+    let message = primary.label.as_ref().map_or(message.clone(), |label| format!("{message}: {label}"));
+    // An error in a macro's body belongs to the place that expands it.
+    let span = std::iter::successors(Some(&primary), |span| span.expansion.as_ref().map(|it| &it.span)).last()?;
+    // A path starts at the workspace, which is the package's folder or one above it.
+    let path = manifest.ancestors().skip(1).map(|folder| folder.join(&span.file_name)).find(|path| path.is_file())?;
+    let source = session.workspace.source(&uri::real_path(&path));
+    let start = Position::new(span.line_start.saturating_sub(1), span.column_start.saturating_sub(1));
+    let position = source.at(source.offset(start, (Encoding::Utf32, LineEnds::LineFeed)));
+    Some(Diagnostic { position, severity, message, code: code.map(|code| json!(code.code)) })
+}

@@ -1,0 +1,29 @@
+//! TypeScript's own server speaks plain LSP, and has only its settings files to be followed.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+
+use super::tsconfig::{Settings, WHY_UNCHECKED};
+use super::{Quirks, Session};
+use crate::backend::{Reply, Source};
+use crate::config::Launch;
+
+pub struct TypescriptNative;
+
+#[async_trait]
+impl Quirks for TypescriptNative {
+    fn inputs(&self, _: &Launch, source: &Source) -> Vec<PathBuf> {
+        Settings::of(source).files
+    }
+
+    fn why_unchecked(&self, _: &Source) -> &'static str {
+        WHY_UNCHECKED
+    }
+
+    async fn check_project(&self, session: &Session<'_>, source: &Arc<Source>) -> Reply<()> {
+        Settings::of(source).raise_doubt(session);
+        Ok(())
+    }
+}

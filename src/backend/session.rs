@@ -1,0 +1,249 @@
+//! One question's dealings with one server.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::sync::{Arc, Mutex};
+
+use async_trait::async_trait;
+use serde_json::json;
+
+use super::quirks::{self, Quirks};
+use super::{
+    Attestation, Backend, Clock, Doubt, Feature, FilePosition, Inferred, Lease, Listing, NamedPosition, Outline, Pin,
+    Progress, Reply, Report, Server, Source, SymbolIdentity, Workspace, lock, sync,
+};
+use crate::config::Preset;
+use crate::mux::{State, View};
+use crate::search::Scope;
+
+pub struct ServerSession<'a> {
+    pub server: Lease,
+    pub(super) view: View,
+    pub(super) clock: Clock,
+    pub(super) progress: Progress<'a>,
+    pub(super) quirks: &'static dyn Quirks,
+    pub(super) workspace: Arc<Workspace>,
+    /// The generation of the disk that this question sees.
+    pub(super) generation: u64,
+    /// Which of the server's processes answers it.
+    pub(super) process: AtomicU32,
+    pub(super) held: Mutex<HashMap<PathBuf, (Arc<Source>, Pin)>>,
+    pub(super) was_ready: AtomicBool,
+    /// How many in a row there had been for the last request that got one.
+    pub(super) internal_errors: AtomicU32,
+    folders: Mutex<HashSet<PathBuf>>,
+    doubts: Mutex<Vec<Doubt>>,
+    inferred: Mutex<Vec<Inferred>>,
+}
+
+impl<'a> ServerSession<'a> {
+    /// For reading files as a view has them. It searches nothing, and is not brought level with the disk.
+    pub fn unsynced(server: &Arc<Server>, view: View, clock: Clock, progress: Progress<'a>) -> Self {
+        Self::of(server, view, Workspace::empty(clock), progress)
+    }
+
+    fn of(server: &Arc<Server>, view: View, mut workspace: Workspace, progress: Progress<'a>) -> Self {
+        workspace.see_unsaved(server, view);
+        let (generation, process) = (server.memory().generation, server.mux().starts().into());
+        let (held, was_ready, internal_errors, folders, doubts, inferred) = Default::default();
+        let (quirks, clock, workspace) = (quirks::of(&server.launch.preset), workspace.clock, Arc::new(workspace));
+        let server = server.lease();
+        Self {
+            server,
+            view,
+            clock,
+            progress,
+            quirks,
+            workspace,
+            generation,
+            process,
+            held,
+            was_ready,
+            internal_errors,
+            folders,
+            doubts,
+            inferred,
+        }
+    }
+
+    /// A session with a running server that has been told of every change in `roots`. It will be about `file`.
+    #[tracing::instrument(level = "debug", skip_all, fields(server = server.name()))]
+    pub async fn connect(
+        server: &Arc<Server>,
+        view: View,
+        (roots, scope): (Vec<PathBuf>, Option<&Scope>),
+        file: &Path,
+        (clock, progress): (Clock, Progress<'a>),
+    ) -> Reply<Self> {
+        // Listed before the server starts, so that no change falls between the two.
+        let (workspace, generation) = sync::with_disk(server, roots, scope, clock).await?;
+        let session = Self { generation, ..Self::of(server, view, workspace, progress) };
+        session.follow_inputs_of(&session.workspace.source(file));
+        session.until_running().await?;
+        session.process.store(session.server.mux().starts(), Ordering::Relaxed);
+        Ok(session)
+    }
+
+    pub(super) fn doubt(&self, doubt: Doubt) {
+        let doubts = &mut lock(&self.doubts);
+        if !doubts.contains(&doubt) {
+            doubts.push(doubt);
+        }
+    }
+
+    pub(super) fn overtaken_by(&self, path: &Path) {
+        self.doubt(Doubt::FileChanged(path.to_owned()));
+    }
+
+    pub(super) fn note_inferred(&self, path: &Path, mend: &str) {
+        lock(&self.inferred).push(Inferred { path: path.to_owned(), mend: mend.to_owned() });
+    }
+
+    /// The entered files that no project lists.
+    pub fn inferred(&self) -> Vec<Inferred> {
+        lock(&self.inferred).clone()
+    }
+
+    pub(super) fn is_first_in(&self, folder: &Path) -> bool {
+        lock(&self.folders).insert(folder.to_owned())
+    }
+
+    pub fn has_failed(&self) -> bool {
+        matches!(self.server.mux().state(), State::Failed(_))
+    }
+
+    /// Whether the process that this question began with is still the one that answers.
+    pub(super) fn is_same_process(&self) -> bool {
+        self.server.mux().starts() == self.process.load(Ordering::Relaxed)
+    }
+
+    /// Whether nothing has yet happened that would make a reply unfit to keep.
+    pub(super) fn is_sound(&self) -> bool {
+        let is_lasting = |doubt: &Doubt| matches!(doubt, Doubt::NoDatabase { .. } | Doubt::NoProject(_));
+        lock(&self.doubts).iter().all(is_lasting)
+            && self.was_ready.load(Ordering::Relaxed)
+            && self.server.memory().generation == self.generation
+    }
+
+    /// Whether what it learns holds for others too, and the other way round.
+    pub(super) fn shares_memory(&self) -> bool {
+        self.workspace.unsaved.is_empty() && self.is_same_process() && self.preset().built_in
+    }
+}
+
+#[async_trait]
+impl Backend for ServerSession<'_> {
+    fn preset(&self) -> &Preset {
+        &self.server.launch.preset
+    }
+
+    fn workspace(&self) -> &Arc<Workspace> {
+        &self.workspace
+    }
+
+    fn supports(&self, feature: Feature) -> bool {
+        self.can(feature)
+    }
+
+    fn report_progress(&self, line: String) {
+        (self.progress)(line);
+    }
+
+    async fn enter(&self, source: &Arc<Source>) -> Reply<()> {
+        self.make_ready_for(source).await
+    }
+
+    async fn identities(&self, positions: &[FilePosition]) -> Reply<Vec<SymbolIdentity>> {
+        self.identify(positions).await
+    }
+
+    async fn references(&self, anchor: &FilePosition, hits: &[FilePosition]) -> Reply<Listing> {
+        self.quirks.references(self, anchor, hits).await
+    }
+
+    async fn definitions(&self, position: &FilePosition) -> Reply<Vec<FilePosition>> {
+        self.quirks.definitions(self, position).await
+    }
+
+    async fn type_definitions(&self, position: &FilePosition) -> Reply<Vec<FilePosition>> {
+        let _pin = self.open(&position.source).await?;
+        self.locations(Feature::TypeDefinition, position).await
+    }
+
+    async fn implementations(&self, anchor: &FilePosition, references: &[FilePosition]) -> Reply<Vec<FilePosition>> {
+        let _pin = self.open(&anchor.source).await?;
+        let mut found = self.locations(Feature::Implementation, anchor).await?;
+        found.extend(self.quirks.more_implementations(self, anchor, references).await?);
+        found.retain(|position| !self.workspace.is_foreign(position.path()));
+        Ok(found)
+    }
+
+    async fn hover(&self, position: &FilePosition) -> Reply<Option<String>> {
+        let _pin = self.open(&position.source).await?;
+        self.ask_hover(position).await
+    }
+
+    async fn call_items(&self, position: &FilePosition) -> Reply<Vec<NamedPosition>> {
+        let _pin = self.open(&position.source).await?;
+        self.named(Feature::CallHierarchy.method(), self.at(position)).await
+    }
+
+    async fn call_sites(&self, position: &FilePosition) -> Reply<Option<Vec<FilePosition>>> {
+        if !self.can(Feature::CallHierarchy) {
+            return Ok(None);
+        }
+        let _pin = self.open(&position.source).await?;
+        self.incoming_calls(position).await.map(Some)
+    }
+
+    async fn outline(&self, source: &Arc<Source>) -> Reply<Arc<Outline>> {
+        if let Some(known) = self.known_outline(source) {
+            return Ok(known);
+        }
+        let _pin = self.open(source).await?;
+        match self.known_outline(source) {
+            Some(known) => Ok(known),
+            None => self.ask_outline(source).await,
+        }
+    }
+
+    async fn symbols(&self, query: &str) -> Reply<Vec<NamedPosition>> {
+        let mut found = self.named(Feature::Symbols.method(), json!({"query": query})).await?;
+        found.retain(|symbol| !self.workspace.is_foreign(symbol.position.path()));
+        Ok(found)
+    }
+
+    async fn diagnostics(&self, source: &Arc<Source>) -> Reply<Report> {
+        self.quirks.report(self, source).await
+    }
+
+    async fn is_built(&self, source: &Arc<Source>) -> Reply<bool> {
+        self.quirks.is_built(self, source).await
+    }
+
+    async fn check_health(&self, source: &Arc<Source>) -> Reply<()> {
+        self.restart_if_blind(source).await
+    }
+
+    #[tracing::instrument(level = "debug", skip_all)]
+    async fn attest(&self) -> Result<Attestation, Vec<Doubt>> {
+        match self.changed_meanwhile().await {
+            Ok(changed) => changed.iter().for_each(|path| self.overtaken_by(path)),
+            Err(fault) => self.doubt(Doubt::Unconfirmed(fault)),
+        }
+        let server = || self.name().to_owned();
+        let mut doubts = lock(&self.doubts).clone();
+        doubts.extend(self.workspace.gaps().into_iter().map(Doubt::NotSearched));
+        // A server without a preset may begin its work only when it is first asked.
+        let began_work =
+            !self.preset().built_in && self.is_busy() && !doubts.iter().any(|it| matches!(it, Doubt::Busy { .. }));
+        if !self.is_same_process() || began_work || self.server.memory().process.needs_restart {
+            doubts.push(Doubt::Restarted(server()));
+        }
+        if doubts.is_empty() && !self.was_ready.load(Ordering::Relaxed) {
+            doubts.push(Doubt::NeverReady(server()));
+        }
+        if doubts.is_empty() { Ok(Attestation(())) } else { Err(doubts) }
+    }
+}

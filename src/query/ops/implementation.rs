@@ -1,0 +1,113 @@
+//! `goToImplementation`: the server's list, and every type that the cross-check shows to derive from the symbol's.
+
+use std::collections::BTreeSet;
+
+use super::Context;
+use super::incoming_calls::subclasses;
+use crate::backend::{Backend, Feature, FilePosition, Reply};
+use crate::query::answer::Findings;
+use crate::query::resolve::Subject;
+use crate::query::verify::{Lineage, ReferenceCheck, Twins, owner_of, type_at};
+use crate::query::{Operation, Outcome};
+use crate::syntax::{Habit, Kind, Role};
+
+pub async fn run(context: &Context<'_>, subject: &Subject) -> Outcome<Findings> {
+    let backend = context.backend;
+    if !subject.position.syntax().is_parsed() {
+        context.require(Feature::Implementation, Operation::GoToImplementation)?;
+    }
+    let (mut waiting, mut checks, mut found) = (vec![subject.position.clone()], Vec::new(), BTreeSet::new());
+    while let Some(next) = waiting.get(checks.len()).cloned() {
+        let name = if checks.is_empty() { &subject.name } else { next.word() };
+        let mut check = ReferenceCheck::run(backend, &next, name).await?;
+        // Only a declaration, or a type's name in one, can make an implementation.
+        let is_member = check.declaration().is_some_and(|(_, it)| it.kind.is_function() || it.kind.is_value());
+        check.dismiss(|hit| {
+            let (syntax, site) = (hit.syntax(), hit.site());
+            let is_plain = hit.declaration().is_none()
+                && !syntax.has_role(hit.offset, Role::Base)
+                && !syntax.has_role(hit.offset, Role::Key);
+            site.is_clean && is_plain && (is_member || site.is_call)
+        });
+        found.extend(listed(backend, &check).await?);
+        if is_member {
+            found.extend(overrides(backend, &check).await?);
+        }
+        for subtype in subclasses(&check).into_iter().filter(|_| !is_member) {
+            let kind = type_at(&subtype).map(|it| it.kind);
+            let is_structural = subtype.syntax().has_habit(Habit::FolderIsPackage);
+            let is_listed = found
+                .iter()
+                .any(|it: &FilePosition| it.path() == subtype.path() && it.place().line == subtype.place().line);
+            if !is_structural && !is_listed && matches!(kind, Some(Kind::Class | Kind::Struct | Kind::Impl)) {
+                found.insert(subtype.clone());
+            }
+            let is_a_supertrait = kind == Some(Kind::Interface) && !subtype.syntax().has_habit(Habit::Structural);
+            if !is_structural
+                && kind != Some(Kind::Impl)
+                && !is_a_supertrait
+                && !waiting.contains(&subtype)
+                && backend.workspace().has(subtype.path())
+            {
+                waiting.push(subtype);
+            }
+        }
+        checks.push(check);
+    }
+    // A server lists a class as its own implementation. That stands only for a function or a class with no other.
+    let own = &checks[0].identity.definitions;
+    let mut found: Vec<FilePosition> = found.into_iter().collect();
+    crate::query::prefer(&mut found, |it| !own.contains(it));
+    let checks: Vec<&ReferenceCheck> = checks.iter().collect();
+    Ok(context.checked(&checks, context.definitions(found).await).await?)
+}
+
+/// The server's own list, without the values whose type only mentions the symbol.
+async fn listed(backend: &dyn Backend, check: &ReferenceCheck<'_>) -> Reply<Vec<FilePosition>> {
+    if !backend.supports(Feature::Implementation) {
+        return Ok(Vec::new());
+    }
+    let references: Vec<FilePosition> = check.references.iter().cloned().collect();
+    let mut found = backend.implementations(&check.anchor, &references).await?;
+    found.retain(|place| {
+        let syntax = place.syntax();
+        let is_value = (place.word().is_empty()
+            || place.declaration().is_none() && syntax.has_habit(Habit::ModulesAreValues))
+            && syntax.is_clean(place.offset);
+        let Some(around) = syntax.around(place.offset).find(|it| it.name.start < place.offset).filter(|_| is_value)
+        else {
+            return true;
+        };
+        let mut named =
+            check.references.range(place.source.at(around.span.start)..place.source.at(around.span.end)).peekable();
+        !syntax.has_role(place.offset, Role::NoValue)
+            && (named.peek().is_none() || named.any(|it| !syntax.is_nested_type(it.offset)))
+    });
+    Ok(found)
+}
+
+/// The definitions among a member's references whose types derive from its own.
+async fn overrides(backend: &dyn Backend, check: &ReferenceCheck<'_>) -> Reply<Vec<FilePosition>> {
+    let Some(own) = check.identity.definitions.iter().find_map(owner_of) else { return Ok(Vec::new()) };
+    let mut found = Vec::new();
+    for member in check.references.iter().filter(|it| it.declaration().is_some()) {
+        let Some(owner) =
+            owner_of(member).filter(|it| *it != own && type_at(it).is_some_and(|it| it.kind != Kind::Interface))
+        else {
+            continue;
+        };
+        let mut derives = false;
+        for supertype in Lineage::of(backend, &owner, !backend.workspace().has(own.path())).await?.types.iter().skip(1)
+        {
+            derives |= Twins(backend).are(supertype, &own).await? == Some(true);
+        }
+        match member.declaration().is_some_and(|it| it.has_body) {
+            true => found.extend(derives.then(|| member.clone())),
+            false if derives && member.syntax().has_habit(Habit::Preprocessor) => {
+                found.extend(backend.definitions(member).await?)
+            }
+            false => {}
+        }
+    }
+    Ok(found)
+}

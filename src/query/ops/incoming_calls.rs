@@ -1,0 +1,130 @@
+//! `incomingCalls`: the references that call the symbol, and the calls that run it without spelling its name.
+
+use std::collections::BTreeSet;
+
+use super::{Context, references};
+use crate::backend::{Backend, Feature, FilePosition, Reply};
+use crate::query::answer::Findings;
+use crate::query::resolve::Subject;
+use crate::query::verify::{Cause, Lineage, ReferenceCheck, member_of, owner_of, type_at};
+use crate::query::{Item, Note, Operation, Outcome};
+use crate::syntax::{Habit, Kind, Role};
+
+pub async fn run(context: &Context<'_>, subject: &Subject) -> Outcome<Findings> {
+    context.require(Feature::References, Operation::IncomingCalls)?;
+    let (backend, mut notes) = (context.backend, Vec::new());
+    let mut check = ReferenceCheck::run(backend, &subject.position, &subject.name).await?;
+    // Without a grammar, only the server knows a call that has no bracket.
+    let mut reported = BTreeSet::new();
+    if !subject.position.syntax().is_parsed() {
+        match backend.call_sites(&check.anchor).await {
+            Ok(Some(sites)) => reported.extend(sites),
+            Err(fault) if !fault.is_refusal() => notes.push(fault.into()),
+            _ => notes.push(Note::derived(backend.name(), "call hierarchy", "references")),
+        }
+    }
+    let uses = check.references.iter().filter(|it| check.role_of(it).is_none() && !it.site().is_import);
+    let (mut calls, others): (BTreeSet<_>, BTreeSet<_>) =
+        uses.cloned().partition(|it| reported.contains(it) || is_call(&check, it));
+    let others = others.iter().filter(|it| !it.syntax().is_quoted(it.offset) && !it.before().ends_with("</")).count();
+    let kind = check.declaration().map(|(_, declaration)| declaration.kind);
+    if others > 0 && !kind.is_some_and(Kind::is_type) {
+        notes.push(Note::other_uses(&subject.name, others));
+    }
+    let mut checks = Vec::new();
+    match check.declaration().map(|(place, _)| place.clone()) {
+        Some(_) if check.identity.class.is_some() => doubt_forwarding(&mut check),
+        Some(place) if kind == Some(Kind::Constructor) => checks = constructions(backend, &place, &mut calls).await?,
+        Some(_) if kind == Some(Kind::Class) => {
+            calls.extend(subclasses(&check).iter().flat_map(|it| marked(it, Role::SuperCall)))
+        }
+        _ => {}
+    }
+    let (page, total) = context.page(calls);
+    let mut items = Vec::new();
+    for call in &page {
+        let item = references::item(context, &check, call).await;
+        items.push(Item { name: item.container.clone(), ..item });
+    }
+    let checks: Vec<&ReferenceCheck> = std::iter::once(&check).chain(&checks).collect();
+    Ok(Findings { notes, ..context.checked(&checks, (items, total)).await? })
+}
+
+fn is_call(check: &ReferenceCheck, reference: &FilePosition) -> bool {
+    let kind = check.declaration().map(|(_, declaration)| declaration.kind);
+    // These run wherever they are referred to.
+    if kind == Some(Kind::Accessor)
+        || check.identity.class.is_some()
+        || check.name.starts_with("operator") && check.name != check.anchor.word()
+    {
+        return true;
+    }
+    let is_expansion = reference.syntax().has_habit(Habit::Preprocessor) && reference.word() != check.name;
+    match check.expands_to_a_call(reference) {
+        Some(calls) => calls,
+        // A macro pastes the name.
+        None if is_expansion => kind.is_some_and(Kind::is_function),
+        None => reference.site().is_call,
+    }
+}
+
+/// `make_unique<Valve>(1)` and `valves.emplace_back(1)` may run a constructor that no server lists there.
+fn doubt_forwarding(check: &mut ReferenceCheck) {
+    let mut doubts: Vec<FilePosition> = Vec::new();
+    for hit in check.others() {
+        let syntax = hit.syntax();
+        if syntax.has_role(hit.offset, Role::Forwarded)
+            && !hit.before().trim_end_matches(|it| it != '<').ends_with("_cast<")
+        {
+            doubts.push(hit.clone());
+        } else if syntax.is_nested_type(hit.offset) {
+            let calls = syntax.with_role(0..usize::MAX, Role::Call).map(|offset| hit.source.at(offset));
+            doubts.extend(calls.filter(|call| call.word().contains("emplace")));
+        }
+    }
+    doubts.into_iter().for_each(|position| check.doubt(position, Cause::Forwarded));
+}
+
+/// Adds the calls of a constructor's class, and of each subclass that inherits it. Returns the checks of those.
+async fn constructions<'b>(
+    backend: &'b dyn Backend,
+    constructor: &FilePosition,
+    calls: &mut BTreeSet<FilePosition>,
+) -> Reply<Vec<ReferenceCheck<'b>>> {
+    let (mut classes, mut checks): (Vec<_>, Vec<ReferenceCheck>) =
+        (owner_of(constructor).into_iter().collect(), Vec::new());
+    while let Some(class) = classes.get(checks.len()).cloned() {
+        let check = ReferenceCheck::run(backend, &class, class.word()).await?;
+        calls.extend(
+            check.references.iter().filter(|it| it.site().is_call).cloned().chain(marked(&class, Role::OwnCall)),
+        );
+        for subclass in subclasses(&check) {
+            let lineage = Lineage::of(backend, &subclass, true).await?.types;
+            let nearest = lineage.iter().map(|it| member_of(it, constructor.word())).find(|found| !found.is_empty());
+            if nearest.is_some_and(|found| found.contains(constructor)) && !classes.contains(&subclass) {
+                classes.push(subclass);
+            } else {
+                calls.extend(marked(&subclass, Role::SuperCall));
+            }
+        }
+        checks.push(check);
+    }
+    Ok(checks)
+}
+
+/// The types that name the checked one as a base.
+pub(super) fn subclasses(check: &ReferenceCheck) -> Vec<FilePosition> {
+    let deriving = |base: &FilePosition| {
+        let declaration = base.syntax().around(base.offset).find(|it| it.bases.contains(&base.offset))?;
+        Some(base.source.at(declaration.name.start))
+    };
+    check.references.iter().filter_map(deriving).collect()
+}
+
+/// The places in a class's own text that have a role.
+fn marked(class: &FilePosition, role: Role) -> Vec<FilePosition> {
+    let (syntax, Some(own)) = (class.syntax(), type_at(class)) else { return Vec::new() };
+    let is_own =
+        |offset: &usize| syntax.around(*offset).find(|it| it.kind.has_members()).is_some_and(|it| it.name == own.name);
+    syntax.with_role(own.span.clone(), role).filter(is_own).map(|offset| class.source.at(offset)).collect()
+}

@@ -1,0 +1,179 @@
+//! `outgoingCalls`: what each call in a function's body leads to.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use super::{Context, definition};
+use crate::backend::{Backend, Feature, FilePosition, Reply, SymbolIdentity};
+use crate::query::answer::Findings;
+use crate::query::resolve::Subject;
+use crate::query::verify::{Cause, Evidence, cover};
+use crate::query::{Item, Note, Operation, Outcome};
+use crate::syntax::{Habit, Kind, Role};
+
+#[derive(Default)]
+struct Calls {
+    /// Each callee, with the places that call it.
+    callees: BTreeMap<FilePosition, Vec<FilePosition>>,
+    unverified: Vec<(FilePosition, Cause)>,
+    through_values: usize,
+}
+
+pub async fn run(context: &Context<'_>, subject: &Subject) -> Outcome<Findings> {
+    context.require(Feature::Definition, Operation::OutgoingCalls)?;
+    let (backend, mut calls, mut has_body) = (context.backend, Calls::default(), false);
+    let (functions, identity) = definition::find(backend, &subject.position).await?;
+    for function in functions.iter().filter(|it| it.source.exists) {
+        if let Some(body) = body_of(backend, function).await? {
+            has_body = true;
+            calls.read(backend, function, body).await?;
+        }
+    }
+    let mut all: Vec<_> = calls.callees.into_iter().collect();
+    all.sort_by_cached_key(|(callee, _)| backend.workspace().is_dependency(callee.path()));
+    let ((page, total), mut items) = (context.paging.page(all, |(callee, _)| callee), Vec::new());
+    for (callee, mut sites) in page {
+        sites.sort();
+        sites.dedup();
+        let declaration = callee.declaration();
+        let name = declaration.map_or(callee.word(), |it| callee.syntax().name(it));
+        let name =
+            Some(name).filter(|name| declaration.is_some() || *name == sites[0].word()).unwrap_or(sites[0].word());
+        let kind = declaration.map_or("function", |it| it.kind.name()).to_owned();
+        items.push(Item {
+            name: Some(name.to_owned()),
+            kind: Some(kind),
+            calls: sites.iter().map(Item::at).collect(),
+            ..context.item(&callee).await
+        });
+    }
+    let mut notes: Vec<Note> =
+        (calls.through_values > 0).then(|| Note::calls_values(calls.through_values)).into_iter().collect();
+    notes.extend((!has_body && !identity.is_unknown()).then(|| Note::no_body(&subject.name)));
+    notes.extend(
+        (!subject.position.syntax().is_parsed())
+            .then(|| Note::derived(backend.name(), "grammar in Sextant", "definitions")),
+    );
+    let evidence = if identity.is_unknown() {
+        Evidence::Resolved(&subject.name, &identity)
+    } else {
+        Evidence::Calls(&subject.name, &calls.unverified)
+    };
+    let findings = Findings::new(items, total, cover(backend, evidence).await);
+    Ok(Findings { unverified: context.unverified(&calls.unverified), notes, ..findings })
+}
+
+/// What follows a function's name, if it has a body.
+async fn body_of(backend: &dyn Backend, function: &FilePosition) -> Reply<Option<Range<usize>>> {
+    if let Some(declaration) = function.declaration() {
+        let runs = !declaration.kind.is_value()
+            || function.syntax().with_role(declaration.span.clone(), Role::Call).next().is_some();
+        return Ok((declaration.has_body && runs).then_some(declaration.name.end..declaration.span.end));
+    }
+    if !backend.supports(Feature::Outline) {
+        return Ok(None);
+    }
+    let outline = backend.outline(&function.source).await?;
+    let span =
+        outline.declared_at(function.offset).map(|entry| function.offset + function.word().len()..entry.span.end);
+    Ok(span
+        .filter(|span| function.source.text.get(span.clone()).is_some_and(|text| text.contains(['{', '\n', '=', ':']))))
+}
+
+impl Calls {
+    async fn read(&mut self, backend: &dyn Backend, function: &FilePosition, body: Range<usize>) -> Reply<()> {
+        let (source, syntax) = (&function.source, function.syntax());
+        let has_macros = syntax.has_habit(Habit::Preprocessor);
+        let words = syntax
+            .words()
+            .skip_while(|span| span.start < body.start)
+            .take_while(|span| span.start < body.end)
+            .map(|span| span.start);
+        // Any word may be a macro that makes a call.
+        let is_site = |at: &usize| syntax.declared_at(*at).is_none() && (has_macros || syntax.site(*at).is_call);
+        let mut offsets: Vec<usize> = words.filter(is_site).chain(syntax.with_role(body.clone(), Role::Call)).collect();
+        offsets.retain(|at| !syntax.is_in_directive(*at) || syntax.macro_around(*at).is_some());
+        offsets.sort_unstable();
+        offsets.dedup();
+        let sites: Vec<FilePosition> = offsets.into_iter().map(|offset| source.at(offset)).collect();
+        for (site, identity) in sites.iter().zip(backend.identities(&sites).await?) {
+            if site.site().is_call || identity.definitions.iter().any(makes_a_call) {
+                self.add(backend, site, identity).await?;
+            }
+        }
+        // `Ledger ledger(1)` names only the variable, and its bracket calls the constructor.
+        for bracket in syntax.with_role(body, Role::BracketCall).map(|offset| source.at(offset)) {
+            let constructors = backend.identity(&bracket).await?;
+            if constructors.class.is_some() {
+                let callee = constructors.body.or(constructors.definitions.into_iter().next());
+                callee.into_iter().for_each(|callee| self.callees.entry(callee).or_default().push(bracket.clone()));
+            }
+        }
+        Ok(())
+    }
+
+    async fn add(&mut self, backend: &dyn Backend, site: &FilePosition, identity: SymbolIdentity) -> Reply<()> {
+        let syntax = site.syntax();
+        if identity.is_unknown() {
+            // Where no grammar tells a call from `if (`, a word that the server passes over may be a keyword.
+            let is_name = site.site().is_member
+                || syntax.has_role(site.offset, Role::Call) && !is_built_in(site)
+                || !identity.dead_ends.is_empty();
+            let cause = match identity.gap {
+                Some(gap) => Cause::Gap(gap),
+                None if syntax.has_habit(Habit::Preprocessor) && syntax.is_conditional(site.offset) => Cause::Inactive,
+                None if site.site().is_member => Cause::Untyped,
+                None if identity.dead_ends.is_empty() => Cause::Unresolved,
+                None => Cause::Import,
+            };
+            self.unverified.extend(is_name.then(|| (site.clone(), cause)));
+            return Ok(());
+        }
+        let is_value =
+            |place: &FilePosition| place.declaration().is_some_and(|it| it.kind.is_value() && it.local_to.is_some());
+        if identity.is_local || identity.definitions.iter().all(is_value) {
+            self.through_values += 1;
+            return Ok(());
+        }
+        let mut places = if identity.ids.is_empty() || identity.is_macro {
+            identity.definitions
+        } else {
+            backend.definitions(site).await?
+        };
+        // One call has one callee, though a server gives each overload, each assignment, and a class with its constructor.
+        crate::query::prefer(&mut places, |it| {
+            it.declaration().is_some_and(|it| it.has_body && (it.kind.is_function() || it.kind.is_type()))
+        });
+        places.dedup_by(|a, b| {
+            a.path() == b.path()
+                && (a.word() == b.word() && a.syntax().container(a.offset) == b.syntax().container(b.offset)
+                    || a.word() != site.word())
+        });
+        places.into_iter().for_each(|callee| self.callees.entry(callee).or_default().push(site.clone()));
+        Ok(())
+    }
+}
+
+/// Whether a definition is a macro whose body calls something.
+fn makes_a_call(place: &FilePosition) -> bool {
+    let Some(own) = place.declaration().filter(|it| it.kind == Kind::Macro) else { return false };
+    let words = place
+        .syntax()
+        .words()
+        .skip_while(|span| span.start < own.name.end)
+        .take_while(|span| span.start < own.span.end);
+    words.map(|span| place.source.at(span.start)).any(|word| word.site().is_call && !is_built_in(&word))
+}
+
+/// The words of C++ and JavaScript that are written like calls, and that no file declares.
+fn is_built_in(word: &FilePosition) -> bool {
+    let all = match word.syntax().has_habit(Habit::Preprocessor) {
+        true => {
+            "if while for switch return sizeof alignof typeid decltype defined noexcept static_cast const_cast dynamic_cast reinterpret_cast __attribute__"
+        }
+        false => "import super require",
+    };
+    all.split(' ').any(|it| it == word.word())
+        || word.word().starts_with("__builtin_")
+        || word.before().ends_with('<') && word.word().starts_with(char::is_lowercase)
+}

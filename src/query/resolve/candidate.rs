@@ -1,0 +1,174 @@
+//! The declarations that a name could mean, and how what was typed chooses among them.
+
+use std::path::Path;
+
+use crate::backend::{FilePosition, NamedPosition};
+use crate::config::Preset;
+use crate::locate::Symbol;
+use crate::query::verify::stub_stem;
+use crate::query::{Item, Operation, prefer};
+use crate::syntax::{Habit, Kind, words};
+use crate::text::read_source;
+
+/// The files in which a package says what it is called.
+const MANIFESTS: [&str; 4] = ["Cargo.toml", "package.json", "pyproject.toml", "go.mod"];
+
+#[derive(Debug, Clone)]
+pub struct Candidate {
+    pub position: FilePosition,
+    /// One of LSP's kinds, or `use of`.
+    pub kind: &'static str,
+    /// The names on the way to it, its own last.
+    pub path: Vec<String>,
+    pub is_local: bool,
+}
+
+/// A name as it was typed, and what for.
+pub struct Wanted {
+    pub symbol: Symbol,
+    pub operation: Operation,
+}
+
+impl Candidate {
+    /// What syntax shows to be declared at a position.
+    pub fn declared_at(position: &FilePosition) -> Option<Self> {
+        let declaration = position.declaration().filter(|it| it.name.start == position.offset)?;
+        let spelt = |name: &str| Symbol::parse(name).map_or(name.to_owned(), |symbol| symbol.name);
+        let path = position.syntax().path_to(declaration).into_iter().map(spelt).collect();
+        Some(Self {
+            position: position.clone(),
+            kind: declaration.kind.name(),
+            path,
+            is_local: declaration.local_to.is_some(),
+        })
+    }
+
+    pub fn listed(NamedPosition { position, kind, path, .. }: NamedPosition) -> Self {
+        Self { position, kind, path, is_local: false }
+    }
+
+    pub fn name(&self) -> &str {
+        self.path.last().map_or("", String::as_str)
+    }
+
+    pub fn owner(&self) -> Option<&String> {
+        self.path.iter().rev().nth(1)
+    }
+
+    fn syntax_kind(&self) -> Option<Kind> {
+        self.position.declaration().map(|declaration| declaration.kind)
+    }
+
+    fn is_callable(&self) -> bool {
+        ["function", "method", "constructor", "macro", "operator"].contains(&self.kind)
+            || self.syntax_kind() == Some(Kind::Accessor)
+    }
+
+    fn is_type(&self) -> bool {
+        ["class", "struct", "interface", "enum"].contains(&self.kind)
+    }
+
+    /// Whether the qualifiers appear, in order, among its package, its folders, its file and its containers.
+    pub fn is_qualified_by(&self, qualifiers: &[String]) -> bool {
+        let qualifiers: Vec<_> = qualifiers
+            .iter()
+            .filter(|name| !["crate", "self", "this", "super", "prototype"].contains(&name.as_str()))
+            .collect();
+        let follows = |qualifiers: &[&String]| {
+            let file = self.position.path().with_extension("");
+            let modules = file.iter().map(|part| part.to_string_lossy().replace('-', "_"));
+            let mut around = modules.chain(self.path.iter().take(self.path.len().saturating_sub(1)).cloned());
+            qualifiers.iter().all(|qualifier| around.any(|name| name == **qualifier))
+        };
+        follows(&qualifiers)
+            || qualifiers.split_first().is_some_and(|(first, rest)| follows(rest) && self.is_in_package(first))
+    }
+
+    fn is_in_package(&self, name: &str) -> bool {
+        let is_named = |line: &str, keys: &[&str]| {
+            let line = line.replace('-', "_");
+            let mut words = words::split(&line).texts().filter(|word| words::is_name(word));
+            words.next().is_some_and(|key| keys.contains(&key)) && words.any(|word| word.eq_ignore_ascii_case(name))
+        };
+        let manifest = |folder: &Path| MANIFESTS.iter().find_map(|file| read_source(&folder.join(file)).ok());
+        let in_manifest = || {
+            self.position
+                .path()
+                .ancestors()
+                .find_map(manifest)
+                .is_some_and(|text| text.lines().any(|line| is_named(line, &["name", "module"])))
+        };
+        let has_clause = self.position.syntax().has_habit(Habit::FolderIsPackage);
+        (has_clause
+            && self
+                .position
+                .source
+                .text
+                .lines()
+                .any(|line| line.starts_with("package ") && is_named(line, &["package"])))
+            || in_manifest()
+    }
+
+    pub fn item(&self) -> Item {
+        Item {
+            name: Some(self.name().to_owned()),
+            kind: Some(self.kind.to_owned()),
+            container: self.owner().cloned(),
+            ..Item::at(&self.position)
+        }
+    }
+}
+
+impl Wanted {
+    /// Keeps the candidates that the name most plainly means. The qualifiers have been applied.
+    pub fn narrow(&self, all: &mut Vec<Candidate>, preset: Option<&Preset>) {
+        let Symbol { name, qualifiers, is_call, keyword } = &self.symbol;
+        match keyword.as_deref().unwrap_or_default() {
+            "fn" | "func" | "function" | "def" | "method" | "async" => prefer(all, Candidate::is_callable),
+            word @ ("class" | "struct" | "union" | "enum" | "interface" | "trait" | "type" | "typedef" | "using") => {
+                prefer(all, Candidate::is_type);
+                prefer(all, |it| {
+                    (it.syntax_kind() == Some(Kind::Alias)) == ["type", "typedef", "using"].contains(&word)
+                });
+                prefer(all, |it| it.kind == word.replace("trait", "interface"));
+            }
+            "const" | "let" | "var" | "val" | "static" => prefer(all, |it| !it.is_type()),
+            "mod" | "module" | "namespace" => prefer(all, |it| ["module", "namespace"].contains(&it.kind)),
+            "macro" => prefer(all, |it| it.kind == "macro"),
+            _ => {}
+        }
+        prefer(all, |it| !it.is_local);
+        if *is_call || self.operation.is_about_calls() {
+            prefer(all, |it| it.is_callable() || it.is_type());
+        }
+        if self.operation == Operation::GoToImplementation {
+            prefer(all, |it| it.is_callable() || it.is_type());
+            prefer(all, |it| {
+                it.kind == "interface" || it.position.declaration().is_some_and(|it| !it.has_body && it.is_member)
+            });
+        }
+        prefer(all, |it| it.syntax_kind() != Some(Kind::Key));
+        prefer(all, |it| !it.position.declaration().is_some_and(|it| it.is_nested));
+        prefer(all, |it| preset.is_none_or(|preset| stub_stem(preset, it.position.path()).is_none()));
+        prefer(all, |it| qualifiers.is_empty() || it.owner() == qualifiers.last());
+        // `flask.url_for` is the function, though a class in that package has such a method.
+        prefer(all, |it| {
+            qualifiers.is_empty()
+                || !it.position.declaration().is_some_and(|it| it.is_member)
+                || it.owner() == qualifiers.last()
+        });
+        // `Ledger` is the class; `Ledger::Ledger` its constructor.
+        prefer(all, |it| it.owner() != Some(name));
+        // `typedef struct node { ... } node` is one type to its users, who write the second name.
+        let is_retold = |it: &Candidate| {
+            it.syntax_kind() == Some(Kind::Alias)
+                && it
+                    .position
+                    .declaration()
+                    .is_some_and(|own| own.bases.iter().any(|at| it.position.source.at(*at).word() == name))
+        };
+        if all.iter().any(|it| it.position.syntax().has_habit(Habit::Preprocessor) && is_retold(it)) {
+            prefer(all, |it| it.syntax_kind() == Some(Kind::Alias) || !it.is_type());
+        }
+    }
+}

@@ -1,0 +1,333 @@
+//! All references to a symbol: the server's, checked against a text search until every hit has a verdict.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use super::aliases::{Macros, Name};
+use super::related::{Relatives, provider_of, whole_identity};
+use super::{Cause, Tally, Verdict};
+use crate::backend::{Backend, Fault, FilePosition, Hits, Listing, Reply, SymbolIdentity, files_of};
+use crate::query::Note;
+use crate::syntax::{Declaration, Region, Role};
+
+/// How many hits are put to the server between two reports of progress.
+const CHUNK: usize = 500;
+
+pub struct ReferenceCheck<'b> {
+    pub(super) backend: &'b dyn Backend,
+    pub name: String,
+    /// Where the server is asked: the target, or the declaration that it is an alias of.
+    pub anchor: FilePosition,
+    pub identity: SymbolIdentity,
+    /// The hits that are the symbol, and the server's results that do not spell it.
+    pub references: BTreeSet<FilePosition>,
+    /// The references that the server calls declarations, and what it says encloses each.
+    declarations: BTreeSet<FilePosition>,
+    pub containers: BTreeMap<FilePosition, String>,
+    pub(super) verdicts: BTreeMap<FilePosition, Verdict>,
+    /// What the server said of the hits that it did not list.
+    pub(super) identities: BTreeMap<FilePosition, SymbolIdentity>,
+    /// The hits that are the server's to judge.
+    served: BTreeSet<FilePosition>,
+    /// Comments and strings, and the files that only mention the name.
+    pub quiet: Vec<FilePosition>,
+    pub mentions: Vec<(PathBuf, usize)>,
+    pub(super) names: Vec<Name>,
+    pub(super) macros: Macros,
+    pub(super) relatives: Relatives,
+    /// The server's list stopped at its limit.
+    pub(super) is_cut: bool,
+    out_of_time: Option<Fault>,
+}
+
+impl<'b> ReferenceCheck<'b> {
+    /// What the time limit cuts short becomes a gap in the check, not a fault.
+    #[tracing::instrument(level = "debug", name = "cross_check", skip(backend))]
+    pub async fn run(backend: &'b dyn Backend, target: &FilePosition, name: &str) -> Reply<Self> {
+        let target = provider_of(backend, target).await?.unwrap_or(target.clone());
+        let identity = whole_identity(backend, &target).await?;
+        let is_origin =
+            |place: &&FilePosition| place.offset > 0 && place.declaration().is_some() && identity.ids.is_empty();
+        let origin = identity.definitions.iter().find(is_origin).filter(|place| place.word() != name);
+        let mut names = vec![Name::everywhere(name)];
+        names.extend(origin.map(|origin| Name::everywhere(origin.word())));
+        let anchor = origin.unwrap_or(&target).clone();
+        let (references, declarations, containers, verdicts, identities, served) = Default::default();
+        let (quiet, mentions, macros, relatives, is_cut, out_of_time) = Default::default();
+        let name = name.to_owned();
+        let mut check = Self {
+            backend,
+            name,
+            anchor,
+            identity,
+            references,
+            declarations,
+            containers,
+            verdicts,
+            identities,
+            served,
+            quiet,
+            mentions,
+            names,
+            macros,
+            relatives,
+            is_cut,
+            out_of_time,
+        };
+        if check.is_local() {
+            check.names = vec![Name::only_in(&check.name, &target.source)];
+        }
+        let clock = backend.workspace().clock.for_checking();
+        match clock.limit("checking the server's answer against the text", check.account_for_all()).await {
+            Err(fault) if fault.is_time_limit() => check.give_up(fault).await,
+            outcome => outcome?,
+        }
+        Ok(check)
+    }
+
+    /// The symbol's own declaration, as syntax shows it.
+    pub fn declaration(&self) -> Option<(&FilePosition, &Declaration)> {
+        let own = self.identity.definitions.iter().chain([&self.anchor]);
+        own.filter_map(|place| Some((place, place.declaration()?)))
+            .find(|(place, _)| place.offset > 0 || place.word() == self.name)
+    }
+
+    /// Whether no other file can name the symbol. A parameter can be named by a caller's keyword.
+    fn is_local(&self) -> bool {
+        if !self.identity.ids.is_empty() {
+            return self.identity.is_local;
+        }
+        self.declaration().is_some_and(|(place, declaration)| {
+            let syntax = place.syntax();
+            let is_keyword =
+                declaration.kind == crate::syntax::Kind::Parameter && syntax.has_habit(crate::syntax::Habit::Indented);
+            let escapes = declaration.kind.is_function()
+                || declaration.kind.is_type()
+                || syntax.with_role(0..usize::MAX, Role::Global).next().is_some();
+            declaration.local_to.is_some()
+                && place.path() == self.anchor.path()
+                && place.site().is_clean
+                && !is_keyword
+                && !escapes
+        })
+    }
+
+    async fn account_for_all(&mut self) -> Reply<()> {
+        let (mut searched, mut followed) = (0, BTreeSet::new());
+        loop {
+            let served = self.served.len();
+            while let Some(name) = self.names.get(searched).cloned() {
+                searched += 1;
+                self.search(&name).await?;
+            }
+            if served == 0 || self.served.len() > served {
+                let hits: Vec<FilePosition> = self.served.iter().cloned().collect();
+                let listing = self.backend.references(&self.anchor, &hits).await?;
+                self.accept(listing);
+                self.ask_about_the_rest().await?;
+            }
+            self.judge_all().await?;
+            let new: Vec<FilePosition> = self.references.difference(&followed).cloned().collect();
+            self.follow_aliases(&new).await?;
+            followed.extend(new);
+            if searched == self.names.len() && followed.len() >= self.references.len() {
+                return self.part_programs().await;
+            }
+        }
+    }
+
+    async fn search(&mut self, name: &Name) -> Reply<()> {
+        let hits = match (&name.only_in, &name.only_at) {
+            (_, Some(positions)) => Hits { code: positions.clone(), ..Hits::default() },
+            (Some(source), None) => {
+                let mut hits = Hits::default();
+                hits.add(source, &name.word, true);
+                hits
+            }
+            (None, None) => {
+                self.backend.workspace().hits(&name.word, self.backend.preset(), self.anchor.path()).await?
+            }
+        };
+        self.mentions.extend(hits.mentions);
+        for hit in hits.quiet {
+            self.verdicts.entry(hit.clone()).or_insert(Verdict::NotCode);
+            self.quiet.push(hit);
+        }
+        for hit in hits.embedded {
+            self.verdicts.entry(hit).or_insert(Verdict::Unverified(Cause::Embedded));
+        }
+        for hit in hits.code {
+            let verdict = match self.expansion_verdict(&hit) {
+                _ if self.references.contains(&hit) => Verdict::Same,
+                Some(verdict) => verdict,
+                None => {
+                    self.served.insert(hit.clone());
+                    Verdict::Unverified(Cause::OutOfTime)
+                }
+            };
+            self.settle(hit, verdict);
+        }
+        Ok(())
+    }
+
+    fn accept(&mut self, listing: Listing) {
+        self.is_cut |= listing.is_cut;
+        for reference in listing.references {
+            let position = reference.position;
+            // Some servers count a mention in a documentation comment.
+            if !self.served.contains(&position) && position.syntax().region(position.offset) == Region::Comment {
+                continue;
+            }
+            self.containers.extend(reference.container.map(|name| (position.clone(), name)));
+            self.declarations.extend(reference.declares.then(|| position.clone()));
+            if let Some(verdict) = self.verdicts.get_mut(&position) {
+                *verdict = Verdict::Same;
+            }
+            self.references.insert(position);
+        }
+    }
+
+    async fn ask_about_the_rest(&mut self) -> Reply<()> {
+        let is_open = |hit: &&FilePosition| !self.references.contains(hit) && !self.identities.contains_key(hit);
+        let waiting: Vec<FilePosition> = self.served.iter().filter(is_open).cloned().collect();
+        for (index, chunk) in waiting.chunks(CHUNK).enumerate() {
+            self.backend.report_progress(format!(
+                "Checking text hits of {}: {} left",
+                self.name,
+                waiting.len() - index * CHUNK
+            ));
+            let identities = self.backend.identities(chunk).await?;
+            self.identities.extend(chunk.iter().cloned().zip(identities));
+        }
+        Ok(())
+    }
+
+    /// One verdict can change another, as an import's does those of its uses, so this goes on until none changes.
+    async fn judge_all(&mut self) -> Reply<()> {
+        loop {
+            let (before, mut unresolved) = (self.references.len(), Vec::new());
+            let open: Vec<_> = self
+                .identities
+                .iter()
+                .filter(|(hit, _)| !self.references.contains(hit))
+                .map(|(hit, it)| (hit.clone(), it.clone()))
+                .collect();
+            for (hit, identity) in open {
+                match self.judge(&hit, &identity).await? {
+                    Some(verdict) => self.settle(hit, verdict),
+                    None => unresolved.push(hit),
+                }
+            }
+            let embedded =
+                self.verdicts.iter().filter(|(_, verdict)| **verdict == Verdict::Unverified(Cause::Embedded));
+            unresolved.extend(embedded.map(|(hit, _)| hit.clone()));
+            for (hit, verdict) in self.look_up(unresolved).await? {
+                self.settle(hit, verdict);
+            }
+            if self.references.len() == before {
+                return Ok(());
+            }
+        }
+    }
+
+    pub(super) fn settle(&mut self, hit: FilePosition, verdict: Verdict) {
+        if verdict == Verdict::Same {
+            self.references.insert(hit.clone());
+        }
+        self.verdicts.insert(hit, verdict);
+    }
+
+    async fn give_up(&mut self, why: Fault) {
+        // The time may have gone on reading files, before the server was asked at all.
+        let clock = self.backend.workspace().clock.at_most(self.backend.workspace().clock.spare());
+        if self.references.is_empty()
+            && let Some(Ok(listing)) = clock.within(self.backend.references(&self.anchor, &[])).await
+        {
+            self.accept(listing);
+        }
+        _ = clock.within(self.judge_all()).await;
+        self.out_of_time = Some(why);
+    }
+
+    /// Why the check is no proof, apart from its unverified hits.
+    pub(super) fn gaps(&self) -> Vec<Note> {
+        let is_late = |(_, verdict): &(&FilePosition, &Verdict)| **verdict == Verdict::Unverified(Cause::OutOfTime);
+        let late: Vec<&FilePosition> = self.verdicts.iter().filter(is_late).map(|(hit, _)| hit).collect();
+        let out_of_time = self.out_of_time.clone().map(|fault| match late.len() {
+            0 => fault.into(),
+            hits => Note::not_checked(&self.name, hits, files_of(late).len()),
+        });
+        let is_unresolved = self.identity.is_unknown() && self.out_of_time.is_none();
+        out_of_time
+            .into_iter()
+            .chain(is_unresolved.then(|| Note::unresolved(self.backend.name(), &self.name)))
+            .collect()
+    }
+
+    /// The likeliest references first.
+    pub fn unverified(&self) -> Vec<(FilePosition, Cause)> {
+        let cause = |(hit, verdict): (&FilePosition, &Verdict)| match verdict {
+            Verdict::Unverified(cause) => Some((hit.clone(), cause.clone())),
+            _ => None,
+        };
+        let mut all: Vec<_> = self.verdicts.iter().filter_map(cause).collect();
+        let owner = self.declaration().and_then(|(place, it)| place.syntax().path_to(it).into_iter().rev().nth(1));
+        let names_owner = |hit: &FilePosition| owner.is_some_and(|owner| hit.source.text.contains(owner));
+        let has_reference = |hit: &FilePosition| {
+            self.references.range(hit.source.at(0)..).next().is_some_and(|it| it.path() == hit.path())
+        };
+        let likely: BTreeSet<PathBuf> = files_of(all.iter().map(|(hit, _)| hit))
+            .into_iter()
+            .map(|it| it.at(0))
+            .filter(|it| has_reference(it) || names_owner(it))
+            .map(|it| it.path().to_owned())
+            .collect();
+        all.sort_by_cached_key(|(hit, cause)| (!likely.contains(hit.path()), cause.clone()));
+        all
+    }
+
+    /// The hits that are other symbols.
+    pub fn others(&self) -> impl Iterator<Item = &FilePosition> {
+        self.verdicts.iter().filter(|(_, verdict)| **verdict == Verdict::Other).map(|(hit, _)| hit)
+    }
+
+    /// Takes the unverified hits that cannot bear on an operation's answer for other symbols.
+    pub fn dismiss(&mut self, cannot_matter: impl Fn(&FilePosition) -> bool) {
+        for (hit, verdict) in &mut self.verdicts {
+            if matches!(verdict, Verdict::Unverified(cause) if *cause != Cause::OutOfTime) && cannot_matter(hit) {
+                *verdict = Verdict::Other;
+            }
+        }
+    }
+
+    /// Adds a doubt that an operation has found, at a hit or beside one.
+    pub fn doubt(&mut self, position: FilePosition, cause: Cause) {
+        self.verdicts.insert(position, Verdict::Unverified(cause));
+    }
+
+    pub fn tally(&self, tally: &mut Tally) {
+        self.verdicts.values().for_each(|verdict| tally.add(verdict, 1));
+        self.mentions.iter().for_each(|(_, hits)| tally.add(&Verdict::NotCode, *hits));
+    }
+
+    /// `definition` or `declaration`, for a reference that is one.
+    pub fn role_of(&self, position: &FilePosition) -> Option<&'static str> {
+        let is_listed = self.declarations.contains(position);
+        let has_own_word = !self.identity.ids.is_empty() && !self.is_cut && !self.identities.contains_key(position);
+        match position.declaration() {
+            // The variable in `Valve valve(1)` is a call of the constructor, and a fixture's user only asks for it.
+            Some(_) if (has_own_word && !is_listed) || position.syntax().has_role(position.offset, Role::Injected) => {
+                None
+            }
+            Some(it)
+                if it.kind.is_value() && !self.identity.definitions.contains(position) && it.local_to.is_some() =>
+            {
+                None
+            }
+            Some(it) => Some(if it.has_body || self.identity.ids.is_empty() { "definition" } else { "declaration" }),
+            None if self.identity.body.as_ref() == Some(position) => Some("definition"),
+            None if is_listed => Some(if position.word() == self.name { "declaration" } else { "definition" }),
+            None => self.identity.definitions.contains(position).then_some("definition"),
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! Which types a type derives from: the bases that its declaration names, as the server resolves them.
+
+use crate::backend::{Backend, FilePosition, Reply};
+use crate::syntax::Declaration;
+
+/// More supertypes than this are not followed.
+const MAX_TYPES: usize = 200;
+
+/// A type and all that it derives from or is another name for, nearest first along each base.
+#[derive(Default)]
+pub struct Lineage {
+    pub types: Vec<FilePosition>,
+    /// The bases that the server could not resolve.
+    pub unresolved: Vec<FilePosition>,
+}
+
+impl Lineage {
+    /// A library's type cannot derive from the project's, so its own bases are read only `into_libraries`.
+    pub async fn of(backend: &dyn Backend, start: &FilePosition, into_libraries: bool) -> Reply<Self> {
+        let (mut lineage, mut waiting) = (Self::default(), vec![start.clone()]);
+        while let Some(next) = waiting.pop().filter(|_| lineage.types.len() < MAX_TYPES) {
+            if lineage.types.contains(&next) {
+                continue;
+            }
+            let is_followed = into_libraries || !backend.workspace().is_dependency(next.path());
+            let bases = type_at(&next).filter(|_| is_followed).map_or(&[][..], |it| &it.bases);
+            let bases: Vec<FilePosition> = bases.iter().map(|offset| next.source.at(*offset)).collect();
+            lineage.types.push(next);
+            for (base, identity) in bases.iter().zip(backend.identities(&bases).await?).rev() {
+                let resolved: Vec<_> = identity.definitions.into_iter().filter(|it| type_at(it).is_some()).collect();
+                lineage.unresolved.extend(resolved.is_empty().then(|| base.clone()));
+                waiting.extend(resolved);
+            }
+        }
+        Ok(lineage)
+    }
+}
+
+/// The type, or the block that adds to one, whose name is at a position.
+pub fn type_at(position: &FilePosition) -> Option<&Declaration> {
+    position.syntax().around(position.offset).find(|it| it.name.start == position.offset && it.kind.has_members())
+}
+
+/// The type that the member at a position belongs to.
+pub fn owner_of(member: &FilePosition) -> Option<FilePosition> {
+    let syntax = member.syntax();
+    let owner = match member.declaration() {
+        Some(declaration) => syntax.parent(declaration).filter(|_| declaration.is_member),
+        // A macro declares it.
+        None => syntax.around(member.offset).find(|it| it.kind.has_members()),
+    };
+    Some(member.source.at(owner.filter(|it| it.kind.has_members())?.name.start))
+}
+
+/// The members of a type that have a name, in the type's own text.
+pub fn member_of(owner: &FilePosition, name: &str) -> Vec<FilePosition> {
+    let (syntax, Some(own)) = (owner.syntax(), type_at(owner)) else { return Vec::new() };
+    let inside = &syntax.declarations()[syntax.declarations().partition_point(|it| it.span.start < own.span.start)..];
+    let members = inside
+        .iter()
+        .take_while(|it| it.span.start < own.span.end)
+        .filter(|it| it.is_member && syntax.name(it) == name);
+    members
+        .filter(|it| syntax.parent(it).is_some_and(|it| it.name == own.name))
+        .map(|it| owner.source.at(it.name.start))
+        .collect()
+}

@@ -1,0 +1,414 @@
+//! What a language's own rules say of a hit that the server cannot resolve: in code that is compiled out, in a macro's
+//! body, on a value without a type.
+//!
+//! It is another symbol if its form or its scope rules this one out. It is this one if it can see it, and the project
+//! declares nothing else that it could be. Otherwise it stays unverified.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use super::hierarchy::{member_of, owner_of, type_at};
+use super::related::Twins;
+use super::{Cause, ReferenceCheck, Verdict};
+use crate::backend::{FilePosition, Reply, bare_name, files_of};
+use crate::locate::spellings;
+use crate::syntax::{Declaration, Habit, Kind, Role};
+
+/// What the rules need to know of the symbol and its name.
+struct Subject<'c> {
+    place: &'c FilePosition,
+    declaration: &'c Declaration,
+    /// A member that is defined outside its class does not say so itself.
+    is_member: bool,
+    /// The names that may stand before it: its owners and modules.
+    qualifiers: Vec<String>,
+    /// Other declarations of the name.
+    rivals: Vec<&'c FilePosition>,
+}
+
+impl ReferenceCheck<'_> {
+    pub(super) async fn look_up(&mut self, hits: Vec<FilePosition>) -> Reply<Vec<(FilePosition, Verdict)>> {
+        if hits.is_empty() {
+            return Ok(Vec::new());
+        }
+        let (blind, mut verdicts, mut uses) = (self.blind_files(&hits).await?, Vec::new(), Vec::new());
+        for hit in hits {
+            match self.look_at_place(&hit, blind.contains(hit.path())).await? {
+                Some(verdict) => verdicts.push((hit, verdict)),
+                None => uses.push(hit),
+            }
+        }
+        // Which declarations are rivals must be known before any use is judged by that.
+        verdicts.iter().for_each(|(hit, verdict)| self.settle(hit.clone(), verdict.clone()));
+        let subject = self.subject();
+        for hit in uses {
+            let is_built = self.backend.is_built(&hit.source).await?;
+            let verdict = subject.as_ref().filter(|_| is_built).and_then(|subject| self.look_at_use(&hit, subject));
+            let verdict = verdict.unwrap_or_else(|| {
+                if self.is_expanded(&hit) { Verdict::Same } else { Verdict::Unverified(self.cause_at(&hit)) }
+            });
+            verdicts.push((hit, verdict));
+        }
+        Ok(verdicts)
+    }
+
+    fn subject(&self) -> Option<Subject<'_>> {
+        let (place, declaration) = self.declaration()?;
+        let is_member = self.identity.definitions.iter().filter_map(FilePosition::declaration).any(|it| it.is_member);
+        let mut qualifiers: Vec<String> =
+            place.syntax().path_to(declaration).into_iter().rev().skip(1).map(str::to_owned).collect();
+        if !is_member && !place.syntax().has_habit(Habit::Preprocessor) {
+            let modules = place.path().with_extension("");
+            qualifiers.extend(modules.iter().map(|name| name.to_string_lossy().replace('-', "_")));
+            qualifiers.extend(["crate", "self", "super"].map(str::to_owned));
+        }
+        let is_rival = |(hit, verdict): &(&FilePosition, &Verdict)| {
+            !matches!(verdict, Verdict::Same | Verdict::NotCode) && hit.declaration().is_some()
+        };
+        let rivals = self.verdicts.iter().filter(is_rival).map(|(hit, _)| hit).collect();
+        Some(Subject { place, declaration, is_member, qualifiers, rivals })
+    }
+
+    /// The verdicts that follow from where a hit stands, whatever it is used for.
+    async fn look_at_place(&mut self, hit: &FilePosition, is_blind: bool) -> Reply<Option<Verdict>> {
+        let (syntax, site) = (hit.syntax(), hit.site());
+        if !self.identities.contains_key(hit) {
+            return Ok(Some(if is_blind { Verdict::Other } else { Verdict::Unverified(Cause::Embedded) }));
+        }
+        if syntax.is_quoted(hit.offset)
+            && !site.is_member
+            && !syntax.is_in_macro_body(hit.offset)
+            && !syntax.is_conditional(hit.offset)
+        {
+            return Ok(Some(Verdict::NotCode));
+        }
+        let is_parameter = syntax
+            .macro_around(hit.offset)
+            .is_some_and(|it| !spellings(&hit.source.text[it.parameters.clone()], hit.word()).is_empty());
+        let is_glued = syntax.macro_around(hit.offset).is_some()
+            && (hit.before().trim_end().ends_with("##") || hit.after().trim_start().starts_with("##"));
+        if is_parameter
+            || is_glued
+            || is_blind
+            || syntax.has_role(hit.offset, Role::Label)
+            || self.is_pasted(hit).await?
+        {
+            return Ok(Some(Verdict::Other));
+        }
+        let Some(declaration) = hit.declaration().filter(|it| site.is_clean || it.kind == Kind::Macro) else {
+            return Ok(None);
+        };
+        let Some((own_place, own)) = self.declaration().map(|(place, it)| (place.clone(), it.clone())) else {
+            return Ok(None);
+        };
+        if hit.word() != own_place.word() || declaration.kind == Kind::Key {
+            return Ok(None);
+        }
+        if declaration.local_to.is_some() && syntax.with_role(0..usize::MAX, Role::Global).next().is_none() {
+            let is_own_scope = hit.path() == own_place.path() && declaration.local_to == own.local_to;
+            return Ok(Some(if is_own_scope { Verdict::Same } else { Verdict::Other }));
+        }
+        if Twins(self.backend).are(&own_place, hit).await? == Some(true)
+            || (syntax.has_habit(Habit::Preprocessor) && is_redeclaration(hit, &own_place))
+        {
+            return Ok(Some(Verdict::Same));
+        }
+        let has_same_path = syntax.path_to(declaration) == own_place.syntax().path_to(&own);
+        let stands_in = declaration.kind == Kind::Macro || own.kind == Kind::Macro;
+        Ok(Some(match self.overriding(hit, true).await? {
+            Verdict::Other
+                if (has_same_path || stands_in)
+                    && !syntax.has_habit(Habit::ModulesAreValues)
+                    && !syntax.has_habit(Habit::FolderIsPackage) =>
+            {
+                Verdict::Unverified(self.cause_at(hit))
+            }
+            verdict => verdict,
+        }))
+    }
+
+    fn look_at_use(&self, hit: &FilePosition, subject: &Subject) -> Option<Verdict> {
+        let (syntax, site, own) = (hit.syntax(), hit.site(), subject.declaration);
+        let qualifier = syntax.qualifier(hit.offset);
+        let is_bare = !site.is_member && qualifier.is_none();
+        let is_macro = own.kind == Kind::Macro;
+        let is_parsed = site.is_clean
+            || syntax.is_in_macro_body(hit.offset)
+            || syntax.is_in_directive(hit.offset)
+            || syntax.is_bare_tokens(hit.offset);
+        if !is_parsed && !is_macro {
+            return None;
+        }
+        let is_keyword = [Role::Keyword, Role::Key].iter().any(|role| syntax.has_role(hit.offset, *role));
+        if is_keyword && !syntax.has_habit(Habit::FolderIsPackage) {
+            return self.look_at_keyword(hit, subject);
+        }
+        if is_bare && site.is_clean && !is_keyword {
+            match nearest_declaration(hit) {
+                Some(nearest) if self.references.contains(&nearest) => return Some(Verdict::Same),
+                Some(nearest)
+                    if self.verdicts.get(&nearest) == Some(&Verdict::Other) && !is_overload_of(&nearest, subject) =>
+                {
+                    return Some(Verdict::Other);
+                }
+                Some(_) => return None,
+                None => {}
+            }
+        }
+        let is_qualified = qualifier.is_some_and(|it| subject.qualifiers.iter().any(|own| own == it));
+        let is_ruled_out = match (subject.is_member, site.is_member) {
+            _ if is_macro || is_keyword => false,
+            _ if own.local_to.is_some() => {
+                !is_bare
+                    || hit.path() != subject.place.path()
+                    || !own.local_to.as_ref().is_some_and(|it| it.contains(&hit.offset))
+            }
+            (false, true) if syntax.has_habit(Habit::ModulesAreValues) => {
+                qualifier.is_some_and(|it| ["self", "this"].contains(&it)) && !syntax.is_ambient()
+            }
+            (false, true) if syntax.has_habit(Habit::FolderIsPackage) => {
+                !is_qualified && !qualifier.is_some_and(|it| syntax.imports(it))
+            }
+            (false, true) => true,
+            (true, false) if is_bare => {
+                site.is_clean
+                    && !syntax.has_role(hit.offset, Role::Shorthand)
+                    && own.kind != Kind::EnumMember
+                    && !may_be_implicit_member(hit)
+            }
+            _ => qualifier == Some("std") && self.backend.workspace().has(subject.place.path()) && !is_qualified,
+        };
+        if is_ruled_out {
+            return Some(Verdict::Other);
+        }
+        let is_silenced = syntax.is_conditional(hit.offset)
+            || syntax.is_in_macro_body(hit.offset)
+            || syntax.is_in_directive(hit.offset)
+            || self.identities.get(hit).is_some_and(|it| it.gap.is_some());
+        let has_dead_end = self.identities.get(hit).is_some_and(|it| !it.dead_ends.is_empty());
+        let reaches = match subject.is_member {
+            _ if is_macro => true,
+            true => is_qualified && (!site.is_member || syntax.has_habit(Habit::ModulesAreValues)),
+            false if is_bare => self.is_in_scope(hit, subject),
+            false => is_qualified,
+        };
+        // A local name at the place of an expansion would win, and a member only where one could be meant.
+        let competes = |rival: &&FilePosition| {
+            rival.word() == hit.word()
+                && rival.declaration().is_some_and(|it| match it.local_to {
+                    Some(_) => is_bare && !site.is_clean && !site.is_call && !is_macro,
+                    None if subject.is_member => rival.syntax().path_to(it).iter().rev().nth(1).copied() == qualifier,
+                    None if it.is_member => {
+                        is_bare && syntax.has_habit(Habit::ImplicitThis) && it.kind.is_function() == site.is_call
+                    }
+                    None => {
+                        syntax.has_habit(Habit::Preprocessor)
+                            || rival.path() == hit.path()
+                            || !is_bare
+                            || syntax.imports_every_name()
+                    }
+                })
+        };
+        (is_silenced && !has_dead_end && reaches && !subject.rivals.iter().any(competes)).then_some(Verdict::Same)
+    }
+
+    /// The name of an argument or of a record's entry can only be a parameter or a member.
+    fn look_at_keyword(&self, hit: &FilePosition, subject: &Subject) -> Option<Verdict> {
+        let can_be_passed =
+            subject.declaration.kind == Kind::Parameter || (subject.is_member && subject.declaration.kind.is_value());
+        let is_key = hit.syntax().has_role(hit.offset, Role::Key);
+        // The server gives a key the property of whatever type is expected there, so one without a meaning has none.
+        (!can_be_passed || is_key || !subject.place.syntax().has_habit(Habit::Indented) || self.callee_is_known(hit))
+            .then_some(Verdict::Other)
+    }
+
+    /// Whether the call that has this keyword is of something else than the symbol's own function or class.
+    fn callee_is_known(&self, keyword: &FilePosition) -> bool {
+        let (Some((place, own)), syntax) = (self.declaration(), keyword.syntax()) else { return false };
+        let mut depth = 0;
+        let opening = keyword
+            .before()
+            .bytes()
+            .enumerate()
+            .rev()
+            .filter(|(at, _)| syntax.region(*at) == crate::syntax::Region::Code)
+            .find(|(_, byte)| {
+                depth += i32::from(*byte == b')') - i32::from(*byte == b'(');
+                depth < 0
+            });
+        let callee = opening.map(|(at, _)| crate::syntax::words::last_word(&keyword.source.text[..at]));
+        callee.is_some_and(|callee| {
+            !callee.is_empty()
+                && !["cls", "replace"].contains(&callee)
+                && !place.syntax().path_to(own).contains(&callee)
+        })
+    }
+
+    /// Whether a bare name here reaches a symbol that is no member.
+    fn is_in_scope(&self, hit: &FilePosition, subject: &Subject) -> bool {
+        let syntax = hit.syntax();
+        if syntax.has_habit(Habit::Preprocessor) || hit.path() == subject.place.path() {
+            return true;
+        }
+        if syntax.has_habit(Habit::FolderIsPackage) {
+            return hit.path().parent() == subject.place.path().parent();
+        }
+        if let Some(import) = syntax.import_around(hit.offset) {
+            // It names the symbol's own module last.
+            let modules = subject.place.path().with_extension("");
+            let module = modules
+                .iter()
+                .rev()
+                .find(|name| !["mod", "__init__", "index", "lib", "src"].iter().any(|it| name == it));
+            return module
+                .is_some_and(|module| !spellings(&hit.source.text[import], &module.to_string_lossy()).is_empty());
+        }
+        let in_file = self.references.range(hit.source.at(0)..).take_while(|it| it.path() == hit.path());
+        in_file.filter(|it| it.word() == hit.word()).any(|it| it.site().is_import && !syntax.is_renamed(it.offset))
+    }
+
+    /// The files among these hits' that cannot see the symbol.
+    async fn blind_files(&self, hits: &[FilePosition]) -> Reply<HashSet<PathBuf>> {
+        let Some((place, own)) = self.declaration().filter(|(place, _)| self.backend.workspace().has(place.path()))
+        else {
+            return Ok(HashSet::new());
+        };
+        let mut files = files_of(hits.iter().filter(|hit| hit.path() != place.path() && hit.word() == place.word()));
+        if !place.syntax().has_habit(Habit::Preprocessor) {
+            let is_private = place.before().ends_with('#')
+                || (own.local_to.is_some() && own.kind != Kind::Parameter && own.kind.is_value());
+            let is_unexported =
+                place.syntax().has_habit(Habit::FolderIsPackage) && !place.word().starts_with(char::is_uppercase);
+            files.retain(|file| is_private || (is_unexported && file.path.parent() != place.path().parent()));
+            return Ok(files.iter().map(|file| file.path.clone()).collect());
+        }
+        // C lets a unit declare a function for itself, or call one that nothing declares.
+        let head = &place.source.text[own.span.start..own.name.start];
+        let is_linked =
+            (own.kind == Kind::Function || own.kind == Kind::Variable) && spellings(head, "static").is_empty();
+        let declares = |file: &Path| {
+            hits.iter().any(|hit| hit.path() == file && (hit.declaration().is_some() || !hit.site().is_clean))
+        };
+        files.retain(|file| {
+            !is_linked
+                || !(declares(&file.path)
+                    || file.path.extension().is_some_and(|it| it == "c")
+                    || file.syntax.grammar.is_none())
+        });
+        let declaring =
+            self.references.iter().filter(|it| self.role_of(it).is_some()).chain(&self.identity.definitions);
+        let (declaring, database) = (files_of(declaring), self.backend.preset().database.clone());
+        self.backend
+            .workspace()
+            .search(move |workspace, stop| {
+                let stands_alone = |path: &Path| {
+                    database.as_ref().is_some_and(|kind| kind.is_unit(path)) && !workspace.is_included(path, stop)
+                };
+                let reaches = |from: &[_], to: &dyn Fn(&Path) -> bool| {
+                    workspace.heaviest_dependency(from, std::iter::empty(), (&|it| to(it).into(), 1), stop)
+                };
+                let sees = reaches(&files, &|path| declaring.iter().any(|it| it.path == path));
+                let is_in_units = declaring.iter().all(|file| stands_alone(&file.path));
+                // A header sees whatever its includer has seen.
+                let is_blind = |file: &Path| {
+                    stands_alone(file)
+                        || (is_in_units && reaches(&declaring, &|path| path == file).iter().all(|it| *it == 0))
+                };
+                let unseeing = files
+                    .iter()
+                    .zip(sees)
+                    .filter(|(file, sees)| *sees == 0 && !declaring.iter().any(|it| it.path == file.path));
+                unseeing.map(|(file, _)| file.path.clone()).filter(|path| is_blind(path)).collect()
+            })
+            .await
+    }
+
+    /// Whether a whole argument of a macro became a part of a declared name, as in `TEST(Suite, Name)`.
+    async fn is_pasted(&self, hit: &FilePosition) -> Reply<bool> {
+        let is_an_argument =
+            hit.before().trim_end().ends_with(['(', ',']) && hit.after().trim_start().starts_with([')', ',']);
+        if !is_an_argument || !hit.syntax().has_habit(Habit::Preprocessor) || hit.syntax().is_in_directive(hit.offset) {
+            return Ok(false);
+        }
+        let outline = self.backend.outline(&hit.source).await?;
+        // What a macro declares has the macro's own call as its span, and so does not spell its name there.
+        let made: Vec<_> = outline
+            .0
+            .iter()
+            .filter(|entry| entry.span.contains(&hit.offset))
+            .map(|entry| (bare_name(&entry.label), &entry.span))
+            .collect();
+        let is_made = |(name, span): &(String, &std::ops::Range<usize>)| {
+            name.contains(hit.word()) && spellings(&hit.source.text[(*span).clone()], name).is_empty()
+        };
+        Ok(made.iter().any(is_made) && made.iter().all(|(name, _)| name != hit.word()))
+    }
+
+    fn cause_at(&self, hit: &FilePosition) -> Cause {
+        let (syntax, identity) = (hit.syntax(), self.identities.get(hit));
+        match identity.and_then(|it| it.gap.clone()) {
+            _ if syntax.is_in_macro_body(hit.offset) => Cause::Macro,
+            _ if syntax.has_habit(Habit::Preprocessor) && syntax.is_conditional(hit.offset) => Cause::Inactive,
+            Some(gap) => Cause::Gap(gap),
+            None if hit.site().is_import || identity.is_some_and(|it| !it.dead_ends.is_empty()) => Cause::Import,
+            None if hit.site().is_member || syntax.qualifier(hit.offset).is_some() => Cause::Untyped,
+            None if syntax.is_conditional(hit.offset) => Cause::Inactive,
+            None => Cause::Unresolved,
+        }
+    }
+}
+
+/// The declaration in the same file that a bare name finds first: a local one, else a member where `this` is implied.
+fn nearest_declaration(hit: &FilePosition) -> Option<FilePosition> {
+    let syntax = hit.syntax();
+    let is_hoisted = syntax.has_habit(Habit::ModulesAreValues);
+    let is_visible = |it: &&Declaration| {
+        it.local_to.as_ref().is_some_and(|scope| scope.contains(&hit.offset))
+            && (is_hoisted || it.name.start < hit.offset)
+    };
+    let named = spellings(&hit.source.text, hit.word()).into_iter().filter_map(|span| syntax.declared_at(span.start));
+    let local = named.filter(is_visible).max_by_key(|it| it.local_to.as_ref().map(|scope| scope.start));
+    let classes = syntax.around(hit.offset).filter(|it| it.kind.has_members() && syntax.has_habit(Habit::ImplicitThis));
+    let member = || classes.flat_map(|class| member_of(&hit.source.at(class.name.start), hit.word())).next();
+    local.map(|it| hit.source.at(it.name.start)).or_else(member)
+}
+
+/// Whether a bare name here could be a member of the class around it, or of one that this is a method of.
+fn may_be_implicit_member(hit: &FilePosition) -> bool {
+    let (syntax, mut around) = (hit.syntax(), hit.syntax().around(hit.offset));
+    match syntax.has_habit(Habit::ImplicitThis) {
+        // A macro such as `TEST_F` makes a method of what looks like a function.
+        true => around.any(|it| {
+            it.kind.has_members()
+                || !it.qualifiers.is_empty()
+                || (it.kind.is_function() && it.span.start == it.name.start)
+        }),
+        false => {
+            syntax.has_habit(Habit::Indented)
+                && around.find(|it| !it.kind.is_value()).is_some_and(|it| it.kind.has_members())
+        }
+    }
+}
+
+fn is_overload_of(other: &FilePosition, subject: &Subject) -> bool {
+    let owner = |place: &FilePosition| owner_of(place).filter(|it| type_at(it).is_some());
+    other.declaration().is_some_and(|it| it.kind.is_function())
+        && owner(other).is_some()
+        && owner(other) == owner(subject.place)
+}
+
+/// Whether two files declare one name of the linker's, or one macro or type for different platforms.
+fn is_redeclaration(hit: &FilePosition, own: &FilePosition) -> bool {
+    let (Some(a), Some(b)) = (hit.declaration(), own.declaration()) else { return false };
+    let is_static = |place: &FilePosition, it: &Declaration| {
+        !spellings(&place.source.text[it.span.start..it.name.start], "static").is_empty()
+    };
+    let is_c = [hit, own].iter().any(|it| !it.syntax().has_habit(Habit::Overloads));
+    let is_alike =
+        a.kind == b.kind || (a.kind.is_function() && b.kind.is_function()) || (a.kind.is_type() && b.kind.is_type());
+    let is_one_function = is_c || super::related::parameters(hit) == super::related::parameters(own);
+    is_alike
+        && hit.syntax().path_to(a) == own.syntax().path_to(b)
+        && (!a.kind.is_function() || is_one_function)
+        && (a.is_member || hit.path() == own.path() || !(is_static(hit, a) || is_static(own, b)))
+}

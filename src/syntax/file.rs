@@ -1,0 +1,366 @@
+//! The questions that can be put to one text.
+
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+use super::declaration::{Declaration, Kind};
+use super::grammar::{Grammar, Habit};
+use super::lexer::{Region, Regions, Syntax};
+use super::parse::{Alias, DefaultImport, Facts, Role};
+use super::preprocessor::{Directives, Macro};
+use super::words::{self, Span, first_word, is_name, last_word};
+
+/// It lexes and parses only when a question needs that, and once.
+pub struct FileSyntax {
+    text: Arc<str>,
+    pub grammar: Option<&'static Grammar>,
+    rules: &'static Syntax,
+    regions: OnceLock<Regions>,
+    directives: OnceLock<Directives>,
+    facts: OnceLock<Option<Facts>>,
+}
+
+/// How a name is used at one place.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Site {
+    /// The statement parsed without an error. Otherwise the rest is read from the neighbouring tokens.
+    pub is_clean: bool,
+    pub is_call: bool,
+    /// It follows a dot or an arrow.
+    pub is_member: bool,
+    pub is_import: bool,
+}
+
+impl FileSyntax {
+    pub fn new(text: Arc<str>, path: &Path) -> Self {
+        let (regions, directives, facts) = Default::default();
+        Self { text, grammar: Grammar::of(path), rules: Syntax::certain(path), regions, directives, facts }
+    }
+
+    pub fn has_habit(&self, habit: Habit) -> bool {
+        self.grammar.is_some_and(|grammar| grammar.has(habit))
+    }
+
+    fn regions(&self) -> &Regions {
+        self.regions.get_or_init(|| Regions::new(&self.text, self.rules))
+    }
+
+    fn directives(&self) -> &Directives {
+        self.directives.get_or_init(|| match self.has_habit(Habit::Preprocessor) {
+            true => Directives::read(&self.text, self.regions()),
+            false => Directives::default(),
+        })
+    }
+
+    fn facts(&self) -> Option<&Facts> {
+        self.facts.get_or_init(|| Facts::parse(self.grammar?, &self.text, self.directives())).as_ref()
+    }
+
+    /// Parses the text, if that is still to do.
+    pub fn is_parsed(&self) -> bool {
+        self.facts().is_some()
+    }
+
+    fn is_in(&self, capture: &str, offset: usize) -> bool {
+        self.facts().is_some_and(|facts| facts.stretches(capture).contains(offset))
+    }
+
+    fn has_any(&self, capture: &str) -> bool {
+        self.facts().is_some_and(|facts| facts.stretches(capture).iter().next().is_some())
+    }
+
+    /// A string that may name a symbol counts as code.
+    pub fn region(&self, offset: usize) -> Region {
+        if self.has_habit(Habit::Preprocessor) {
+            return if self.directives().messages.contains(offset) {
+                Region::String
+            } else {
+                self.regions().at(offset)
+            };
+        }
+        let parsed = if self.is_in("comment", offset) {
+            Region::Comment
+        } else if self.is_in("string", offset) && !self.is_quoted(offset) {
+            Region::String
+        } else {
+            Region::Code
+        };
+        match self.facts() {
+            // A format string's holes are code that only the lexer sees.
+            Some(facts)
+                if parsed == Region::Code || !(facts.unclean.contains(offset) || self.is_in("tokens", offset)) =>
+            {
+                parsed
+            }
+            _ => self.regions().at(offset),
+        }
+    }
+
+    /// Whether it lies in a string that names a symbol only if the server says so.
+    pub fn is_quoted(&self, offset: usize) -> bool {
+        !self.has_habit(Habit::Preprocessor)
+            && (self.is_in("quoted", offset) || (self.is_in("tokens", offset) && self.is_in("string", offset)))
+    }
+
+    /// The words of the code, as far as the lexer can tell them from comments and strings.
+    pub fn words(&self) -> impl Iterator<Item = Span> {
+        words::split(&self.text)
+            .filter(|span| is_name(&self.text[span.clone()]) && self.regions().at(span.start) == Region::Code)
+    }
+
+    pub fn is_clean(&self, offset: usize) -> bool {
+        self.facts().is_some_and(|facts| !facts.unclean.contains(offset))
+            && !self.is_in("tokens", offset)
+            && !self.directives().lines.contains(offset)
+    }
+
+    pub fn site(&self, offset: usize) -> Site {
+        let is_import = self.is_in("import", offset);
+        if self.is_clean(offset) {
+            let [is_call, is_member] = [Role::Call, Role::Member].map(|role| self.has_role(offset, role));
+            return Site { is_clean: true, is_call, is_member, is_import };
+        }
+        let before = self.text[..offset].trim_end();
+        let is_member = (before.ends_with('.') && !before.ends_with(".."))
+            || (before.ends_with("->") && self.has_habit(Habit::Preprocessor));
+        let is_call = precedes_arguments(&self.text[offset + first_word(&self.text[offset..]).len()..]);
+        Site { is_clean: false, is_call, is_member, is_import }
+    }
+
+    pub fn has_role(&self, offset: usize, role: Role) -> bool {
+        self.facts().is_some_and(|facts| facts.has(offset, role))
+    }
+
+    /// The offsets in `span` that have a role.
+    pub fn with_role(&self, span: Span, role: Role) -> impl Iterator<Item = usize> {
+        let marked = self.facts().into_iter().flat_map(move |facts| facts.roles.range(span.clone()));
+        marked.map(|(offset, _)| *offset).filter(move |offset| self.has_role(*offset, role))
+    }
+
+    /// The word before `::`, a dot or an arrow that precedes `offset`; empty where something else stands there.
+    pub fn qualifier(&self, offset: usize) -> Option<&str> {
+        let before = self.text[..offset].trim_end_matches('#').trim_end();
+        let before = ["::", "?.", "->", "."].iter().find_map(|joint| before.strip_suffix(joint))?;
+        Some(last_word(before))
+    }
+
+    pub fn declarations(&self) -> &[Declaration] {
+        self.facts().map_or(&[], |facts| &facts.declarations)
+    }
+
+    /// The declaration that has its name at `offset`.
+    pub fn declared_at(&self, offset: usize) -> Option<&Declaration> {
+        let facts = self.facts()?;
+        Some(&facts.declarations[*facts.declared.get(&offset)?]).filter(|it| it.kind.is_named())
+    }
+
+    /// The declarations whose text holds `offset`, innermost first.
+    pub fn around(&self, offset: usize) -> impl Iterator<Item = &Declaration> {
+        self.facts()
+            .into_iter()
+            .flat_map(move |facts| facts.nesting.around(offset).map(|(index, _)| &facts.declarations[index]))
+    }
+
+    pub fn parent(&self, declaration: &Declaration) -> Option<&Declaration> {
+        declaration.parent.map(|index| &self.declarations()[index])
+    }
+
+    pub fn name(&self, declaration: &Declaration) -> &str {
+        &self.text[declaration.name.clone()]
+    }
+
+    /// The names on the way to a declaration, its own last.
+    pub fn path_to(&self, declaration: &Declaration) -> Vec<&str> {
+        let outwards =
+            std::iter::successors(Some(declaration), |it| self.parent(it)).filter(|it| it.kind != Kind::Test);
+        let names = outwards.flat_map(|it| std::iter::once(&it.name).chain(it.qualifiers.iter().rev()));
+        let mut path: Vec<&str> = names.map(|span| &self.text[span.clone()]).collect();
+        path.reverse();
+        path
+    }
+
+    /// The name of the function, test or type around `offset`; of a variable only outside any function.
+    pub fn container(&self, offset: usize) -> Option<String> {
+        let own = self.declared_at(offset);
+        if let Some(owner) = own.and_then(|own| own.qualifiers.last()) {
+            return Some(self.text[owner.clone()].to_owned());
+        }
+        let is_own = |it: &Declaration| it.name.start == offset || own.is_some_and(|own| own.span == it.span);
+        let is_passed_over = |it: &Declaration| {
+            it.kind == Kind::Key || (it.kind.is_value() && (it.local_to.is_some() || self.is_in_function(it)))
+        };
+        let around = self.around(offset).find(|it| !is_own(it) && !is_passed_over(it))?;
+        Some(self.title_of_macro_test(around).unwrap_or_else(|| self.name(around).to_owned()))
+    }
+
+    fn is_in_function(&self, declaration: &Declaration) -> bool {
+        self.around(declaration.name.start).any(|it| it.kind.is_function())
+    }
+
+    /// `Suite.Name` for a function that a macro heads, as in `TEST(Suite, Name) { ... }`.
+    fn title_of_macro_test(&self, function: &Declaration) -> Option<String> {
+        let is_macro = self.name(function).bytes().all(|byte| !byte.is_ascii_lowercase());
+        if !is_macro
+            || function.span.start != function.name.start
+            || !function.kind.is_function()
+            || !self.has_habit(Habit::Preprocessor)
+        {
+            return None;
+        }
+        let (arguments, _) =
+            self.text[function.name.end..function.span.end].trim_start().strip_prefix('(')?.split_once(')')?;
+        Some(arguments.split(',').map(|it| it.trim().trim_matches('"')).collect::<Vec<_>>().join("."))
+    }
+
+    /// A declaration with its documentation, decorators and attributes.
+    pub fn extent(&self, declaration: &Declaration) -> Span {
+        let mut extent = declaration.span.clone();
+        let Some(facts) = self.facts() else { return extent };
+        for (_, wrapper) in facts.wrappers.around(declaration.name.start) {
+            let is_inside = wrapper.start >= extent.start && wrapper.end <= extent.end;
+            let holds_others =
+                wrapper.end < extent.end || !self.text[extent.end..wrapper.end].trim().trim_end_matches(';').is_empty();
+            let is_a_group = wrapper.start < extent.start
+                && self.around(wrapper.start).next().map(|it| it.name.start)
+                    != self.parent(declaration).map(|it| it.name.start);
+            match () {
+                () if is_inside => {}
+                () if holds_others || is_a_group => break,
+                () => extent = wrapper.start.min(extent.start)..wrapper.end,
+            }
+        }
+        extent.end += usize::from(self.text[extent.end..].starts_with(';'));
+        while let Some(start) = self.leading(facts, extent.start) {
+            extent.start = start;
+        }
+        extent
+    }
+
+    /// The start of a comment or attribute that directly precedes `offset`, and belongs to no code before it.
+    fn leading(&self, facts: &Facts, offset: usize) -> Option<usize> {
+        let before = self.text[..offset].trim_end();
+        let last =
+            before.len().checked_sub(1).filter(|_| self.text[before.len()..offset].matches('\n').count() <= 1)?;
+        if let Some(attribute) = facts.stretches("leading").at(last) {
+            return Some(attribute.start);
+        }
+        let start = self.regions().comment_at(last)?.start;
+        let line = self.text[..start].trim_end_matches([' ', '\t']);
+        (line.is_empty() || line.ends_with(['\n', '\r'])).then_some(start)
+    }
+
+    /// The second names that the code gives to the name at `offset`.
+    pub fn aliases(&self, offset: usize) -> &[Alias] {
+        self.facts().and_then(|facts| facts.aliases.get(&offset)).map_or(&[], Vec::as_slice)
+    }
+
+    /// Whether `offset` is such a second name, or a name that gets one.
+    pub fn is_renamed(&self, offset: usize) -> bool {
+        self.aliases(offset)
+            .iter()
+            .any(|alias| first_word(&self.text[alias.offset..]) != first_word(&self.text[offset..]))
+    }
+
+    pub fn default_imports(&self) -> &[DefaultImport] {
+        self.facts().map_or(&[], |facts| &facts.default_imports)
+    }
+
+    /// The import statement around `offset`.
+    pub fn import_around(&self, offset: usize) -> Option<Span> {
+        self.facts()?.stretches("import").at(offset).cloned()
+    }
+
+    /// Whether an import statement spells the word.
+    pub fn imports(&self, word: &str) -> bool {
+        let mut imports = self.facts().into_iter().flat_map(|facts| facts.stretches("import").iter());
+        imports.any(|span| words::split(&self.text[span.clone()]).texts().any(|own| own == word))
+    }
+
+    pub fn imports_every_name(&self) -> bool {
+        self.has_any("wildcard")
+    }
+
+    /// The modules or files that it imports or includes, as written. `None` where they cannot all be told.
+    pub fn modules(&self) -> Option<Vec<&str>> {
+        let text = |span: &Span| self.text[span.clone()].trim_matches(['"', '\'']);
+        if self.has_habit(Habit::Preprocessor) {
+            return self.directives().includes.iter().map(|it| it.as_ref().map(text)).collect();
+        }
+        let can_tell = self.has_habit(Habit::ModulesAreValues);
+        self.facts().filter(|_| can_tell).map(|facts| facts.modules.iter().map(text).collect())
+    }
+
+    /// The files that its `#include` lines name outright.
+    pub fn includes(&self) -> impl Iterator<Item = &str> {
+        self.directives().includes.iter().flatten().map(|span| &self.text[span.clone()])
+    }
+
+    /// Whether files that do not import it can use what it declares.
+    pub fn is_ambient(&self) -> bool {
+        let needs_import = self.has_habit(Habit::Preprocessor) || self.has_habit(Habit::ImportsNameFiles);
+        !needs_import && (self.has_any("ambient") || !self.has_any("modular"))
+    }
+
+    /// Whether a build or a platform may leave this place out.
+    pub fn is_conditional(&self, offset: usize) -> bool {
+        self.directives().conditionals.contains(offset)
+            || self.is_in("conditional", offset)
+            || self.conditions().any(|condition| condition.start < offset)
+    }
+
+    /// The build tags and `cfg` attributes.
+    pub fn conditions(&self) -> impl Iterator<Item = &Span> {
+        let facts = self.facts().filter(|_| !self.has_habit(Habit::Preprocessor));
+        facts.into_iter().flat_map(|facts| facts.stretches("condition").iter())
+    }
+
+    /// The `#define` whose parameters or body hold `offset`.
+    pub fn macro_around(&self, offset: usize) -> Option<&Macro> {
+        self.directives().macro_around(offset).filter(|it| it.name.end <= offset)
+    }
+
+    pub fn is_in_macro_body(&self, offset: usize) -> bool {
+        self.macro_around(offset).is_some() || (!self.has_habit(Habit::Preprocessor) && self.is_in("macro", offset))
+    }
+
+    pub fn defines_macro(&self, name: &str) -> bool {
+        self.directives().macros.iter().any(|it| self.text[it.name.clone()] == *name)
+    }
+
+    /// Whether the grammar leaves the text here as bare tokens, like a macro's arguments.
+    pub fn is_bare_tokens(&self, offset: usize) -> bool {
+        self.is_in("tokens", offset)
+    }
+
+    /// Whether it is on a line of the preprocessor.
+    pub fn is_in_directive(&self, offset: usize) -> bool {
+        self.directives().lines.contains(offset)
+    }
+
+    /// Whether a type's name is only a part of the type that is written there.
+    pub fn is_nested_type(&self, offset: usize) -> bool {
+        self.is_in("nested", offset)
+    }
+
+    /// A hash of its comments, where a checker's directives stand.
+    pub fn hash_of_comments(&self) -> u64 {
+        use std::hash::{DefaultHasher, Hash, Hasher};
+        let mut hasher = DefaultHasher::new();
+        self.regions().comments().chain(self.conditions().cloned()).for_each(|span| self.text[span].hash(&mut hasher));
+        hasher.finish()
+    }
+}
+
+/// Whether a text begins with a bracket, after any type arguments.
+fn precedes_arguments(text: &str) -> bool {
+    let mut rest = text.trim_start().trim_start_matches('!').trim_start_matches("::");
+    if text.starts_with(['<', ':']) && rest.starts_with('<') {
+        let mut depth = 0;
+        let closing = rest.bytes().take(400).take_while(|byte| !b";{".contains(byte)).position(|byte| {
+            depth += i32::from(byte == b'<') - i32::from(byte == b'>');
+            depth == 0
+        });
+        rest = closing.map_or("", |at| &rest[at + 1..]);
+    }
+    rest.starts_with('(')
+}
