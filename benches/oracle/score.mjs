@@ -9,7 +9,7 @@ import { readSources } from "./sources.mjs";
 import { verdicts } from "./verdicts.mjs";
 
 /** Notes that complete answers have too. They count as a cause only when there is no other. */
-const REMARKS = ["FRAGMENT_FALLBACK", "DERIVED", "OTHER_USES", "NOT_IN_PROJECT"];
+const REMARKS = ["FRAGMENT_FALLBACK", "DERIVED", "OTHER_USES", "NOT_IN_PROJECT", "NAMED_IN_STRINGS"];
 
 /**
  * Asks about `count` declarations of a project that is checked out in the sandbox.

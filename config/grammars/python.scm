@@ -67,3 +67,4 @@
   (#match? @_decorator "(^|\\.)fixture$"))
 (call function: (attribute attribute: (_) @_name) arguments: (argument_list (string (string_content) @injected @quoted))
   (#any-of? @_name "usefixtures" "getfixturevalue"))
+[(return_statement (_) @result) (yield (_) @result)]

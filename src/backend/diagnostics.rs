@@ -6,7 +6,6 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::identity::unconditional;
 use super::{Clock, Fault, FilePosition, Reply, Server, ServerSession, Source};
 use crate::mux::{Checked, ClientId, Command, State, Text, View};
 use crate::wire::{Message, code};
@@ -123,7 +122,7 @@ impl ServerSession<'_> {
 
     /// For a file that a build constraint leaves out. Built so, it may have other neighbours, and so other errors.
     async fn report_unconditionally(&self, source: &Arc<Source>) -> Reply<Report> {
-        let draft = self.draft(unconditional(source).map(|text| (source.clone(), text)).into_iter().collect());
+        let draft = self.draft(source.syntax.unveiled().map(|text| (source.clone(), text)).into_iter().collect());
         let published = self.quirks.published(self, draft.view, source).await;
         let mut report =
             self.report_of(source, published.or_else(|it| if it.is_refusal() { Ok(Vec::new()) } else { Err(it) })?);

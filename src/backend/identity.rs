@@ -8,6 +8,7 @@ use super::lsp::Many;
 use super::source::by_file;
 use super::{Feature, FilePosition, Reply, ServerSession, Source, files_of, lock};
 use crate::mux::View;
+use crate::syntax::Habit;
 
 /// How many questions about names wait at the server at once.
 const IN_FLIGHT: usize = 64;
@@ -127,7 +128,7 @@ impl ServerSession<'_> {
         }
     }
 
-    /// Asks for definitions in as cheap a way as works: unopened, then open, then with build conditions lifted.
+    /// Asks for definitions in as cheap a way as works: unopened, then open, then unveiled.
     pub(super) async fn identities_by_definition(&self, positions: &[FilePosition]) -> Reply<Vec<SymbolIdentity>> {
         let mut found = vec![SymbolIdentity::default(); positions.len()];
         if !self.can(Feature::Definition) {
@@ -148,12 +149,16 @@ impl ServerSession<'_> {
 
         let unknown = files_of(positions.iter().zip(&found).filter(|(_, it)| it.is_unknown()).map(|(it, _)| it));
         let switching: Vec<_> = unknown.iter().flat_map(|file| self.quirks.switching_files(self, file)).collect();
-        if switching.iter().any(|file| file.syntax.conditions().next().is_some()) {
+        if switching.iter().any(|file| file.syntax.unveiled().is_some()) {
             let entered: Vec<_> = lock(&self.held).values().map(|(file, _)| file.clone()).collect();
-            let all = entered.iter().flat_map(|file| self.quirks.switching_files(self, file)).chain(switching);
+            let all = entered
+                .iter()
+                .filter(|file| !file.syntax.has_habit(Habit::ModulesAreValues))
+                .flat_map(|file| self.quirks.switching_files(self, file))
+                .chain(switching);
             let files = files_of(&all.map(|file| file.at(0)).collect::<Vec<_>>());
-            let draft =
-                self.draft(files.into_iter().filter_map(|file| Some((file.clone(), unconditional(&file)?))).collect());
+            let draft = self
+                .draft(files.into_iter().filter_map(|file| Some((file.clone(), file.syntax.unveiled()?))).collect());
             self.define(draft.view, positions, &mut found, |_| true).await?;
         }
         Ok(found)
@@ -191,15 +196,4 @@ impl ServerSession<'_> {
         let Many(all): Many = self.ask_in(view, Feature::Definition.method(), self.at(position)).await?;
         Ok(all.iter().filter_map(|located| self.position_of(located)).collect())
     }
-}
-
-/// The text with its build tags and `cfg` attributes blanked, and every other position kept; `None` if it has none.
-pub(super) fn unconditional(source: &Source) -> Option<String> {
-    let (mut text, mut kept) = (String::new(), 0);
-    for span in source.syntax.conditions() {
-        text.push_str(&source.text[kept..span.start]);
-        text.extend(source.text[span.clone()].chars().map(|it| if it.is_whitespace() { it } else { ' ' }));
-        kept = span.end;
-    }
-    (kept > 0).then(|| text + &source.text[kept..])
 }

@@ -24,6 +24,7 @@ mod source;
 mod sync;
 mod workspace;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -63,6 +64,9 @@ pub trait Backend: Sync {
 
     /// What the name at each position refers to. The positions are in order.
     async fn identities(&self, positions: &[FilePosition]) -> Reply<Vec<SymbolIdentity>>;
+
+    /// What `name` would refer to as a member of the value of an expression.
+    async fn member_of_value(&self, source: &Arc<Source>, value: Range<usize>, name: &str) -> Reply<SymbolIdentity>;
 
     /// The server's own references to a symbol, once it has had the chance to read the files of `hits`.
     async fn references(&self, anchor: &FilePosition, hits: &[FilePosition]) -> Reply<Listing>;

@@ -1,6 +1,7 @@
 //! One question's dealings with one server.
 
 use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{Arc, Mutex};
@@ -14,7 +15,7 @@ use super::{
     Progress, Reply, Report, Server, Source, SymbolIdentity, Workspace, lock, sync,
 };
 use crate::config::Preset;
-use crate::mux::{State, View};
+use crate::mux::{State, Text, View};
 use crate::search::Scope;
 
 pub struct ServerSession<'a> {
@@ -156,6 +157,14 @@ impl Backend for ServerSession<'_> {
 
     async fn identities(&self, positions: &[FilePosition]) -> Reply<Vec<SymbolIdentity>> {
         self.identify(positions).await
+    }
+
+    async fn member_of_value(&self, source: &Arc<Source>, value: Range<usize>, name: &str) -> Reply<SymbolIdentity> {
+        let head = format!("{}({}).", &source.text[..value.start], &source.text[value.clone()]);
+        let text = format!("{head}{name}{}", &source.text[value.end..]);
+        let position = Source::new(source.path.clone(), Some(Text::new(&text))).at(head.len());
+        let draft = self.draft(vec![(source.clone(), text)]);
+        Ok(SymbolIdentity::defined_at(self.quirks.definition_in(self, draft.view, &position).await?))
     }
 
     async fn references(&self, anchor: &FilePosition, hits: &[FilePosition]) -> Reply<Listing> {

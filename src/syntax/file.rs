@@ -80,7 +80,7 @@ impl FileSyntax {
         }
         let parsed = if self.is_in("comment", offset) {
             Region::Comment
-        } else if self.is_in("string", offset) && !self.is_quoted(offset) {
+        } else if self.is_in("string", offset) && !self.is_in("quoted", offset) {
             Region::String
         } else {
             Region::Code
@@ -312,6 +312,32 @@ impl FileSyntax {
     pub fn conditions(&self) -> impl Iterator<Item = &Span> {
         let facts = self.facts().filter(|_| !self.has_habit(Habit::Preprocessor));
         facts.into_iter().flat_map(|facts| facts.stretches("condition").iter())
+    }
+
+    /// The text without what hides code or its types from a server: build tags, `cfg` attributes and casts to `any`.
+    /// Every other position is kept. `None` if it has none.
+    pub fn unveiled(&self) -> Option<String> {
+        let facts = self.facts().filter(|_| !self.has_habit(Habit::Preprocessor))?;
+        let (mut text, mut kept) = (String::new(), 0);
+        for span in self.conditions().chain(facts.stretches("veil").iter()) {
+            text.push_str(self.text.get(kept..span.start)?);
+            text.extend(self.text[span.clone()].chars().map(|it| if it.is_whitespace() { it } else { ' ' }));
+            kept = span.end;
+        }
+        (kept > 0).then(|| text + &self.text[kept..])
+    }
+
+    /// The text with its `#if` lines set so that the first offset is compiled; and which of the offsets then are.
+    pub fn compiling(&self, offsets: &[usize]) -> (String, Vec<usize>) {
+        self.directives().compiling(&self.text, offsets)
+    }
+
+    /// What a function returns or yields first.
+    pub fn result_of(&self, function: &Declaration) -> Option<Span> {
+        let is_own = |span: &&Span| {
+            self.around(span.start).find(|it| it.kind.is_function()).is_some_and(|it| it.name == function.name)
+        };
+        self.facts()?.stretches("result").iter().find(is_own).cloned()
     }
 
     /// The `#define` whose parameters or body hold `offset`.

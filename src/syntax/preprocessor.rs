@@ -1,5 +1,7 @@
 //! The lines of C's preprocessor, which a grammar cannot follow: they may stand anywhere, and cut across brackets.
 
+use std::collections::BTreeMap;
+
 use super::lexer::{Region, Regions};
 use super::spans::Spans;
 use super::words::{self, Span, first_word};
@@ -15,6 +17,8 @@ pub struct Directives {
     /// The files as they are written; `None` where a macro names one.
     pub includes: Vec<Option<Span>>,
     pub macros: Vec<Macro>,
+    /// Each `#if` as its directives, from that to the `#endif`.
+    chains: Vec<Vec<Span>>,
 }
 
 #[derive(Debug, Clone)]
@@ -32,6 +36,7 @@ impl Directives {
         let (mut lines, mut messages, mut conditionals) = (Vec::<Span>::new(), Vec::new(), Vec::new());
         // Each open `#if`, with the name that it would guard a header with.
         let mut open: Vec<(Option<usize>, &str)> = Vec::new();
+        let mut chains: Vec<Vec<Span>> = Vec::new();
         for start in memchr::memchr_iter(b'#', text.as_bytes()) {
             let before = text[..start].trim_end_matches([' ', '\t', '\u{c}']);
             let starts_line = before.is_empty() || before.ends_with(['\n', '\r']);
@@ -44,6 +49,14 @@ impl Directives {
             let at = after_blanks(after_blanks(start + 1) + directive.len());
             let (rest, name) = (&text[at..end], first_word(&text[at..end]));
             let guarded = open.last_mut().map_or("", |(_, guard)| std::mem::take(guard));
+            match directive {
+                "if" | "ifdef" | "ifndef" => chains.push(vec![start..end]),
+                "else" | "elif" | "elifdef" | "elifndef" | "endif" => {
+                    chains.last_mut().into_iter().for_each(|chain| chain.push(start..end));
+                    found.chains.extend(chains.pop_if(|_| directive == "endif"));
+                }
+                _ => {}
+            }
             match directive {
                 "if" | "ifdef" | "ifndef" => {
                     let is_negative = directive == "ifndef" || rest.starts_with("!defined");
@@ -81,6 +94,38 @@ impl Directives {
             conditionals: Spans::new(conditionals),
             ..found
         }
+    }
+
+    /// The text with its conditions rewritten so that the first offset is compiled, and as many of the others as can
+    /// be along with it. Every line keeps its number. Also returns which offsets those are.
+    pub fn compiling(&self, text: &str, offsets: &[usize]) -> (String, Vec<usize>) {
+        let (mut chosen, mut compiled) = (BTreeMap::new(), Vec::new());
+        for &offset in offsets {
+            let branch =
+                |chain: &Vec<Span>| chain.windows(2).position(|pair| (pair[0].end..pair[1].start).contains(&offset));
+            let needed = self.chains.iter().enumerate().filter(|(_, chain)| self.conditionals.contains(chain[0].end));
+            let needed: Vec<(usize, usize)> =
+                needed.filter_map(|(index, chain)| Some((index, branch(chain)?))).collect();
+            if needed.iter().all(|(chain, branch)| chosen.get(chain).is_none_or(|known| known == branch)) {
+                chosen.extend(needed);
+                compiled.push(offset);
+            }
+        }
+        let mut edits: Vec<(&Span, &str)> = Vec::new();
+        for (chain, branch) in chosen {
+            let word = |index| {
+                [["#elif 0", "#elif 1"], ["#if 0", "#if 1"]][usize::from(index == 0)][usize::from(index == branch)]
+            };
+            edits.extend(self.chains[chain][..=branch].iter().enumerate().map(|(index, span)| (span, word(index))));
+        }
+        edits.sort_by_key(|(span, _)| span.start);
+        let (mut rewritten, mut kept) = (String::new(), 0);
+        for (span, directive) in edits {
+            rewritten.extend([&text[kept..span.start], directive]);
+            rewritten.extend(text[span.clone()].matches('\n'));
+            kept = span.end;
+        }
+        (rewritten + &text[kept..], compiled)
     }
 
     /// The macro whose definition holds `offset`.

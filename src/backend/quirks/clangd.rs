@@ -14,13 +14,16 @@ use crate::backend::lsp::{Located, Many};
 use crate::backend::source::by_file;
 use crate::backend::{Doubt, Feature, FilePosition, Listing, Reply, Report, Source, SymbolIdentity, needle};
 use crate::config::{Launch, within_checkout};
-use crate::mux::Checked;
+use crate::mux::{Checked, View};
 use crate::search::database_sources;
-use crate::syntax::Kind;
+use crate::syntax::{Habit, Kind};
 use crate::text::{LineEnds, read_source};
 
 /// Unlike `textDocument/definition`, it never guesses from the spelling.
 const SYMBOL_INFO: &str = "textDocument/symbolInfo";
+
+/// How many other choices among one file's `#if` branches are parsed.
+const MAX_DRAFTS: usize = 4;
 
 pub struct Clangd;
 
@@ -98,9 +101,15 @@ impl Quirks for Clangd {
             let _pin = session.open(source).await?;
             let (gap, mut found) = (missing_header(session, source), Vec::new());
             for batch in positions.chunks(64) {
-                found.extend(try_join_all(batch.iter().map(|position| identity(session, position))).await?);
+                found.extend(
+                    try_join_all(batch.iter().map(|position| identity(session, session.view, position))).await?,
+                );
             }
-            Ok(found.into_iter().map(|identity| SymbolIdentity { gap: gap.clone(), ..identity }).collect::<Vec<_>>())
+            found.iter_mut().for_each(|identity| identity.gap = gap.clone());
+            if self.is_built(session, source).await? {
+                identify_inactive(session, positions, &mut found).await?;
+            }
+            Ok(found)
         };
         let mut files = Vec::new();
         for positions in by_file(positions) {
@@ -127,15 +136,10 @@ impl Quirks for Clangd {
         if !bodies.is_empty() {
             return Ok(bodies);
         }
-        // A macro may paste the name of the definition.
-        let pasted = clangd_index::definitions(session, position).await?;
-        Ok(pasted
-            .into_iter()
-            .find(|it| it.word() != declared.word())
-            .into_iter()
-            .chain([declared.clone()])
-            .take(1)
-            .collect())
+        // A macro may paste the name of the definition, or it may lie in a file that is not searched.
+        let indexed = clangd_index::definitions(session, position).await?.into_iter();
+        let mut unsought = indexed.filter(|it| it.word() != declared.word() || !session.workspace.has(it.path()));
+        Ok(vec![unsought.next().unwrap_or(declared.clone())])
     }
 
     async fn references(&self, session: &Session<'_>, anchor: &FilePosition, hits: &[FilePosition]) -> Reply<Listing> {
@@ -190,9 +194,46 @@ fn missing_header(session: &Session<'_>, source: &Source) -> Option<Arc<str>> {
     Some(published.find(|it| it.has_code("pp_file_not_found"))?.message.lines().next()?.into())
 }
 
+/// Has the server read the branches of `#if` that the build leaves out, where only types can tell what a name means.
+async fn identify_inactive(
+    session: &Session<'_>,
+    positions: &[FilePosition],
+    found: &mut [SymbolIdentity],
+) -> Reply<()> {
+    let (source, syntax) = (&positions[0].source, positions[0].syntax());
+    let needs_types = |it: &FilePosition| {
+        it.site().is_member
+            || (syntax.has_habit(Habit::ImplicitThis)
+                && it.declaration().is_none()
+                && syntax.around(it.offset).any(|it| it.kind.has_members() || !it.qualifiers.is_empty()))
+    };
+    let is_hidden =
+        |it: &FilePosition| syntax.is_conditional(it.offset) && !syntax.is_in_directive(it.offset) && needs_types(it);
+    let mut waiting: Vec<usize> = positions
+        .iter()
+        .zip(&*found)
+        .filter(|(it, known)| known.is_unknown() && is_hidden(it))
+        .map(|(it, _)| it.offset)
+        .collect();
+    for _ in 0..MAX_DRAFTS {
+        if waiting.is_empty() {
+            break;
+        }
+        let (text, compiled) = syntax.compiling(&waiting);
+        waiting.retain(|offset| !compiled.contains(offset));
+        let draft = session.draft(vec![(source.clone(), text)]);
+        for (position, known) in positions.iter().zip(&mut *found).filter(|(it, _)| compiled.contains(&it.offset)) {
+            // Another platform's headers are missing.
+            let gap = Some("a build condition leaves the code out".into());
+            *known = SymbolIdentity { gap, ..identity(session, draft.view, position).await? };
+        }
+    }
+    Ok(())
+}
+
 /// The file must be open.
-async fn identity(session: &Session<'_>, position: &FilePosition) -> Reply<SymbolIdentity> {
-    let mut symbols = match session.ask::<Many<SymbolInfo>>(SYMBOL_INFO, session.at(position)).await {
+async fn identity(session: &Session<'_>, view: View, position: &FilePosition) -> Reply<SymbolIdentity> {
+    let mut symbols = match session.ask_in::<Many<SymbolInfo>>(view, SYMBOL_INFO, session.at(position)).await {
         Err(fault) if fault.is_refusal() => Vec::new(),
         symbols => symbols?.0,
     };
@@ -209,7 +250,7 @@ async fn identity(session: &Session<'_>, position: &FilePosition) -> Reply<Symbo
     // A specialization has an id of its own, and its definition is its template.
     let is_specialization = definitions.contains(position) && position.after().starts_with('<');
     if is_macro || is_specialization {
-        definitions.extend(session.ask_definition(session.view, position).await?);
+        definitions.extend(session.ask_definition(view, position).await?);
     }
     let class = ids.iter().find_map(|id| {
         let (class, member) = id.rsplit_once("@F@")?;

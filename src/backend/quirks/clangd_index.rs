@@ -63,14 +63,17 @@ pub async fn references(session: &Session<'_>, anchor: &FilePosition, hits: &[Fi
     Err(session.refusal(Feature::References.method(), "its index keeps changing"))
 }
 
-/// What the index gives as a definition, in files that it can speak for.
+/// What the index gives as a definition, once it has read that file as it is now.
 pub async fn definitions(session: &Session<'_>, position: &FilePosition) -> Reply<Vec<FilePosition>> {
     await_small_index(session, position.path()).await?;
     let _pin = session.open(&position.source).await?;
-    let mut found = session.locations(Feature::Definition, position).await?;
+    let found = session.locations(Feature::Definition, position).await?;
     let unsure = unsure(session, files_of(&found), is_finished(session)).await?;
-    found.retain(|place| !unsure.contains(place.path()));
-    Ok(found)
+    if unsure.is_empty() {
+        return Ok(found);
+    }
+    session.read_through(&unsure.iter().map(|path| session.workspace.source(path)).collect::<Vec<_>>()).await?;
+    session.locations(Feature::Definition, position).await
 }
 
 fn is_finished(session: &Session<'_>) -> bool {

@@ -71,17 +71,17 @@ async fn listed(backend: &dyn Backend, check: &ReferenceCheck<'_>) -> Reply<Vec<
     let mut found = backend.implementations(&check.anchor, &references).await?;
     found.retain(|place| {
         let syntax = place.syntax();
-        let is_value = (place.word().is_empty()
-            || place.declaration().is_none() && syntax.has_habit(Habit::ModulesAreValues))
-            && syntax.is_clean(place.offset);
-        let Some(around) = syntax.around(place.offset).find(|it| it.name.start < place.offset).filter(|_| is_value)
-        else {
+        let is_value = place.declaration().is_none() && syntax.is_clean(place.offset);
+        if !is_value || !syntax.has_habit(Habit::ModulesAreValues) || check.references.contains(place) {
             return true;
+        }
+        // The type is written on the variable that takes the value, or on the function that returns it.
+        let mut around = syntax.around(place.offset).take(2).map(|it| it.span.clone()).peekable();
+        let names_it = |span: std::ops::Range<usize>| {
+            let mut named = check.references.range(place.source.at(span.start)..place.source.at(span.end));
+            named.any(|it| !syntax.is_nested_type(it.offset))
         };
-        let mut named =
-            check.references.range(place.source.at(around.span.start)..place.source.at(around.span.end)).peekable();
-        !syntax.has_role(place.offset, Role::NoValue)
-            && (named.peek().is_none() || named.any(|it| !syntax.is_nested_type(it.offset)))
+        !syntax.has_role(place.offset, Role::NoValue) && (around.peek().is_none() || around.any(names_it))
     });
     Ok(found)
 }

@@ -102,7 +102,12 @@ impl Choice {
         if let Some(first) = declared.iter().min_by_key(|it| it.position.declaration().is_some_and(|it| !it.has_body)) {
             self.position = first.position.clone();
             self.rivals = declared.into_iter().map(|it| it.position).collect();
-            self.warnings.iter_mut().for_each(|it| it.total_matches = it.total_matches.and(Some(self.rivals.len())));
+            let lines: Vec<String> = self.rivals.iter().take(20).map(|it| it.place().line.to_string()).collect();
+            for tie in self.warnings.iter_mut().filter(|it| it.code == Code::MultipleMatches) {
+                let (name, taken) = (&self.name, self.position.place().line);
+                tie.message = format!("`{name}` is declared on lines {}; line {taken} was taken.", lines.join(", "));
+                tie.total_matches = Some(self.rivals.len());
+            }
             self.warnings.retain(|it| it.code != Code::MultipleMatches || self.rivals.len() > 1);
         } else {
             // The name that an import gives up for another is not this file's.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::related::package_of;
+use super::twins::package_of;
 use super::{Cause, ReferenceCheck, Verdict};
 use crate::backend::{FilePosition, Reply, Source, SymbolIdentity};
 use crate::locate::spellings;

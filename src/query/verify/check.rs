@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use super::aliases::{Macros, Name};
-use super::related::{Relatives, provider_of, whole_identity};
-use super::{Cause, Tally, Verdict};
+use super::related::Relatives;
+use super::{Cause, Tally, Verdict, provider_of, whole_identity};
 use crate::backend::{Backend, Fault, FilePosition, Hits, Listing, Reply, SymbolIdentity, files_of};
 use crate::query::Note;
 use crate::syntax::{Declaration, Region, Role};
@@ -178,6 +178,11 @@ impl<'b> ReferenceCheck<'b> {
             if !self.served.contains(&position) && position.syntax().region(position.offset) == Region::Comment {
                 continue;
             }
+            if self.is_shadowed(&position) {
+                self.served.remove(&position);
+                self.verdicts.entry(position).and_modify(|verdict| *verdict = Verdict::Other);
+                continue;
+            }
             self.containers.extend(reference.container.map(|name| (position.clone(), name)));
             self.declarations.extend(reference.declares.then(|| position.clone()));
             if let Some(verdict) = self.verdicts.get_mut(&position) {
@@ -190,6 +195,8 @@ impl<'b> ReferenceCheck<'b> {
     async fn ask_about_the_rest(&mut self) -> Reply<()> {
         let is_open = |hit: &&FilePosition| !self.references.contains(hit) && !self.identities.contains_key(hit);
         let waiting: Vec<FilePosition> = self.served.iter().filter(is_open).cloned().collect();
+        let (plain, waiting): (Vec<_>, Vec<_>) = waiting.into_iter().partition(|hit| self.is_plainly_other(hit));
+        self.verdicts.extend(plain.into_iter().map(|hit| (hit, Verdict::Other)));
         for (index, chunk) in waiting.chunks(CHUNK).enumerate() {
             self.backend.report_progress(format!(
                 "Checking text hits of {}: {} left",
@@ -198,6 +205,7 @@ impl<'b> ReferenceCheck<'b> {
             ));
             let identities = self.backend.identities(chunk).await?;
             self.identities.extend(chunk.iter().cloned().zip(identities));
+            self.type_fixtures(chunk).await?;
         }
         Ok(())
     }
@@ -316,9 +324,8 @@ impl<'b> ReferenceCheck<'b> {
         let has_own_word = !self.identity.ids.is_empty() && !self.is_cut && !self.identities.contains_key(position);
         match position.declaration() {
             // The variable in `Valve valve(1)` is a call of the constructor, and a fixture's user only asks for it.
-            Some(_) if (has_own_word && !is_listed) || position.syntax().has_role(position.offset, Role::Injected) => {
-                None
-            }
+            Some(it) if has_own_word && !is_listed && (it.kind.is_value() || !position.site().is_clean) => None,
+            Some(_) if position.syntax().has_role(position.offset, Role::Injected) => None,
             Some(it)
                 if it.kind.is_value() && !self.identity.definitions.contains(position) && it.local_to.is_some() =>
             {

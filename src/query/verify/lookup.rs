@@ -4,13 +4,11 @@
 //! It is another symbol if its form or its scope rules this one out. It is this one if it can see it, and the project
 //! declares nothing else that it could be. Otherwise it stays unverified.
 
-use std::collections::HashSet;
-use std::path::{Path, PathBuf};
-
-use super::hierarchy::{member_of, owner_of, type_at};
-use super::related::Twins;
+use super::hierarchy::{owner_of, type_at};
+use super::twins::{Twins, parameters};
+use super::visibility::{may_be_implicit_member, nearest_declaration};
 use super::{Cause, ReferenceCheck, Verdict};
-use crate::backend::{FilePosition, Reply, bare_name, files_of};
+use crate::backend::{FilePosition, Reply, bare_name};
 use crate::locate::spellings;
 use crate::syntax::{Declaration, Habit, Kind, Role};
 
@@ -155,6 +153,9 @@ impl ReferenceCheck<'_> {
                 None => {}
             }
         }
+        if self.is_from_elsewhere(hit, subject) {
+            return Some(Verdict::Other);
+        }
         let is_qualified = qualifier.is_some_and(|it| subject.qualifiers.iter().any(|own| own == it));
         let is_ruled_out = match (subject.is_member, site.is_member) {
             _ if is_macro || is_keyword => false,
@@ -212,6 +213,45 @@ impl ReferenceCheck<'_> {
         (is_silenced && !has_dead_end && reaches && !subject.rivals.iter().any(competes)).then_some(Verdict::Same)
     }
 
+    /// Whether the name belongs to a type parameter, or is imported from a crate, which cannot depend on its user.
+    fn is_from_elsewhere(&self, hit: &FilePosition, subject: &Subject) -> bool {
+        let (syntax, text) = (hit.syntax(), &hit.source.text);
+        let named = |word: &str| spellings(text, word).into_iter().map(|span| hit.source.at(span.start));
+        if let Some(qualifier) = syntax.qualifier(hit.offset).filter(|it| !it.is_empty() && !hit.site().is_import) {
+            let is_generic = |it: FilePosition| {
+                it.declaration().is_some_and(|it| {
+                    it.kind == Kind::TypeParameter && it.local_to.as_ref().is_some_and(|it| it.contains(&hit.offset))
+                })
+            };
+            return !subject.is_member && subject.declaration.kind != Kind::Macro && named(qualifier).any(is_generic);
+        }
+        let manifest = |path: &std::path::Path| {
+            path.ancestors().map(|it| it.join("Cargo.toml")).find(|it| self.backend.workspace().has(it))
+        };
+        let Some(manifest) = manifest(hit.path()).filter(|it| Some(it) == manifest(subject.place.path()).as_ref())
+        else {
+            return false;
+        };
+        let manifest = self.backend.workspace().source(&manifest).text.replace('-', "_");
+        let dependencies = manifest.split_once("dependencies").map_or("", |(_, rest)| rest);
+        let is_foreign = |it: &FilePosition| {
+            let first = syntax
+                .import_around(it.offset)
+                .and_then(|span| crate::syntax::words::split(&text[span]).texts().skip_while(|it| *it != "use").nth(1));
+            first.is_some_and(|first| {
+                !subject.qualifiers.iter().any(|own| own == first)
+                    && (first == "std"
+                        || dependencies.lines().any(|line| crate::syntax::words::first_word(line) == first))
+            })
+        };
+        let mut imports =
+            named(hit.word()).filter(|it| it.site().is_import && (it == hit || !hit.site().is_import)).peekable();
+        !hit.site().is_member
+            && imports.peek().is_some()
+            && imports.all(|it| is_foreign(&it))
+            && hit.path() != subject.place.path()
+    }
+
     /// The name of an argument or of a record's entry can only be a parameter or a member.
     fn look_at_keyword(&self, hit: &FilePosition, subject: &Subject) -> Option<Verdict> {
         let can_be_passed =
@@ -267,62 +307,6 @@ impl ReferenceCheck<'_> {
         in_file.filter(|it| it.word() == hit.word()).any(|it| it.site().is_import && !syntax.is_renamed(it.offset))
     }
 
-    /// The files among these hits' that cannot see the symbol.
-    async fn blind_files(&self, hits: &[FilePosition]) -> Reply<HashSet<PathBuf>> {
-        let Some((place, own)) = self.declaration().filter(|(place, _)| self.backend.workspace().has(place.path()))
-        else {
-            return Ok(HashSet::new());
-        };
-        let mut files = files_of(hits.iter().filter(|hit| hit.path() != place.path() && hit.word() == place.word()));
-        if !place.syntax().has_habit(Habit::Preprocessor) {
-            let is_private = place.before().ends_with('#')
-                || (own.local_to.is_some() && own.kind != Kind::Parameter && own.kind.is_value());
-            let is_unexported =
-                place.syntax().has_habit(Habit::FolderIsPackage) && !place.word().starts_with(char::is_uppercase);
-            files.retain(|file| is_private || (is_unexported && file.path.parent() != place.path().parent()));
-            return Ok(files.iter().map(|file| file.path.clone()).collect());
-        }
-        // C lets a unit declare a function for itself, or call one that nothing declares.
-        let head = &place.source.text[own.span.start..own.name.start];
-        let is_linked =
-            (own.kind == Kind::Function || own.kind == Kind::Variable) && spellings(head, "static").is_empty();
-        let declares = |file: &Path| {
-            hits.iter().any(|hit| hit.path() == file && (hit.declaration().is_some() || !hit.site().is_clean))
-        };
-        files.retain(|file| {
-            !is_linked
-                || !(declares(&file.path)
-                    || file.path.extension().is_some_and(|it| it == "c")
-                    || file.syntax.grammar.is_none())
-        });
-        let declaring =
-            self.references.iter().filter(|it| self.role_of(it).is_some()).chain(&self.identity.definitions);
-        let (declaring, database) = (files_of(declaring), self.backend.preset().database.clone());
-        self.backend
-            .workspace()
-            .search(move |workspace, stop| {
-                let stands_alone = |path: &Path| {
-                    database.as_ref().is_some_and(|kind| kind.is_unit(path)) && !workspace.is_included(path, stop)
-                };
-                let reaches = |from: &[_], to: &dyn Fn(&Path) -> bool| {
-                    workspace.heaviest_dependency(from, std::iter::empty(), (&|it| to(it).into(), 1), stop)
-                };
-                let sees = reaches(&files, &|path| declaring.iter().any(|it| it.path == path));
-                let is_in_units = declaring.iter().all(|file| stands_alone(&file.path));
-                // A header sees whatever its includer has seen.
-                let is_blind = |file: &Path| {
-                    stands_alone(file)
-                        || (is_in_units && reaches(&declaring, &|path| path == file).iter().all(|it| *it == 0))
-                };
-                let unseeing = files
-                    .iter()
-                    .zip(sees)
-                    .filter(|(file, sees)| *sees == 0 && !declaring.iter().any(|it| it.path == file.path));
-                unseeing.map(|(file, _)| file.path.clone()).filter(|path| is_blind(path)).collect()
-            })
-            .await
-    }
-
     /// Whether a whole argument of a macro became a part of a declared name, as in `TEST(Suite, Name)`.
     async fn is_pasted(&self, hit: &FilePosition) -> Reply<bool> {
         let is_an_argument =
@@ -358,38 +342,6 @@ impl ReferenceCheck<'_> {
     }
 }
 
-/// The declaration in the same file that a bare name finds first: a local one, else a member where `this` is implied.
-fn nearest_declaration(hit: &FilePosition) -> Option<FilePosition> {
-    let syntax = hit.syntax();
-    let is_hoisted = syntax.has_habit(Habit::ModulesAreValues);
-    let is_visible = |it: &&Declaration| {
-        it.local_to.as_ref().is_some_and(|scope| scope.contains(&hit.offset))
-            && (is_hoisted || it.name.start < hit.offset)
-    };
-    let named = spellings(&hit.source.text, hit.word()).into_iter().filter_map(|span| syntax.declared_at(span.start));
-    let local = named.filter(is_visible).max_by_key(|it| it.local_to.as_ref().map(|scope| scope.start));
-    let classes = syntax.around(hit.offset).filter(|it| it.kind.has_members() && syntax.has_habit(Habit::ImplicitThis));
-    let member = || classes.flat_map(|class| member_of(&hit.source.at(class.name.start), hit.word())).next();
-    local.map(|it| hit.source.at(it.name.start)).or_else(member)
-}
-
-/// Whether a bare name here could be a member of the class around it, or of one that this is a method of.
-fn may_be_implicit_member(hit: &FilePosition) -> bool {
-    let (syntax, mut around) = (hit.syntax(), hit.syntax().around(hit.offset));
-    match syntax.has_habit(Habit::ImplicitThis) {
-        // A macro such as `TEST_F` makes a method of what looks like a function.
-        true => around.any(|it| {
-            it.kind.has_members()
-                || !it.qualifiers.is_empty()
-                || (it.kind.is_function() && it.span.start == it.name.start)
-        }),
-        false => {
-            syntax.has_habit(Habit::Indented)
-                && around.find(|it| !it.kind.is_value()).is_some_and(|it| it.kind.has_members())
-        }
-    }
-}
-
 fn is_overload_of(other: &FilePosition, subject: &Subject) -> bool {
     let owner = |place: &FilePosition| owner_of(place).filter(|it| type_at(it).is_some());
     other.declaration().is_some_and(|it| it.kind.is_function())
@@ -406,7 +358,7 @@ fn is_redeclaration(hit: &FilePosition, own: &FilePosition) -> bool {
     let is_c = [hit, own].iter().any(|it| !it.syntax().has_habit(Habit::Overloads));
     let is_alike =
         a.kind == b.kind || (a.kind.is_function() && b.kind.is_function()) || (a.kind.is_type() && b.kind.is_type());
-    let is_one_function = is_c || super::related::parameters(hit) == super::related::parameters(own);
+    let is_one_function = is_c || parameters(hit) == parameters(own);
     is_alike
         && hit.syntax().path_to(a) == own.syntax().path_to(b)
         && (!a.kind.is_function() || is_one_function)

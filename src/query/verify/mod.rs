@@ -7,14 +7,18 @@
 
 mod aliases;
 mod check;
+mod fixtures;
 mod hierarchy;
 mod lookup;
 mod related;
+mod twins;
 mod verdict;
+mod visibility;
 
 pub use check::ReferenceCheck;
+pub use fixtures::provider_of;
 pub use hierarchy::{Lineage, member_of, owner_of, type_at};
-pub use related::{Twins, provider_of, stub_stem, whole_identity};
+pub use twins::{Twins, stub_stem, whole_identity};
 pub use verdict::{Cause, Tally, Verdict};
 
 use super::Note;
