@@ -87,6 +87,19 @@ test("a server that lives on and answers with nothing is restarted", async (t) =
   assert.deepEqual([codes(answer), answer.total, (await servers(box))[0].restarts], [["complete"], 1, 1]);
 });
 
+test("a server that keeps failing with internal errors is replaced", async (t) => {
+  const { box, query, join } = scripted(t);
+  await (await join()).request("goFaulty");
+  const answer = await query("findReferences");
+  assert.deepEqual([codes(answer), answer.total, (await servers(box))[0].restarts], [["complete"], 1, 1]);
+});
+
+test("an error in place of an outline is no empty outline", async (t) => {
+  const { box, query } = scripted(t, "no-outline");
+  assert.deepEqual(codes(await query("documentSymbol")), ["failed", "SERVER_ERROR"]);
+  assert.equal((await servers(box))[0].restarts, 1, "one question replaces a server only once");
+});
+
 test("typescript-language-server is restarted when its tsserver has died", async (t) => {
   const box = sandbox(t);
   box.fixture("ts");

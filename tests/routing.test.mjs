@@ -129,3 +129,16 @@ test("a server that is not installed is named, and the other one works", async (
   await client.report(1, "Ruff");
   assert.match(client.said("window/showMessage")[0].message, /no-such-language-server/);
 });
+
+test("a question through a proxy with several servers asks each language", async (t) => {
+  const box = sandbox(t);
+  box.write({
+    "go.mod": "module bank\n\ngo 1.22\n",
+    "a.go": "package bank\n\nfunc settleGo() {}\n",
+    "pyproject.toml": "",
+    "b.py": "def settle_py(): ...\n",
+  });
+  const client = await Client.start(box, ["gopls", "pyright"]);
+  const answer = await client.request("sextant/query", { operation: "workspaceSymbol", symbol: "settle" });
+  assert.deepEqual([answer.status, ...answer.results.map((it) => it.name)], ["complete", "settleGo", "settle_py"]);
+});

@@ -8,7 +8,7 @@ use super::lsp::Many;
 use super::source::by_file;
 use super::{Feature, FilePosition, Reply, ServerSession, Source, files_of, lock};
 use crate::mux::View;
-use crate::syntax::Habit;
+use crate::syntax::{Habit, Kind};
 
 /// How many questions about names wait at the server at once.
 const IN_FLIGHT: usize = 64;
@@ -29,6 +29,8 @@ pub struct SymbolIdentity {
     /// What the server calls the type or namespace that it belongs to.
     pub owner: Option<Arc<str>>,
     pub is_macro: bool,
+    /// What the id shows it to be.
+    pub kind: Option<Kind>,
     /// No other function can name it.
     pub is_local: bool,
     /// What the server missed in this file, such as a header, so that it may have guessed.

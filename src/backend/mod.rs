@@ -35,8 +35,10 @@ pub use documents::Pin;
 pub use evidence::{Attestation, Doubt, Fault, Inferred};
 pub use identity::SymbolIdentity;
 pub use lsp::{Feature, NamedPosition, bare_name};
-pub use outline::Outline;
+pub use outline::{Entry, Outline};
 pub use references::Listing;
+#[cfg(test)]
+pub use references::Reference;
 pub use server::{Lease, Server};
 pub use session::ServerSession;
 pub use source::{FilePosition, Source, files_of};

@@ -36,10 +36,13 @@ pub struct Workspace {
     pub(super) derived: Arc<Derived>,
 }
 
+/// A text, and whether case is ignored.
+type Needle = (String, bool);
+
 /// What follows from the snapshots alone, and so outlasts a question.
 #[derive(Default)]
 pub(super) struct Derived {
-    searches: Mutex<HashMap<(String, bool), Arc<BTreeSet<PathBuf>>>>,
+    searches: Mutex<HashMap<Needle, Arc<BTreeSet<PathBuf>>>>,
     pub names: OnceLock<FileNames>,
 }
 

@@ -7,6 +7,7 @@
 mod answer;
 mod choose;
 mod enrich;
+mod languages;
 mod ops;
 mod question;
 mod resolve;

@@ -53,6 +53,15 @@ pub enum Kind {
     Test,
 }
 
+impl Declaration {
+    /// With nothing known of its surroundings.
+    pub fn bare(kind: Kind, name: Span, span: Span) -> Self {
+        let (qualifiers, bases, local_to, is_nested, parent) = Default::default();
+        let is_member = matches!(kind, Kind::Field | Kind::Method);
+        Self { kind, name, span, has_body: true, qualifiers, bases, local_to, is_member, is_nested, parent }
+    }
+}
+
 impl Kind {
     /// From what follows `@define.` in a query.
     pub(super) fn of_capture(name: &str) -> Option<Self> {

@@ -204,9 +204,7 @@ impl Collector<'_> {
         self.synonyms.extend(node("synonym").map(|synonym| (synonym.start_byte(), name.span.start)));
         if self.declarations.get(&name.span.start).is_none_or(|(earlier, _)| pattern < *earlier) {
             let Name { span: name, qualifiers, .. } = name;
-            let (bases, local_to, is_member, is_nested, parent) = Default::default();
-            let declaration =
-                Declaration { kind, name, span, has_body, qualifiers, bases, local_to, is_member, is_nested, parent };
+            let declaration = Declaration { has_body, qualifiers, ..Declaration::bare(kind, name, span) };
             self.declarations.insert(declaration.name.start, (pattern, declaration));
         }
     }
@@ -241,22 +239,7 @@ impl Collector<'_> {
             std::mem::take(&mut self.declarations).into_values().map(|(_, it)| it).collect();
         let imports = Spans::new(self.stretches.get("import").cloned().unwrap_or_default());
         all.retain(|it| !synonyms.contains_key(&it.name.start) && !imports.contains(it.name.start));
-        all.extend(directives.macros.iter().map(|it| {
-            let (qualifiers, bases, local_to, is_member, is_nested, parent) = Default::default();
-            let (name, span) = (it.name.clone(), it.span.clone());
-            Declaration {
-                kind: Kind::Macro,
-                name,
-                span,
-                has_body: true,
-                qualifiers,
-                bases,
-                local_to,
-                is_member,
-                is_nested,
-                parent,
-            }
-        }));
+        all.extend(directives.macros.iter().map(|it| Declaration::bare(Kind::Macro, it.name.clone(), it.span.clone())));
         all.sort_by_key(|it| (it.span.start, std::cmp::Reverse(it.span.end), it.name.start));
         let nesting = Nest::of_sorted(all.iter().map(|it| it.span.clone()).collect());
         let scopes = Nest::new(self.stretches.remove("scope").unwrap_or_default());

@@ -50,7 +50,7 @@ impl Directives {
             let (rest, name) = (&text[at..end], first_word(&text[at..end]));
             let guarded = open.last_mut().map_or("", |(_, guard)| std::mem::take(guard));
             match directive {
-                "if" | "ifdef" | "ifndef" => chains.push(vec![start..end]),
+                "if" | "ifdef" | "ifndef" => chains.push(std::iter::once(start..end).collect()),
                 "else" | "elif" | "elifdef" | "elifndef" | "endif" => {
                     chains.last_mut().into_iter().for_each(|chain| chain.push(start..end));
                     found.chains.extend(chains.pop_if(|_| directive == "endif"));
@@ -110,6 +110,25 @@ impl Directives {
                 chosen.extend(needed);
                 compiled.push(offset);
             }
+        }
+        // What the code there needs is often declared under the same conditions.
+        let written = |chain: &[Span], branch: usize| {
+            Some(
+                chain
+                    .get(..=branch)
+                    .filter(|_| branch + 1 < chain.len())?
+                    .iter()
+                    .map(|it| &text[it.clone()])
+                    .collect::<Vec<_>>(),
+            )
+        };
+        for (chain, branch) in chosen.clone() {
+            let alike = self
+                .chains
+                .iter()
+                .enumerate()
+                .filter(|(_, other)| written(other, branch) == written(&self.chains[chain], branch));
+            alike.for_each(|(index, _)| _ = chosen.entry(index).or_insert(branch));
         }
         let mut edits: Vec<(&Span, &str)> = Vec::new();
         for (chain, branch) in chosen {

@@ -10,6 +10,7 @@ const asked = new Map();
 const state = { pid: process.pid, notifications: [] };
 let isIndexing = false;
 let isBlind = false;
+let isFaulty = false;
 
 const send = (message) => process.stdout.write(frame(message));
 const progress = (value) => send({ method: "$/progress", params: { token: "index", value } });
@@ -68,6 +69,10 @@ const requests = {
     isBlind = true;
     return null;
   },
+  goFaulty() {
+    isFaulty = true;
+    return null;
+  },
   "textDocument/hover"({ textDocument, position }) {
     const text = texts.get(textDocument.uri);
     if (text?.includes("poison")) requests.crash();
@@ -120,6 +125,8 @@ readFrames(process.stdin, (text) => {
   if (message.id === undefined) return notified(message);
   const handler = requests[message.method];
   if (!handler) return send({ id: message.id, error: { code: -32601, message: "unknown" } });
+  if (message.method === (isFaulty ? "textDocument/references" : habits.includes("no-outline") && "textDocument/documentSymbol"))
+    return send({ id: message.id, error: { code: -32603, message: "out of cheese" } });
   const result = handler(message.params, message);
   if (result !== undefined) send({ id: message.id, result });
 });

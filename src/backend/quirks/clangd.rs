@@ -266,7 +266,21 @@ async fn identity(session: &Session<'_>, view: View, position: &FilePosition) ->
     let owner = symbols.iter().find_map(|it| it.container_name.as_deref()).map(|name| name.trim_end_matches(':'));
     let body = symbols.iter().find_map(|it| place(&it.definition_range)).filter(|_| symbols.len() == 1 || !is_macro);
     let owner = owner.filter(|name| !name.is_empty()).map(Arc::from);
-    Ok(SymbolIdentity { ids, class, definitions, body, owner, is_macro, is_local, ..SymbolIdentity::default() })
+    let kind = ids.first().and_then(|id| kind_of(id));
+    Ok(SymbolIdentity { ids, kind, class, definitions, body, owner, is_macro, is_local, ..SymbolIdentity::default() })
+}
+
+/// An id is a path of tags and names, such as `c:@S@Ledger@FI@total`; a function's ends in its signature.
+fn kind_of(id: &str) -> Option<Kind> {
+    let path: Vec<&str> = id.split('#').next()?.split('@').collect();
+    Some(match path[..] {
+        [.., "FI", _] => Kind::Field,
+        [.., "S", _, "F", _] => Kind::Method,
+        [_, "F", _] | [.., "N", _, "F", _] if !id.contains("@S") || id.find('#') < id.find("@S") => Kind::Function,
+        [.., "macro", _] => Kind::Macro,
+        [_, "T", _] => Kind::Alias,
+        _ => return None,
+    })
 }
 
 /// The definitions of a declared symbol in the project's text: those that the build lists, if there are any.

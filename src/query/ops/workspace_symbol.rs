@@ -45,16 +45,7 @@ pub async fn search(
         for entry in
             outline.0.iter().filter(|it| it.kind != "object" && mentions.binary_search(&file.at(it.offset)).is_ok())
         {
-            let position = file.at(entry.offset);
-            found.insert(
-                position.clone(),
-                Candidate {
-                    position,
-                    kind: entry.kind,
-                    path: outline.path_to(entry),
-                    is_local: outline.is_local(entry),
-                },
-            );
+            found.insert(file.at(entry.offset), Candidate::outlined(&file, &outline, entry));
         }
     }
     if backend.supports(Feature::Symbols) {

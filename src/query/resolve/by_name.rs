@@ -43,17 +43,8 @@ pub async fn candidates(backend: &dyn Backend, wanted: &Wanted, sample: &Path) -
     let mut all: Vec<Candidate> = hits.iter().filter_map(Candidate::declared_at).collect();
     for file in files_of(&hits).iter().filter(|file| !file.syntax.is_parsed() && backend.supports(Feature::Outline)) {
         let outline = backend.outline(file).await?;
-        let named = outline
-            .0
-            .iter()
-            .map(|entry| (file.at(entry.offset), entry))
-            .filter(|(position, _)| hits.binary_search(position).is_ok());
-        all.extend(named.map(|(position, it)| Candidate {
-            position,
-            kind: it.kind,
-            path: outline.path_to(it),
-            is_local: outline.is_local(it),
-        }));
+        let named = outline.0.iter().map(|entry| Candidate::outlined(file, &outline, entry));
+        all.extend(named.filter(|it| hits.binary_search(&it.position).is_ok()));
     }
     let mut found = fitting(all.clone(), wanted, preset);
     let mut owners: Vec<String> = wanted.symbol.qualifiers.last().cloned().into_iter().collect();
@@ -150,7 +141,7 @@ async fn used(
 }
 
 fn use_at(hit: &FilePosition, name: &str) -> Candidate {
-    Candidate { position: hit.clone(), kind: "use of", path: vec![name.to_owned()], is_local: false }
+    Candidate { position: hit.clone(), kind: "use of", path: vec![name.to_owned()], is_local: false, home: None }
 }
 
 /// What the server knows by this name that the project never spells, such as a library's interface.

@@ -1,8 +1,9 @@
 //! The declarations that a name could mean, and how what was typed chooses among them.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use crate::backend::{FilePosition, NamedPosition};
+use crate::backend::{Entry, FilePosition, NamedPosition, Outline, Source};
 use crate::config::Preset;
 use crate::locate::Symbol;
 use crate::query::verify::stub_stem;
@@ -21,6 +22,8 @@ pub struct Candidate {
     /// The names on the way to it, its own last.
     pub path: Vec<String>,
     pub is_local: bool,
+    /// For one in a library: a file of the project whose server has found it.
+    pub home: Option<PathBuf>,
 }
 
 /// A name as it was typed, and what for.
@@ -40,11 +43,17 @@ impl Candidate {
             kind: declaration.kind.name(),
             path,
             is_local: declaration.local_to.is_some(),
+            home: None,
         })
     }
 
+    pub fn outlined(source: &Arc<Source>, outline: &Outline, entry: &Entry) -> Self {
+        let (position, path) = (source.at(entry.offset), outline.path_to(entry));
+        Self { position, kind: entry.kind, path, is_local: outline.is_local(entry), home: None }
+    }
+
     pub fn listed(NamedPosition { position, kind, path, .. }: NamedPosition) -> Self {
-        Self { position, kind, path, is_local: false }
+        Self { position, kind, path, is_local: false, home: None }
     }
 
     pub fn name(&self) -> &str {

@@ -185,10 +185,8 @@ impl ReferenceCheck<'_> {
     }
 
     fn defines_otherwise(&self, hit: &FilePosition, wrapper: &Wrapper) -> bool {
-        let is_in_a_unit =
-            |it: &FilePosition| self.backend.preset().database.as_ref().is_some_and(|kind| kind.is_unit(it.path()));
         let is_own_file = wrapper.hits.iter().any(|it| it.path() == hit.path());
-        !is_own_file && (wrapper.hits.iter().all(is_in_a_unit) || hit.syntax().defines_macro(hit.word()))
+        !is_own_file && (wrapper.hits.iter().all(|it| self.is_in_a_unit(it)) || hit.syntax().defines_macro(hit.word()))
     }
 
     /// The verdict on a hit of a macro's name that the server did not list for the symbol.

@@ -19,6 +19,8 @@ pub struct ReferenceCheck<'b> {
     /// Where the server is asked: the target, or the declaration that it is an alias of.
     pub anchor: FilePosition,
     pub identity: SymbolIdentity,
+    /// What the server says that the symbol is, for one that a macro declares.
+    implied: Option<Declaration>,
     /// The hits that are the symbol, and the server's results that do not spell it.
     pub references: BTreeSet<FilePosition>,
     /// The references that the server calls declarations, and what it says encloses each.
@@ -55,11 +57,14 @@ impl<'b> ReferenceCheck<'b> {
         let (references, declarations, containers, verdicts, identities, served) = Default::default();
         let (quiet, mentions, macros, relatives, is_cut, out_of_time) = Default::default();
         let name = name.to_owned();
+        let span = identity.definitions.first().map(|place| place.offset..place.offset + place.word().len());
+        let implied = identity.kind.zip(span).map(|(kind, span)| Declaration::bare(kind, span.clone(), span));
         let mut check = Self {
             backend,
             name,
             anchor,
             identity,
+            implied,
             references,
             declarations,
             containers,
@@ -90,6 +95,7 @@ impl<'b> ReferenceCheck<'b> {
         let own = self.identity.definitions.iter().chain([&self.anchor]);
         own.filter_map(|place| Some((place, place.declaration()?)))
             .find(|(place, _)| place.offset > 0 || place.word() == self.name)
+            .or(self.identity.definitions.first().zip(self.implied.as_ref()))
     }
 
     /// Whether no other file can name the symbol. A parameter can be named by a caller's keyword.

@@ -40,7 +40,9 @@ impl ReferenceCheck<'_> {
         verdicts.iter().for_each(|(hit, verdict)| self.settle(hit.clone(), verdict.clone()));
         let subject = self.subject();
         for hit in uses {
-            let is_built = self.backend.is_built(&hit.source).await?;
+            // In a unit that the build does not list, nothing says why the server is silent, unless a header is missing.
+            let is_built = self.identities.get(&hit).is_some_and(|it| it.gap.is_some())
+                || self.backend.is_built(&hit.source).await?;
             let verdict = subject.as_ref().filter(|_| is_built).and_then(|subject| self.look_at_use(&hit, subject));
             let verdict = verdict.unwrap_or_else(|| {
                 if self.is_expanded(&hit) { Verdict::Same } else { Verdict::Unverified(self.cause_at(&hit)) }
@@ -52,9 +54,11 @@ impl ReferenceCheck<'_> {
 
     fn subject(&self) -> Option<Subject<'_>> {
         let (place, declaration) = self.declaration()?;
-        let is_member = self.identity.definitions.iter().filter_map(FilePosition::declaration).any(|it| it.is_member);
+        let is_member = declaration.is_member
+            || self.identity.definitions.iter().filter_map(FilePosition::declaration).any(|it| it.is_member);
         let mut qualifiers: Vec<String> =
             place.syntax().path_to(declaration).into_iter().rev().skip(1).map(str::to_owned).collect();
+        qualifiers.extend(self.identity.owner.as_deref().map(bare_name));
         if !is_member && !place.syntax().has_habit(Habit::Preprocessor) {
             let modules = place.path().with_extension("");
             qualifiers.extend(modules.iter().map(|name| name.to_string_lossy().replace('-', "_")));
@@ -177,6 +181,8 @@ impl ReferenceCheck<'_> {
                     && own.kind != Kind::EnumMember
                     && !may_be_implicit_member(hit)
             }
+            // `::name` is at the top.
+            (true, false) if qualifier == Some("") && !hit.before().trim_end_matches(':').ends_with('>') => true,
             _ => qualifier == Some("std") && self.backend.workspace().has(subject.place.path()) && !is_qualified,
         };
         if is_ruled_out {
@@ -198,6 +204,13 @@ impl ReferenceCheck<'_> {
             rival.word() == hit.word()
                 && rival.declaration().is_some_and(|it| match it.local_to {
                     Some(_) => is_bare && !site.is_clean && !site.is_call && !is_macro,
+                    // What one unit keeps to itself competes in no other.
+                    None if rival.path() != hit.path()
+                        && self.is_in_a_unit(rival)
+                        && (!it.kind.is_function() || is_static(rival, it)) =>
+                    {
+                        false
+                    }
                     None if subject.is_member => rival.syntax().path_to(it).iter().rev().nth(1).copied() == qualifier,
                     None if it.is_member => {
                         is_bare && syntax.has_habit(Habit::ImplicitThis) && it.kind.is_function() == site.is_call
@@ -328,6 +341,10 @@ impl ReferenceCheck<'_> {
         Ok(made.iter().any(is_made) && made.iter().all(|(name, _)| name != hit.word()))
     }
 
+    pub(super) fn is_in_a_unit(&self, position: &FilePosition) -> bool {
+        self.backend.preset().database.as_ref().is_some_and(|kind| kind.is_unit(position.path()))
+    }
+
     fn cause_at(&self, hit: &FilePosition) -> Cause {
         let (syntax, identity) = (hit.syntax(), self.identities.get(hit));
         match identity.and_then(|it| it.gap.clone()) {
@@ -350,11 +367,8 @@ fn is_overload_of(other: &FilePosition, subject: &Subject) -> bool {
 }
 
 /// Whether two files declare one name of the linker's, or one macro or type for different platforms.
-fn is_redeclaration(hit: &FilePosition, own: &FilePosition) -> bool {
+pub(super) fn is_redeclaration(hit: &FilePosition, own: &FilePosition) -> bool {
     let (Some(a), Some(b)) = (hit.declaration(), own.declaration()) else { return false };
-    let is_static = |place: &FilePosition, it: &Declaration| {
-        !spellings(&place.source.text[it.span.start..it.name.start], "static").is_empty()
-    };
     let is_c = [hit, own].iter().any(|it| !it.syntax().has_habit(Habit::Overloads));
     let is_alike =
         a.kind == b.kind || (a.kind.is_function() && b.kind.is_function()) || (a.kind.is_type() && b.kind.is_type());
@@ -363,4 +377,8 @@ fn is_redeclaration(hit: &FilePosition, own: &FilePosition) -> bool {
         && hit.syntax().path_to(a) == own.syntax().path_to(b)
         && (!a.kind.is_function() || is_one_function)
         && (a.is_member || hit.path() == own.path() || !(is_static(hit, a) || is_static(own, b)))
+}
+
+fn is_static(place: &FilePosition, declaration: &Declaration) -> bool {
+    !spellings(&place.source.text[declaration.span.start..declaration.name.start], "static").is_empty()
 }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use super::fixtures::nearest_providers;
 use super::hierarchy::{Lineage, member_of, owner_of, type_at};
+use super::lookup::is_redeclaration;
 use super::twins::{Twins, parameters};
 use super::{Cause, ReferenceCheck, Verdict};
 use crate::backend::{FilePosition, Reply, SymbolIdentity};
@@ -93,16 +94,21 @@ impl ReferenceCheck<'_> {
         }
         let mut verdict = Verdict::Other;
         for own in self.identity.definitions.clone() {
-            // Where ids tell symbols apart, only a macro's differs from one of its definitions to the next.
-            let twins = match self.identity.ids.is_empty() || identity.ids.is_empty() {
-                true => Twins(self.backend).are(&own, place).await?,
-                false => Some(
-                    identity.is_macro
-                        && self.identity.is_macro
-                        && [&own, place]
-                            .iter()
-                            .all(|it| it.path() == own.path() || it.syntax().is_conditional(it.offset)),
-                ),
+            // A function has one id on every platform, and a type or a macro one for each place that defines it.
+            let is_ported =
+                |it: &FilePosition| it.syntax().is_conditional(it.offset) || (it == place && identity.gap.is_some());
+            let twins = match own.syntax().has_habit(Habit::Preprocessor) {
+                true => {
+                    let is_shared =
+                        own.path() == place.path() || !(self.is_in_a_unit(&own) || self.is_in_a_unit(place));
+                    let is_macro = place.declaration().is_some_and(|it| it.kind == Kind::Macro);
+                    let is_ported = is_ported(&own)
+                        || is_ported(place)
+                        || self.identity.gap.is_some()
+                        || (is_macro && own.path() == place.path());
+                    Some(is_shared && is_ported && is_redeclaration(place, &own))
+                }
+                false => Twins(self.backend).are(&own, place).await?,
             };
             match twins {
                 Some(true) => verdict = Verdict::Same,

@@ -14,7 +14,7 @@ pub struct Twins<'b>(pub &'b dyn Backend);
 /// A declaration that the server does not know stands for itself.
 pub async fn whole_identity(backend: &dyn Backend, position: &FilePosition) -> Reply<SymbolIdentity> {
     let mut identity = backend.identity(position).await?;
-    let declares = position.declaration().is_some() && position.site().is_clean;
+    let declares = position.declaration().is_some_and(|it| it.kind == Kind::Macro || position.site().is_clean);
     if identity.ids.is_empty() && declares && !identity.definitions.contains(position) {
         // Asked at a trait's method in an `impl`, a server answers with the trait's.
         identity.definitions.insert(0, position.clone());

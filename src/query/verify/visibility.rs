@@ -156,10 +156,14 @@ pub(super) fn nearest_declaration(hit: &FilePosition) -> Option<FilePosition> {
             && (is_hoisted || it.name.start < hit.offset)
     };
     let named = spellings(&hit.source.text, hit.word()).into_iter().filter_map(|span| syntax.declared_at(span.start));
-    let local = named.filter(is_visible).max_by_key(|it| it.local_to.as_ref().map(|scope| scope.start));
+    let local = named.clone().filter(is_visible).max_by_key(|it| it.local_to.as_ref().map(|scope| scope.start));
     let classes = syntax.around(hit.offset).filter(|it| it.kind.has_members() && syntax.has_habit(Habit::ImplicitThis));
     let member = || classes.flat_map(|class| member_of(&hit.source.at(class.name.start), hit.word())).next();
-    local.map(|it| hit.source.at(it.name.start)).or_else(member)
+    // Without overloads, what a C file declares for itself is all that the name can mean there.
+    let is_c = syntax.has_habit(Habit::Preprocessor) && !syntax.has_habit(Habit::Overloads);
+    let at_top =
+        || named.clone().rfind(|it| is_c && it.local_to.is_none() && !it.is_member && it.name.start < hit.offset);
+    local.or_else(at_top).map(|it| hit.source.at(it.name.start)).or_else(member)
 }
 
 /// Whether a bare name here could be a member of the class around it, or of one that this is a method of.
