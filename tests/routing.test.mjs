@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import test from "node:test";
 import { pathToFileURL } from "node:url";
 import { receive, send } from "./support/frames.mjs";
+import { Client } from "./support/lsp.mjs";
 import { binary, sandbox, until } from "./support/sandbox.mjs";
 
 const COMMANDS = ["--", "pyright-langserver", "--stdio", "--", "ruff", "server"];
