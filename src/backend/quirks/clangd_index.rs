@@ -151,18 +151,13 @@ async fn identify(
                 && !other.is_local
                 && other.gap.is_none()
                 && (other.owner != own.owner || other.is_macro);
-            if !is_finished
-                || waiting.is_empty()
-                || !is_plain
-                || other.meets(own)
-                || others.iter().any(|it| it.meets(&other))
-            {
+            if waiting.is_empty() || !is_plain || other.meets(own) || others.iter().any(|it| it.meets(&other)) {
                 continue;
             }
             let _pin = session.open(&hit.source).await?;
             let listing = ask(session, hit, false).await?;
             let (unsure, listed) =
-                (unsure(session, files_of(&waiting), true).await?, listing.positions().collect::<BTreeSet<_>>());
+                (unsure(session, files_of(&waiting), is_finished).await?, listing.positions().collect::<BTreeSet<_>>());
             let settled: Vec<_> = waiting
                 .extract_if(.., |it| listed.contains(it) && !unsure.contains(it.path()) && it.word() == hit.word())
                 .collect();

@@ -122,7 +122,8 @@ impl Note {
 
     /// Whether it says only that a fragment was not needed, which is not worth a reader's time.
     pub(in crate::query) fn is_idle(&self) -> bool {
-        self.code == Code::FragmentFallback.as_str() && self.suggestion.is_empty()
+        [Code::FragmentFallback, Code::MultipleMatches].iter().any(|it| self.code == it.as_str())
+            && self.suggestion.is_empty()
     }
 
     pub(in crate::query) fn abridge(&mut self, message: String) {

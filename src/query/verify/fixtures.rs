@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use super::ReferenceCheck;
 use super::hierarchy::{owner_of, type_at};
+use super::visibility::nearest_declaration;
 use crate::backend::{Backend, FilePosition, Reply};
-use crate::syntax::{Role, words};
+use crate::syntax::{Habit, Role, words};
 
 /// The fixture that a test's parameter, or a use of that parameter, asks for.
 pub async fn provider_of(backend: &dyn Backend, position: &FilePosition) -> Reply<Option<FilePosition>> {
@@ -89,17 +90,31 @@ pub(super) fn nearest_providers<'h>(
 impl ReferenceCheck<'_> {
     /// `app.run` in a test means what `run` would mean on the value that the fixture `app` gives.
     pub(super) async fn type_fixtures(&mut self, hits: &[FilePosition]) -> Reply<()> {
-        let mut asked = BTreeMap::new();
+        let (mut searched, mut asked) = (BTreeMap::new(), BTreeMap::new());
         for hit in hits {
             let receiver =
                 hit.syntax().qualifier(hit.offset).filter(|it| hit.before().ends_with('.') && !it.is_empty());
             let Some(receiver) = receiver.map(|it| hit.source.at(hit.offset.saturating_sub(it.len() + 1))) else {
                 continue;
             };
-            if !self.identities.get(hit).is_some_and(|it| it.is_unknown()) || receiver.site().is_member {
+            if !hit.syntax().has_habit(Habit::Indented)
+                || !self.identities.get(hit).is_some_and(|it| it.is_unknown())
+                || receiver.site().is_member
+            {
                 continue;
             }
-            let Some(provider) = provider_of(self.backend, &receiver).await? else { continue };
+            let is_injected = |it: &FilePosition| it.syntax().has_role(it.offset, Role::Injected);
+            let Some(parameter) = nearest_declaration(&receiver).filter(is_injected) else { continue };
+            if !searched.contains_key(parameter.word()) {
+                let mut all =
+                    self.backend.workspace().hits(parameter.word(), self.backend.preset(), hit.path()).await?;
+                all.code.retain(|it| it.syntax().has_role(it.offset, Role::Provider));
+                all.code.extend(all.quiet);
+                searched.insert(parameter.word().to_owned(), all.code);
+            }
+            let Some(provider) = nearest_providers(&parameter, searched[parameter.word()].iter()).pop() else {
+                continue;
+            };
             let Some(value) = provider.declaration().and_then(|it| provider.syntax().result_of(it)) else { continue };
             let key = (provider.clone(), hit.word());
             if !asked.contains_key(&key) {

@@ -19,6 +19,10 @@ impl ReferenceCheck<'_> {
         {
             return false;
         }
+        // `pen.draw = function draw` can call itself by the second name.
+        if hit.path() == place.path() && own.span.contains(&hit.offset) {
+            return false;
+        }
         let (site, roles) = (hit.site(), [Role::Shorthand, Role::Key, Role::Keyword]);
         let is_bare = site.is_clean
             && !site.is_member
