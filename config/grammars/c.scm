@@ -22,4 +22,4 @@
 (field_designator (field_identifier) @member)
 (offsetof_expression member: (_) @member)
 (statement_identifier) @label
-(compound_statement) @scope
+[(compound_statement) (for_statement)] @scope

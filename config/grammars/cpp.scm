@@ -19,7 +19,7 @@
 (alias_declaration type: (type_descriptor !declarator) @base)
 (type_definition type: [(qualified_identifier) (template_type)] @base)
 (template_declaration) @wrapper
-(lambda_expression) @scope
+[(lambda_expression) (for_range_loop) (catch_clause)] @scope
 (using_declaration) @import
 
 (new_expression type: [(type_identifier) (qualified_identifier) (template_type)] @call)

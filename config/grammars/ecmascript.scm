@@ -7,6 +7,10 @@
 (function_declaration name: (_) @name body: (_) @body) @define.function
 (generator_function_declaration name: (_) @name body: (_) @body) @define.function
 (class_declaration name: (_) @name body: (_) @body) @define.class
+(assignment_expression left: (member_expression property: (_) @_prototype) @owner
+  right: (object [(method_definition name: (_) @name body: (_) @body)
+                  (pair key: (property_identifier) @name value: [(arrow_function) (function_expression)] @body)] @define.method)
+  (#eq? @_prototype "prototype"))
 (method_definition ["get" "set"] name: (_) @name body: (_) @body) @define.accessor
 (method_definition name: (_) @name body: (_) @body) @define.method
 (variable_declarator name: (identifier) @name
@@ -54,6 +58,7 @@
 (shorthand_property_identifier_pattern) @shorthand @member
 (statement_identifier) @label
 (array) @no_value
+(variable_declarator name: (identifier) value: [(identifier) (member_expression)] @retold)
 
 (import_statement) @import @modular
 (export_statement) @modular
@@ -86,6 +91,10 @@
   (#eq? @_left "module.exports"))
 (assignment_expression left: (member_expression object: (_) @_object property: (_) @to) right: (identifier) @from
   (#any-of? @_object "exports" "module.exports")) @modular
+(assignment_expression left: (member_expression object: (_) @_object property: (_) @to)
+  right: (assignment_expression right: (identifier) @from) (#any-of? @_object "exports" "module.exports"))
+(assignment_expression left: (identifier) @default.whole
+  right: (call_expression function: (_) @_load arguments: (arguments . (string) @module)) (#eq? @_load "require"))
 (import_statement (import_clause (identifier) @default.import) source: (_) @module)
 (variable_declarator name: (identifier) @default.import
   value: (call_expression function: (_) @_load arguments: (arguments . (string) @module)) (#eq? @_load "require"))

@@ -2,6 +2,10 @@
 (string_content) @string
 (type (string (string_content) @quoted))
 (type (binary_operator (string (string_content) @quoted)))
+(call function: (_) @_function arguments: (argument_list . (string (string_content) @quoted)) (#match? @_function "(^|\\.)(cast|ForwardRef)$"))
+(keyword_argument name: (_) @_name value: (string (string_content) @quoted) (#eq? @_name "bound"))
+(subscript subscript: (string (string_content) @quoted) (#match? @quoted "^[A-Z]"))
+(assignment type: (type) @_type right: (string (string_content) @quoted) (#match? @_type "TypeAlias$"))
 (module (expression_statement (_ left: (identifier) @_all right: (_ (string (string_content) @quoted)) (#eq? @_all "__all__"))))
 
 (decorated_definition
@@ -28,13 +32,15 @@
 (typed_default_parameter name: (_) @name) @define.parameter
 
 (class_definition superclasses: (argument_list [(identifier) (attribute) (subscript)] @base))
+(assignment left: (identifier) right: [(identifier) (attribute) (subscript)] @retold)
 (decorated_definition) @wrapper
 [(lambda) (list_comprehension) (set_comprehension) (dictionary_comprehension) (generator_expression)] @scope
 (global_statement (identifier) @global)
 (nonlocal_statement (identifier) @global)
 [(if_statement) (except_clause)] @conditional
 
-(call function: [(identifier) (attribute) (parenthesized_expression)] @call)
+(call function: [(identifier) (attribute) (parenthesized_expression) (subscript)] @call)
+(call function: (call function: (identifier) @call.own) (#eq? @call.own "type"))
 (call function: (identifier) @call.own (#eq? @call.own "cls"))
 (call function: (attribute attribute: (_) @call.own) (#eq? @call.own "__class__"))
 (decorator [(identifier) (attribute)] @call)

@@ -25,6 +25,9 @@
 (let_declaration pattern: (identifier) @name @body) @define.variable
 (let_declaration pattern: (tuple_pattern (identifier) @name @body)) @define.variable
 (for_expression pattern: (identifier) @name @body @define.variable)
+([(tuple_struct_pattern "(" (identifier) @name @define.variable) (tuple_pattern (identifier) @name @define.variable)
+  (field_pattern pattern: (identifier) @name @define.variable) (match_pattern . (identifier) @name @define.variable)]
+  (#match? @name "^[a-z_]"))
 (type_parameter name: (_) @name) @define.typeParameter
 
 (impl_item trait: (_) @base)
@@ -33,7 +36,7 @@
 (attribute_item) @leading
 ([(attribute_item (attribute . (identifier) @_name)) (inner_attribute_item (attribute . (identifier) @_name))] @condition
   (#eq? @_name "cfg"))
-[(closure_expression) (block)] @scope
+[(closure_expression) (block) (match_arm) (for_expression) (while_expression) (if_expression)] @scope
 
 (call_expression function: (_) @call)
 (macro_invocation macro: (_) @call)

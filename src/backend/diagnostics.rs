@@ -109,7 +109,7 @@ impl ServerSession<'_> {
     pub(super) async fn report(&self, source: &Arc<Source>, with_canary: bool) -> Reply<Report> {
         let _pin = self.open(source).await?;
         let mut report = match self.quirks.published(self, self.view, source).await {
-            Err(fault) if fault.is_refusal() && source.syntax.conditions().next().is_some() => {
+            Err(fault) if self.quirks.is_left_out(&fault) => {
                 return self.report_unconditionally(source).await;
             }
             published => self.report_of(source, published?),

@@ -135,6 +135,7 @@ pub enum Changes {
 #[serde(rename_all = "kebab-case")]
 pub enum Quirks {
     Clangd,
+    Gopls,
     Pyright,
     RustAnalyzer,
     Tsserver,

@@ -25,6 +25,8 @@ pub struct Symbol {
     pub is_call: bool,
     /// The word before it, such as `fn` or `class`.
     pub keyword: Option<String>,
+    /// `Start` in `<Server as Start>::start`.
+    pub interface: Option<String>,
 }
 
 /// A place where a text spells a name.
@@ -39,7 +41,7 @@ impl Symbol {
     pub fn parse(text: &str) -> Option<Self> {
         let mut rest = unwrap(text);
         let mut names = Vec::new();
-        let (mut is_call, mut keyword) = (false, None);
+        let (mut is_call, mut keyword, mut interface) = (false, None, None);
         // Go's `(*Server).Start`, `net.(*Server).Start` and `func (s *Server[T]) Start`.
         let after_package = rest.split_once(".(").filter(|(package, _)| is_name(package)).map(|(_, rest)| rest);
         let bracketed = after_package.or(rest.strip_prefix("func").unwrap_or(rest).trim_start().strip_prefix('('));
@@ -50,6 +52,9 @@ impl Symbol {
         }
         // Rust's `<Server as Start>::start`.
         if let Some((owner, method)) = rest.strip_prefix('<').and_then(|rest| rest.rsplit_once(">::")) {
+            let named = owner.split_once(" as ").and_then(|(_, named)| named.split('<').next());
+            interface =
+                named.and_then(|named| words::split(named).texts().rfind(|word| is_name(word))).map(str::to_owned);
             let owner = owner.split(" as ").next().and_then(|owner| owner.split('<').next()).unwrap_or(owner);
             names.extend(words::split(owner).texts().rfind(|word| is_name(word)).map(str::to_owned));
             rest = method;
@@ -80,13 +85,19 @@ impl Symbol {
             }
             names.push(name);
         }
-        Some(Self { name: names.pop()?, qualifiers: names, is_call, keyword })
+        Some(Self { name: names.pop()?, qualifiers: names, is_call, keyword, interface })
     }
 
     /// A name with nothing around it, as strict mode demands.
     pub(super) fn bare(text: &str) -> Option<Self> {
         let (name, length) = name_at(text)?;
-        (length == text.len()).then_some(Self { name, qualifiers: Vec::new(), is_call: false, keyword: None })
+        (length == text.len()).then_some(Self {
+            name,
+            qualifiers: Vec::new(),
+            is_call: false,
+            keyword: None,
+            interface: None,
+        })
     }
 }
 

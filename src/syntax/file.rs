@@ -118,13 +118,30 @@ impl FileSyntax {
         let is_import = self.is_in("import", offset);
         if self.is_clean(offset) {
             let [is_call, is_member] = [Role::Call, Role::Member].map(|role| self.has_role(offset, role));
+            // The grammars hang the bracket of `await f<T>()` and `[*f()]` on the operator, not on the name.
+            let is_misread = || {
+                self.has_habit(Habit::ModulesAreValues)
+                    && !is_import
+                    && self.declared_at(offset).is_none()
+                    && self.precedes_arguments(offset)
+                    && !self.text[..offset].ends_with("case ")
+            };
+            let is_call = is_call || is_misread();
             return Site { is_clean: true, is_call, is_member, is_import };
         }
         let before = self.text[..offset].trim_end();
         let is_member = (before.ends_with('.') && !before.ends_with(".."))
             || (before.ends_with("->") && self.has_habit(Habit::Preprocessor));
-        let is_call = precedes_arguments(&self.text[offset + first_word(&self.text[offset..]).len()..]);
+        let is_call = self.precedes_arguments(offset);
         Site { is_clean: false, is_call, is_member, is_import }
+    }
+
+    fn precedes_arguments(&self, offset: usize) -> bool {
+        let after = &self.text[offset + first_word(&self.text[offset..]).len()..];
+        // In a script, a bracket on the next line may begin another statement.
+        let is_apart =
+            after.trim_start_matches([' ', '\t']).starts_with(['\r', '\n']) && self.has_habit(Habit::ModulesAreValues);
+        precedes_arguments(after) && !is_apart
     }
 
     pub fn has_role(&self, offset: usize, role: Role) -> bool {
@@ -388,5 +405,6 @@ fn precedes_arguments(text: &str) -> bool {
         });
         rest = closing.map_or("", |at| &rest[at + 1..]);
     }
-    rest.starts_with('(')
+    // `Circle(_)` and `Circle(..)` are patterns.
+    rest.strip_prefix('(').is_some_and(|arguments| !["_)", "_,", "..)"].iter().any(|it| arguments.starts_with(it)))
 }

@@ -32,6 +32,7 @@ pub enum Role {
     Label,
     Shorthand,
     Base,
+    Retold,
     Forwarded,
     Global,
     DefaultExport,
@@ -252,6 +253,10 @@ impl Collector<'_> {
                 all[index].bases.push(*offset);
             }
         }
+        for offset in facts.roles.keys().filter(|offset| facts.has(**offset, Role::Retold)) {
+            let variable = nesting.around(*offset).next().map(|(index, _)| &mut all[index]);
+            variable.filter(|it| it.kind == Kind::Variable).into_iter().for_each(|it| it.bases.push(*offset));
+        }
         facts.declared = all.iter().enumerate().map(|(index, it)| (it.name.start, index)).collect();
         for (synonym, name) in synonyms {
             facts.declared.extend(facts.declared.get(&name).map(|index| (synonym, *index)));
@@ -288,6 +293,17 @@ impl Collector<'_> {
         };
         let function = outer(index).map(|it| &all[it]).find(|it| it.kind.is_function()).map(|it| &it.span);
         let innermost = [scope, function].into_iter().flatten().max_by_key(|span| span.start).cloned();
+        // A prototype or an `extern` variable in a block is the one that the linker knows.
+        let is_linked = !own.has_body
+            && self.grammar.has(Habit::Preprocessor)
+            && !is_member
+            && match own.kind {
+                Kind::Function => {
+                    !self.grammar.has(Habit::Overloads) || self.text[own.span.clone()].starts_with("extern")
+                }
+                kind => kind == Kind::Variable,
+            };
+        let (parent, innermost) = if is_linked && innermost.is_some() { (None, None) } else { (parent, innermost) };
         let is_nested = owner.map_or(innermost.is_some(), |owner| owner.is_nested);
         let local_to = match own.kind {
             Kind::Parameter | Kind::TypeParameter => {
@@ -333,6 +349,7 @@ fn role(label: &str) -> Option<Role> {
         "label" => Role::Label,
         "shorthand" => Role::Shorthand,
         "base" => Role::Base,
+        "retold" => Role::Retold,
         "forwarded" => Role::Forwarded,
         "global" => Role::Global,
         "default.export" => Role::DefaultExport,

@@ -237,11 +237,11 @@ async fn identity(session: &Session<'_>, view: View, position: &FilePosition) ->
         Err(fault) if fault.is_refusal() => Vec::new(),
         symbols => symbols?.0,
     };
-    // A position can name more, such as the type behind an alias, or the macro that it stands in.
-    if !position.word().is_empty() {
-        symbols.retain(|it| it.name.as_deref().is_some_and(|name| needle(name) == position.word()));
-    }
     let place = |located: &Option<Located>| session.position_of(located.as_ref()?);
+    let constructor = symbols.iter().find(|it| it.usr.as_deref().and_then(class_of).is_some());
+    let constructor = constructor.and_then(|it| place(&it.definition_range).or(place(&it.declaration_range)));
+    // A position can name more, such as the type behind an alias, or the macro that it stands in.
+    symbols.retain(|it| it.name.as_deref().is_some_and(|name| needle(name) == needle(position.rest())));
     let ids: Vec<Arc<str>> = symbols.iter().filter_map(|it| it.usr.as_deref()).map(Arc::from).collect();
     let mut definitions: Vec<_> =
         symbols.iter().flat_map(|it| [&it.declaration_range, &it.definition_range]).filter_map(place).collect();
@@ -252,11 +252,7 @@ async fn identity(session: &Session<'_>, view: View, position: &FilePosition) ->
     if is_macro || is_specialization {
         definitions.extend(session.ask_definition(view, position).await?);
     }
-    let class = ids.iter().find_map(|id| {
-        let (class, member) = id.rsplit_once("@F@")?;
-        let name = member.trim_start_matches('~').split('#').next()?;
-        class.split('@').any(|part| part.split('>').next() == Some(name)).then(|| class.into())
-    });
+    let class = ids.iter().find_map(|id| class_of(id)).map(Arc::from);
     // The id of a local holds its offset in its file.
     let is_local = !is_macro
         && !ids.is_empty()
@@ -267,7 +263,25 @@ async fn identity(session: &Session<'_>, view: View, position: &FilePosition) ->
     let body = symbols.iter().find_map(|it| place(&it.definition_range)).filter(|_| symbols.len() == 1 || !is_macro);
     let owner = owner.filter(|name| !name.is_empty()).map(Arc::from);
     let kind = ids.first().and_then(|id| kind_of(id));
-    Ok(SymbolIdentity { ids, kind, class, definitions, body, owner, is_macro, is_local, ..SymbolIdentity::default() })
+    Ok(SymbolIdentity {
+        ids,
+        kind,
+        class,
+        constructor,
+        definitions,
+        body,
+        owner,
+        is_macro,
+        is_local,
+        ..SymbolIdentity::default()
+    })
+}
+
+/// The id of the class whose constructor or destructor this is.
+fn class_of(id: &str) -> Option<&str> {
+    let (class, member) = id.rsplit_once("@F@")?;
+    let name = member.trim_start_matches('~').split('#').next()?;
+    class.split('@').any(|part| part.split('>').next() == Some(name)).then_some(class)
 }
 
 /// An id is a path of tags and names, such as `c:@S@Ledger@FI@total`; a function's ends in its signature.

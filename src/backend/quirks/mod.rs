@@ -1,9 +1,10 @@
 //! What a server does differently, where that takes more than data in its preset. Each server has a file.
 //!
-//! The trait's own methods are plain LSP, which is all that gopls and a user's own server get.
+//! The trait's own methods are plain LSP, which is all that a user's own server gets.
 
 mod clangd;
 mod clangd_index;
+mod gopls;
 mod pyright;
 mod rust_analyzer;
 mod tsconfig;
@@ -16,7 +17,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 
 use super::diagnostics::Published;
-use super::{FilePosition, Listing, Reply, Report, ServerSession, Source, SymbolIdentity};
+use super::{Fault, FilePosition, Listing, Reply, Report, ServerSession, Source, SymbolIdentity};
 use crate::config::{self, Launch, Preset};
 use crate::mux::View;
 use crate::text::LineEnds;
@@ -27,6 +28,7 @@ pub(super) fn of(preset: &Preset) -> &'static dyn Quirks {
     match preset.quirks {
         None => &Plain,
         Some(config::Quirks::Clangd) => &clangd::Clangd,
+        Some(config::Quirks::Gopls) => &gopls::Gopls,
         Some(config::Quirks::Pyright) => &pyright::Pyright,
         Some(config::Quirks::RustAnalyzer) => &rust_analyzer::RustAnalyzer,
         Some(config::Quirks::Tsserver) => &tsserver::Tsserver,
@@ -53,6 +55,11 @@ pub(super) trait Quirks: Sync {
     /// The files whose build conditions can leave this one, or a part of it, out.
     fn switching_files(&self, _: &Session<'_>, source: &Arc<Source>) -> Vec<Arc<Source>> {
         vec![source.clone()]
+    }
+
+    /// Whether an error in place of diagnostics only means that the file is in no build.
+    fn is_left_out(&self, _: &Fault) -> bool {
+        false
     }
 
     fn why_unchecked(&self, _: &Source) -> &'static str {

@@ -20,8 +20,18 @@ pub struct RustAnalyzer;
 struct Line {
     message: Option<Complaint>,
     manifest_path: Option<PathBuf>,
+    target: Option<Target>,
     /// Of the last line.
     success: Option<bool>,
+}
+
+/// A library, a program, a test or an example, in cargo's output or its manifest.
+#[derive(Deserialize)]
+struct Target {
+    name: String,
+    path: Option<PathBuf>,
+    #[serde(rename = "required-features")]
+    required_features: Option<Vec<String>>,
 }
 
 #[derive(Deserialize)]
@@ -92,6 +102,9 @@ impl Quirks for RustAnalyzer {
                 Ok(output) => output,
                 Err(fault) => return unchecked(&format!("only the compiler finds all errors. {fault}")),
             };
+        if let Some(name) = skipped_target(&manifest, &source.path, &lines) {
+            return unchecked(&format!("cargo leaves out `{name}`, whose `required-features` are off"));
+        }
         let built = lines.iter().any(|line| line.success == Some(true));
         let all = lines.into_iter().filter_map(|line| diagnostic(session, line.message?, &line.manifest_path?));
         let (diagnostics, others): (Vec<_>, Vec<_>) = all.partition(|it| it.position.path() == source.path);
@@ -108,6 +121,31 @@ impl Quirks for RustAnalyzer {
             }
         }
     }
+}
+
+/// The target that a file belongs to, if cargo passed over it.
+fn skipped_target(manifest: &Path, file: &Path, lines: &[Line]) -> Option<String> {
+    let settings: serde_json::Value = toml::from_str(&crate::text::read_source(manifest).ok()?).ok()?;
+    let targets = ["bin", "example", "test", "bench"].into_iter().flat_map(|kind| crate::wire::each(&settings[kind]));
+    let holds = |it: &Target| match &it.path {
+        Some(path) => {
+            file.ends_with(path)
+                || (path.ends_with("main.rs")
+                    && path.parent().is_some_and(|it| it != "src" && file.starts_with(manifest.with_file_name(it))))
+        }
+        None => {
+            file.ends_with("src/main.rs")
+                || file.with_extension("").ancestors().take(2).any(|path| path.ends_with(&it.name))
+        }
+    };
+    let was_checked = |it: &Target| {
+        lines
+            .iter()
+            .filter_map(|line| line.target.as_ref())
+            .any(|own| own.name == it.name && own.required_features.is_some())
+    };
+    let mut gated = targets.filter_map(|it| Target::deserialize(it).ok()).filter(|it| it.required_features.is_some());
+    gated.find(|it| holds(it) && !was_checked(it)).map(|it| it.name)
 }
 
 fn covers_all(range: lsp_types::Range, source: &Source) -> bool {

@@ -237,7 +237,8 @@ impl Note {
     }
 
     pub(in crate::query) fn calls_values(calls: usize) -> Self {
-        let message = format!("It also makes {} through a parameter or local variable.", count(calls, "call"));
+        let message =
+            format!("It also makes {} through a parameter, a local variable or a field.", count(calls, "call"));
         note(Remark, "OTHER_USES", message, "", "")
     }
 

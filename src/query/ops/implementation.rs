@@ -7,7 +7,7 @@ use super::incoming_calls::subclasses;
 use crate::backend::{Backend, Feature, FilePosition, Reply};
 use crate::query::answer::Findings;
 use crate::query::resolve::Subject;
-use crate::query::verify::{Lineage, ReferenceCheck, Twins, owner_of, type_at};
+use crate::query::verify::{Cause, Lineage, ReferenceCheck, Twins, owner_of, type_at};
 use crate::query::{Operation, Outcome};
 use crate::syntax::{Habit, Kind, Role};
 
@@ -21,7 +21,9 @@ pub async fn run(context: &Context<'_>, subject: &Subject) -> Outcome<Findings> 
         let name = if checks.is_empty() { &subject.name } else { next.word() };
         let mut check = ReferenceCheck::run(backend, &next, name).await?;
         // Only a declaration, or a type's name in one, can make an implementation.
-        let is_member = check.declaration().is_some_and(|(_, it)| it.kind.is_function() || it.kind.is_value());
+        let is_member = check
+            .declaration()
+            .is_some_and(|(place, it)| (it.kind.is_function() || it.kind.is_value()) && type_at(place).is_none());
         check.dismiss(|hit| {
             let (syntax, site) = (hit.syntax(), hit.site());
             let is_plain = hit.declaration().is_none()
@@ -30,6 +32,9 @@ pub async fn run(context: &Context<'_>, subject: &Subject) -> Outcome<Findings> 
             site.is_clean && is_plain && (is_member || site.is_call)
         });
         found.extend(listed(backend, &check).await?);
+        if next.syntax().has_habit(Habit::FolderIsPackage) {
+            found.extend(in_other_builds(backend, &mut check, &found).await?);
+        }
         if is_member {
             found.extend(overrides(backend, &check).await?);
         }
@@ -84,6 +89,49 @@ async fn listed(backend: &dyn Backend, check: &ReferenceCheck<'_>) -> Reply<Vec<
         !syntax.has_role(place.offset, Role::NoValue) && (around.peek().is_none() || around.any(names_it))
     });
     Ok(found)
+}
+
+/// Go's server lists what implements an interface in the present build. The types that have one of its methods in
+/// files of other builds are asked about from their own side.
+async fn in_other_builds(
+    backend: &dyn Backend,
+    check: &mut ReferenceCheck<'_>,
+    found: &BTreeSet<FilePosition>,
+) -> Reply<Vec<FilePosition>> {
+    let Some((place, own)) = check.declaration() else { return Ok(Vec::new()) };
+    let syntax = place.syntax();
+    let is_its_method =
+        |it: &&crate::syntax::Declaration| it.kind == Kind::Method && !it.has_body && own.span.contains(&it.name.start);
+    let Some(method) = syntax.declarations().iter().find(is_its_method).map(|it| place.source.at(it.name.start)) else {
+        return Ok(Vec::new());
+    };
+    let (place, is_method, mut more) = (place.clone(), own.kind == Kind::Method, Vec::new());
+    for hit in backend.workspace().hits(method.word(), backend.preset(), method.path()).await?.code {
+        let Some(receiver) =
+            hit.declaration().and_then(|it| it.qualifiers.last()).map(|span| hit.source.at(span.start))
+        else {
+            continue;
+        };
+        let has_suffix =
+            hit.path().file_stem().is_some_and(|stem| stem.to_string_lossy().trim_end_matches("_test").contains('_'));
+        let is_found = |it: &FilePosition| {
+            *it == hit || (it.word() == receiver.word() && it.path().parent() == hit.path().parent())
+        };
+        if !(has_suffix || hit.syntax().conditions().next().is_some()) || found.iter().any(is_found) {
+            continue;
+        }
+        let asked = if is_method { &hit } else { &receiver };
+        match backend.implementations(asked, &[]).await {
+            Ok(interfaces) if interfaces.contains(&place) && is_method => more.push(hit),
+            Ok(interfaces) if interfaces.contains(&place) => {
+                more.extend(backend.identity(&receiver).await?.definitions)
+            }
+            Err(fault) if !fault.is_refusal() => return Err(fault),
+            Err(_) => check.doubt(hit, Cause::Inactive),
+            Ok(_) => {}
+        }
+    }
+    Ok(more)
 }
 
 /// The definitions among a member's references whose types derive from its own.

@@ -4,10 +4,12 @@ use std::collections::BTreeSet;
 
 use super::{Context, references};
 use crate::backend::{Backend, Feature, FilePosition, Reply};
+use crate::locate::spellings;
 use crate::query::answer::Findings;
 use crate::query::resolve::Subject;
 use crate::query::verify::{Cause, Lineage, ReferenceCheck, member_of, owner_of, type_at};
 use crate::query::{Item, Note, Operation, Outcome};
+use crate::syntax::words::last_word;
 use crate::syntax::{Habit, Kind, Role};
 
 pub async fn run(context: &Context<'_>, subject: &Subject) -> Outcome<Findings> {
@@ -24,6 +26,9 @@ pub async fn run(context: &Context<'_>, subject: &Subject) -> Outcome<Findings> 
         }
     }
     let uses = check.references.iter().filter(|it| check.role_of(it).is_none() && !it.site().is_import);
+    for argument in uses.clone().filter(|it| it.syntax().has_habit(Habit::Preprocessor) && !it.site().is_call) {
+        reported.extend(is_called_by_a_macro(backend, argument).await?.then(|| argument.clone()));
+    }
     let (mut calls, others): (BTreeSet<_>, BTreeSet<_>) =
         uses.cloned().partition(|it| reported.contains(it) || is_call(&check, it));
     let others = others.iter().filter(|it| !it.syntax().is_quoted(it.offset) && !it.before().ends_with("</")).count();
@@ -66,6 +71,39 @@ fn is_call(check: &ReferenceCheck, reference: &FilePosition) -> bool {
         None if is_expansion => kind.is_some_and(Kind::is_function),
         None => reference.site().is_call,
     }
+}
+
+/// Whether a name is a whole argument of a macro whose body calls that parameter, as in `RUN_TEST(flush)`.
+async fn is_called_by_a_macro(backend: &dyn Backend, argument: &FilePosition) -> Reply<bool> {
+    let (before, after) = (argument.before().trim_end(), argument.after().trim_start());
+    let (mut depth, mut index) = (0, 0);
+    let opening = before.bytes().enumerate().rev().take(1000).find(|(_, byte)| {
+        depth += i32::from(*byte == b')') - i32::from(*byte == b'(');
+        index += usize::from(depth == 0 && *byte == b',');
+        depth < 0
+    });
+    let Some((opening, _)) = opening.filter(|_| before.ends_with(['(', ',']) && after.starts_with([')', ','])) else {
+        return Ok(false);
+    };
+    let name = before[..opening].trim_end();
+    let name = argument.source.at(name.len() - last_word(name).len());
+    // Asking costs a parse, and a function that takes a callback is far more common.
+    if name.word().contains(char::is_lowercase) && !argument.syntax().defines_macro(name.word())
+        || name.word().is_empty()
+    {
+        return Ok(false);
+    }
+    let calls = |place: &FilePosition| {
+        let (own, text) = (place.syntax().macro_around(place.offset + place.word().len())?, &place.source.text);
+        let parameter = text[own.parameters.clone()].trim_matches(['(', ')']).split(',').nth(index)?.trim();
+        let body = &text[own.parameters.end..own.span.end];
+        Some(
+            spellings(body, parameter)
+                .iter()
+                .any(|span| body[span.end..].trim_start_matches([' ', ')']).starts_with('(')),
+        )
+    };
+    Ok(backend.identity(&name).await?.definitions.iter().any(|place| calls(place) == Some(true)))
 }
 
 /// `make_unique<Valve>(1)` and `valves.emplace_back(1)` may run a constructor that no server lists there.

@@ -101,12 +101,17 @@ impl Calls {
                 self.add(backend, site, identity).await?;
             }
         }
-        // `Ledger ledger(1)` names only the variable, and its bracket calls the constructor.
-        for bracket in syntax.with_role(body, Role::BracketCall).map(|offset| source.at(offset)) {
-            let constructors = backend.identity(&bracket).await?;
-            if constructors.class.is_some() {
-                let callee = constructors.body.or(constructors.definitions.into_iter().next());
-                callee.into_iter().for_each(|callee| self.callees.entry(callee).or_default().push(bracket.clone()));
+        // `Ledger ledger(1)` and `Ledger ledger;` name only the variable.
+        let brackets: Vec<usize> = syntax.with_role(body.clone(), Role::BracketCall).collect();
+        let variables =
+            syntax.declarations().iter().filter(|it| it.kind == Kind::Variable && body.contains(&it.name.start));
+        let variables = variables
+            .filter(|it| syntax.has_habit(Habit::Overloads) && !brackets.iter().any(|at| it.span.contains(at)));
+        for site in
+            variables.map(|it| it.name.start).collect::<Vec<_>>().into_iter().chain(brackets).map(|at| source.at(at))
+        {
+            if let Some(constructor) = backend.identity(&site).await?.constructor {
+                self.callees.entry(constructor).or_default().push(site);
             }
         }
         Ok(())
@@ -129,9 +134,25 @@ impl Calls {
             self.unverified.extend(is_name.then(|| (site.clone(), cause)));
             return Ok(());
         }
-        let is_value =
-            |place: &FilePosition| place.declaration().is_some_and(|it| it.kind.is_value() && it.local_to.is_some());
-        if identity.is_local || identity.definitions.iter().all(is_value) {
+        let is_value = |place: &FilePosition| {
+            place.declaration().is_some_and(|it| {
+                let is_in_an_interface = place.syntax().parent(it).is_some_and(|it| it.kind == Kind::Interface);
+                // `const add = makeAdder()` at the top of a module is a function to all who call it.
+                let is_named_function = it.local_to.is_none()
+                    && (!it.is_member || is_in_an_interface)
+                    && !site.after().starts_with(['[', '.']);
+                it.kind.is_value() && !is_named_function
+            })
+        };
+        let is_a_type = |place: &FilePosition| place.declaration().is_some_and(|it| it.kind.is_type());
+        let is_initialised = identity.kind == Some(Kind::Field) && !site.syntax().has_role(site.offset, Role::Call);
+        if is_initialised || (syntax.has_habit(Habit::FolderIsPackage) && identity.definitions.iter().all(is_a_type)) {
+            return Ok(());
+        }
+        if identity.is_local
+            || identity.kind == Some(Kind::Field)
+            || (!identity.definitions.is_empty() && identity.definitions.iter().all(is_value))
+        {
             self.through_values += 1;
             return Ok(());
         }

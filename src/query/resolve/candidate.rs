@@ -131,7 +131,14 @@ impl Candidate {
 impl Wanted {
     /// Keeps the candidates that the name most plainly means. The qualifiers have been applied.
     pub fn narrow(&self, all: &mut Vec<Candidate>, preset: Option<&Preset>) {
-        let Symbol { name, qualifiers, is_call, keyword } = &self.symbol;
+        let Symbol { name, qualifiers, is_call, keyword, interface } = &self.symbol;
+        let implements = |it: &Candidate| {
+            let owner = it.position.declaration().and_then(|own| it.position.syntax().parent(own));
+            owner.is_some_and(|owner| {
+                owner.bases.iter().any(|at| Some(it.position.source.at(*at).word()) == interface.as_deref())
+            })
+        };
+        prefer(all, implements);
         match keyword.as_deref().unwrap_or_default() {
             "fn" | "func" | "function" | "def" | "method" | "async" => prefer(all, Candidate::is_callable),
             word @ ("class" | "struct" | "union" | "enum" | "interface" | "trait" | "type" | "typedef" | "using") => {

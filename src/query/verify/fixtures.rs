@@ -6,7 +6,7 @@ use super::ReferenceCheck;
 use super::hierarchy::{owner_of, type_at};
 use super::visibility::nearest_declaration;
 use crate::backend::{Backend, FilePosition, Reply};
-use crate::syntax::{Habit, Role, words};
+use crate::syntax::{Declaration, Habit, Role, words};
 
 /// The fixture that a test's parameter, or a use of that parameter, asks for.
 pub async fn provider_of(backend: &dyn Backend, position: &FilePosition) -> Reply<Option<FilePosition>> {
@@ -35,17 +35,20 @@ pub(super) fn nearest_providers<'h>(
 ) -> Vec<FilePosition> {
     let function = parameter.syntax().around(parameter.offset).find(|it| it.kind.is_function());
     // `parametrize` fills a parameter itself.
-    let decorators =
-        function.map_or("", |it| &parameter.source.text[parameter.syntax().extent(it).start..it.span.start]);
-    let mut names = decorators
-        .split("parametrize")
-        .skip(1)
-        .filter_map(|rest| rest.split(['[', ')']).find(|it| it.contains(['"', '\''])));
-    if names.any(|names| words::split(names).texts().any(|word| word == parameter.word()))
-        && !decorators.contains("indirect")
-    {
+    let is_given = |around: &Declaration| {
+        let decorators = &parameter.source.text[parameter.syntax().extent(around).start..around.span.start];
+        let mut names = decorators
+            .split("parametrize")
+            .skip(1)
+            .filter_map(|rest| rest.split([']', ')']).next()?.split(", [").next());
+        names.any(|names| words::split(names).texts().any(|word| word == parameter.word()))
+            && !decorators.contains("indirect")
+    };
+    if parameter.syntax().around(parameter.offset).any(is_given) {
         return Vec::new();
     }
+    let bases = parameter.syntax().around(parameter.offset).flat_map(|it| &it.bases);
+    let bases: Vec<FilePosition> = bases.map(|offset| parameter.source.at(*offset)).collect();
     let provider = |hit: &FilePosition| {
         let syntax = hit.syntax();
         let is_renamed = |at: &usize| syntax.aliases(*at).iter().any(|alias| alias.offset == hit.offset);
@@ -66,13 +69,14 @@ pub(super) fn nearest_providers<'h>(
             Some(class) if provider.path() == parameter.path() && type_at(&class)?.span.contains(&parameter.offset) => {
                 Some(0)
             }
+            Some(class) if bases.iter().any(|base| base.word() == class.word()) => Some(1),
             Some(_) => Some(usize::MAX),
-            None if provider.path() == parameter.path() => Some(1),
-            None if provider.path().ends_with("conftest.py") => Some(1 + folders?),
+            None if provider.path() == parameter.path() => Some(2),
+            None if provider.path().ends_with("conftest.py") => Some(2 + folders?),
             None if provider.path().file_name()?.to_string_lossy().starts_with("test")
                 && parameter.syntax().imports(parameter.word()) =>
             {
-                Some(1)
+                Some(2)
             }
             None if provider.path().file_name()?.to_string_lossy().starts_with("test") => None,
             None => Some(usize::MAX - 1),

@@ -36,9 +36,12 @@ impl Lineage {
     }
 }
 
-/// The type, or the block that adds to one, whose name is at a position.
+/// The type whose name is at a position; or a block that adds to one, or a variable that may stand for one.
 pub fn type_at(position: &FilePosition) -> Option<&Declaration> {
-    position.syntax().around(position.offset).find(|it| it.name.start == position.offset && it.kind.has_members())
+    position
+        .syntax()
+        .around(position.offset)
+        .find(|it| it.name.start == position.offset && (it.kind.has_members() || !it.bases.is_empty()))
 }
 
 /// The type that the member at a position belongs to.

@@ -300,7 +300,19 @@ impl ReferenceCheck<'_> {
     /// Whether a bare name here reaches a symbol that is no member.
     fn is_in_scope(&self, hit: &FilePosition, subject: &Subject) -> bool {
         let syntax = hit.syntax();
-        if syntax.has_habit(Habit::Preprocessor) || hit.path() == subject.place.path() {
+        if syntax.has_habit(Habit::Preprocessor) {
+            let (own, its) = (subject.declaration, subject.place.syntax());
+            let around = its
+                .around(subject.place.offset)
+                .filter(|it| it.kind == Kind::Namespace && it.name != own.name)
+                .map(|it| its.name(it));
+            let mut namespaces =
+                own.qualifiers.iter().map(|span| &subject.place.source.text[span.clone()]).chain(around);
+            let path = syntax.around(hit.offset).next().map(|it| syntax.path_to(it)).unwrap_or_default();
+            return syntax.is_in_directive(hit.offset)
+                || namespaces.all(|name| path.contains(&name) || syntax.imports(name));
+        }
+        if hit.path() == subject.place.path() {
             return true;
         }
         if syntax.has_habit(Habit::FolderIsPackage) {

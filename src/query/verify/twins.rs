@@ -47,7 +47,15 @@ fn are_one_in_a_file(one: &FilePosition, other: &FilePosition) -> bool {
     let is_in_a_literal = a.is_member
         && syntax.parent(a).is_none_or(|it| !it.kind.has_members())
         && (a.qualifiers.is_empty() || a.is_nested);
-    let is_alike = a.kind == b.kind || (a.kind.is_function() && b.kind.is_function());
+    let is_static = |it: &Declaration| {
+        words::split(&one.source.text[it.span.start..it.name.start]).texts().any(|word| word == "static")
+    };
+    // JavaScript's blocks have variables of their own, and its server knows which are one.
+    let is_scoped =
+        a.kind == Kind::Variable && syntax.has_habit(Habit::Structural) && syntax.has_habit(Habit::ModulesAreValues);
+    let is_alike = (a.kind == b.kind || (a.kind.is_function() && b.kind.is_function()))
+        && is_static(a) == is_static(b)
+        && !is_scoped;
     let is_overloaded =
         a.kind.is_function() && syntax.has_habit(Habit::Overloads) && parameters(one) != parameters(other);
     a.local_to.is_none()
@@ -86,32 +94,28 @@ impl Twins<'_> {
             return Ok(Some(is_one_package && !is_a_script(one) && !is_a_script(other) && one.word() != "init"));
         }
         if let (Some(x), Some(y)) = (self.platform_of(one), self.platform_of(other)) {
-            return Ok(Some(x == y && a.kind == b.kind));
+            return Ok(Some(x.0 == y.0 && x.1 != y.1 && a.kind == b.kind));
         }
         self.is_generated(one, other).await
     }
 
-    /// The file that takes in this one's module only for some platforms.
-    fn platform_of(&self, place: &FilePosition) -> Option<std::path::PathBuf> {
+    /// The file that takes in this one's module only for some platforms, and its condition.
+    fn platform_of(&self, place: &FilePosition) -> Option<(std::path::PathBuf, String)> {
         let module = if place.path().ends_with("mod.rs") { place.path().parent()? } else { place.path() };
         let (name, folder) = (module.file_stem()?.to_str()?, module.parent()?);
         let owners =
             ["mod.rs", "lib.rs", "main.rs"].map(|it| folder.join(it)).into_iter().chain([folder.with_extension("rs")]);
-        owners.filter(|path| path.extension() == place.path().extension() && self.0.workspace().has(path)).find(
+        owners.filter(|path| path.extension() == place.path().extension() && self.0.workspace().has(path)).find_map(
             |path| {
-                let owner = self.0.workspace().source(path);
-                let mut items = owner
+                let owner = self.0.workspace().source(&path);
+                let item = owner
                     .syntax
                     .declarations()
                     .iter()
-                    .filter(|it| it.kind == Kind::Module && owner.syntax.name(it) == name);
-                items.any(|item| {
-                    let conditions =
-                        owner.syntax.conditions().filter(|it| owner.syntax.extent(item).contains(&it.start));
-                    conditions
-                        .map(|it| &owner.text[it.clone()])
-                        .any(|it| it.contains("not(") || !(it.contains("feature") || it.contains("test")))
-                })
+                    .find(|it| it.kind == Kind::Module && owner.syntax.name(it) == name)?;
+                let conditions = owner.syntax.conditions().filter(|it| owner.syntax.extent(item).contains(&it.start));
+                let is_exclusive = |it: &&str| it.contains("not(") || !(it.contains("feature") || it.contains("test"));
+                Some((path, conditions.map(|it| &owner.text[it.clone()]).find(is_exclusive)?.to_owned()))
             },
         )
     }
@@ -175,7 +179,13 @@ pub(super) fn parameters(function: &FilePosition) -> Vec<String> {
         depth += i32::from(["(", "<", "["].contains(&word)) - i32::from([")", ">", "]"].contains(&word));
         is_default = (is_default || word == "=") && !(word == "," && depth == 1);
         match (word, types.last_mut()) {
-            (")", _) if depth <= 0 => break,
+            (")", Some(last)) if depth <= 0 => {
+                // A `const` method is another one.
+                last.extend(
+                    words::split(&text[span.end..]).texts().take_while(|it| ["const", "volatile", "&"].contains(it)),
+                );
+                break;
+            }
             (",", _) if depth == 1 => types.push(String::new()),
             (_, Some(last)) if !is_default && syntax.declared_at(own.name.end + span.start).is_none() => {
                 last.push_str(word)

@@ -49,37 +49,50 @@ impl ReferenceCheck<'_> {
             }
     }
 
-    /// Whether a local declaration hides the symbol from a result. pyright knows no scopes in code that it skips.
+    /// Whether a local declaration hides the symbol from a result. Servers know no scopes in code that they skip.
     pub(super) fn is_shadowed(&self, result: &FilePosition) -> bool {
         let syntax = result.syntax();
-        if !syntax.has_habit(Habit::Indented)
+        let is_global = self.declaration().is_some_and(|(_, it)| it.local_to.is_none() && !it.is_member);
+        if !is_global
+            || syntax.has_habit(Habit::Preprocessor)
             || !syntax.is_conditional(result.offset)
-            || syntax.with_role(0..usize::MAX, Role::Global).next().is_some()
+            || syntax.has_habit(Habit::FolderIsPackage)
         {
             return false;
         }
-        let (site, is_global) =
-            (result.site(), self.declaration().is_some_and(|(_, it)| it.local_to.is_none() && !it.is_member));
-        let is_bare =
-            site.is_clean && !site.is_member && !site.is_import && !syntax.has_role(result.offset, Role::Keyword);
-        // A default value and an annotation are read outside the function.
-        let is_outside = result.declaration().is_none()
-            && syntax.around(result.offset).next().is_some_and(|it| it.kind == Kind::Parameter);
-        let local = nearest_declaration(result);
-        is_global && is_bare && !is_outside && local.is_some_and(|it| !syntax.has_role(it.offset, Role::Injected))
+        let site = result.site();
+        let is_bare = site.is_clean
+            && !site.is_member
+            && !site.is_import
+            && syntax.qualifier(result.offset).is_none()
+            && !syntax.has_role(result.offset, Role::Keyword);
+        let Some(local) =
+            nearest_declaration(result).or(result.declaration().map(|_| result.clone())).filter(|_| is_bare)
+        else {
+            return false;
+        };
+        let Some((declaration, scope)) = local.declaration().and_then(|it| Some((it, it.local_to.as_ref()?))) else {
+            return false;
+        };
+        if !syntax.has_habit(Habit::Indented) {
+            // The value that a binding takes is read before it.
+            return declaration.kind.is_value()
+                && (local == *result || (!site.is_call && declaration.span.end <= result.offset));
+        }
+        // A default value, an annotation and a comprehension's iterable are read outside.
+        let is_outside =
+            local != *result && syntax.around(result.offset).next().is_some_and(|it| it.kind == Kind::Parameter);
+        let is_a_function = syntax.around(result.offset).any(|it| it.span == *scope && it.kind.is_function());
+        let is_declared_global = syntax.with_role(0..usize::MAX, Role::Global).next().is_some();
+        is_a_function && !is_outside && !is_declared_global && !syntax.has_role(local.offset, Role::Injected)
     }
 
     /// Whether a name at the top of a JavaScript module can be reached from another.
     fn is_exported(&self, place: &FilePosition, own: &Declaration) -> bool {
         let syntax = place.syntax();
         let hands_on = |it: &FilePosition| {
-            let roles =
-                [Role::Shorthand, Role::DefaultExport].iter().any(|role| it.syntax().has_role(it.offset, *role));
-            roles
-                || it.path() != place.path()
-                || it.site().is_import
-                || it.site().is_member
-                || !it.syntax().aliases(it.offset).is_empty()
+            let is_plain = it == place || it.site().is_call || it.after().starts_with('.');
+            !is_plain || it.path() != place.path() || it.syntax().has_role(it.offset, Role::DefaultExport)
         };
         let head = &place.source.text[syntax.extent(own).start..own.name.start];
         let is_declared = ["export", "declare"].iter().any(|word| !spellings(head, word).is_empty());
