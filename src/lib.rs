@@ -1,6 +1,7 @@
 //! Sextant lets a coding agent navigate code by name. The library is its locator: see [`locate`].
 
 mod backend;
+mod check;
 #[doc(hidden)]
 pub mod cli;
 mod config;

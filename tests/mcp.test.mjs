@@ -13,7 +13,7 @@ test("the tools are few, small and read-only", async (t) => {
     const reply = await client.listTools();
     assert.deepEqual(
       reply.tools.map(({ name }) => name),
-      ["lsp", "deps_grep", "deps_glob", "deps_read"],
+      ["lsp", "deps_grep", "deps_glob", "deps_read", "check"],
     );
     assert.ok(reply.tools.every(({ annotations, description }) => annotations.readOnlyHint && description));
     assert.ok(Buffer.byteLength(JSON.stringify({ jsonrpc: "2.0", id: 1, result: reply })) < 4000);

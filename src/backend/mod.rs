@@ -5,6 +5,7 @@
 //! answers as a [`Backend`]. A request that cannot be answered is a [`Fault`]. What makes the answers unsure is a
 //! [`Doubt`], and only a session without one gives an [`Attestation`].
 
+mod baseline;
 mod clock;
 mod dependencies;
 mod diagnostics;

@@ -35,6 +35,8 @@ pub struct Server {
     pub(super) syncing: tokio::sync::Mutex<()>,
     /// Held while it lists references: pyright gives up one such request when the next comes.
     pub(super) listing: tokio::sync::Mutex<()>,
+    /// Held for a check, whose drafts another one would displace.
+    pub checking: tokio::sync::Mutex<()>,
     /// How many hold a lease, and when the last one ended.
     usage: Mutex<(usize, Instant)>,
 }
@@ -67,6 +69,7 @@ impl Server {
             memory: Mutex::default(),
             syncing: Default::default(),
             listing: Default::default(),
+            checking: Default::default(),
             usage: Mutex::new((0, Instant::now())),
         })
     }

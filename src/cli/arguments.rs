@@ -33,6 +33,9 @@ pub enum Command {
     #[command(after_help = "Examples:\n  sextant query findReferences -s ledger::settle\n  \
         sextant query goToDefinition -f src/job.cpp -s settle -F 'r += settle(0)'\n  sextant query diagnostics -f src/job.cpp")]
     Query(Query),
+    /// List the errors that are new since a commit, also in files that were not edited
+    #[command(after_help = "Examples:\n  sextant check\n  sextant check src --since main")]
+    Check(Check),
     /// Turn a symbol and a fragment of code into a line and a column
     #[command(after_help = "Example:\n  sextant locate -f src/job.cpp -s settle -F 'r += settle(0)'")]
     Locate(Locate),
@@ -64,7 +67,7 @@ pub enum Command {
     /// Print numbered lines of a file in the external directories
     #[command(after_help = "Example:\n  sextant read ../shared/types.ts --offset 40 --limit 20")]
     Read(Read),
-    /// Serve the lsp tool and the external directories to an MCP agent, on stdio
+    /// Serve the lsp and check tools and the external directories to an MCP agent, on stdio
     #[command(after_help = "Example:\n  claude mcp add sextant -- sextant mcp")]
     Mcp {
         /// The project [default: the current folder]
@@ -121,6 +124,25 @@ pub struct Query {
     /// How many results to skip
     #[arg(long, value_name = "N")]
     pub offset: Option<usize>,
+    /// Return what there is after this long [default: 60]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub timeout: Option<Duration>,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub struct Check {
+    /// Check only these files and folders
+    #[arg(value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// The commit to compare with [default: HEAD]
+    #[arg(long, value_name = "REV")]
+    pub since: Option<String>,
+    /// Check every file, and list older errors too
+    #[arg(long)]
+    pub all: bool,
     /// Return what there is after this long [default: 60]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub timeout: Option<Duration>,

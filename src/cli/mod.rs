@@ -1,6 +1,7 @@
 //! The commands. This is the only module that prints.
 
 mod arguments;
+mod check;
 mod navigate;
 mod search;
 mod setup;
@@ -19,25 +20,21 @@ use crate::config::{Caller, Settings};
 use crate::search::Request;
 use crate::{host, service};
 
-/// Exits with 0 for an answer, 1 for nothing found or a failure, and 2 for wrong usage.
+/// Exits with 0 for an answer, 1 for nothing found or a failure, 2 for wrong usage, and 3 for a partial check.
 pub fn main() -> ExitCode {
     let command = Arguments::parse().command;
     if !matches!(command, Command::Daemon { .. }) {
         host::log_to_stderr();
     }
-    match run(command) {
-        Ok(true) => ExitCode::SUCCESS,
-        Ok(false) => ExitCode::FAILURE,
-        Err(error) => {
-            warn(format_args!("{error:#}"));
-            ExitCode::FAILURE
-        }
-    }
+    run(command).unwrap_or_else(|error| {
+        warn(format_args!("{error:#}"));
+        ExitCode::FAILURE
+    })
 }
 
-/// Returns whether there was an answer.
-fn run(command: Command) -> Result<bool> {
-    match command {
+fn run(command: Command) -> Result<ExitCode> {
+    let has_answer = match command {
+        Command::Check(arguments) => return block_on(check::check(arguments))?,
         Command::Init { symbol_finder } => {
             let lines = setup::init(&Settings::load(&current_directory()?, None), symbol_finder);
             print(lines.map_err(|why| anyhow!(why))?.join("\n")).map(|()| true)
@@ -65,7 +62,8 @@ fn run(command: Command) -> Result<bool> {
         }
         Command::Daemon { detach: true } => Ok(host::detach_daemon().map(|()| true)?),
         Command::Daemon { detach: false } => block_on(host::run_daemon()).map(|()| true),
-    }
+    };
+    Ok(if has_answer? { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 fn proxy(Proxy { no_share, presets: mut words, commands, .. }: Proxy) -> Result<bool> {

@@ -32,14 +32,7 @@ pub async fn query(arguments: Query) -> Result<bool> {
     let (symbol, more_symbols) = (symbols.next(), symbols.collect());
     let question =
         Question { operation, file_path: file, symbol, fragment, limit, offset, more_symbols, position, path };
-    // It draws only on a terminal.
-    let (link, spinner) = (Link::new(), ProgressBar::new_spinner());
-    let show = |line| {
-        if spinner.message().is_empty() && !spinner.is_hidden() {
-            spinner.enable_steady_tick(Duration::from_millis(100));
-        }
-        spinner.set_message(line);
-    };
+    let (link, (spinner, show)) = (Link::new(), spinner());
     let answer = link.query(asker, question, show).await;
     spinner.finish_and_clear();
     print(if json { serde_json::to_string(&answer)? } else { answer.to_text(&settings.opened) })?;
@@ -47,6 +40,17 @@ pub async fn query(arguments: Query) -> Result<bool> {
     // A file without problems is an answer.
     Ok(answer.status != Status::Failed
         && (answer.total > 0 || (operation == Operation::Diagnostics && answer.status == Status::Complete)))
+}
+
+/// A spinner, which draws only on a terminal, and what shows a line of progress on it.
+pub fn spinner() -> (ProgressBar, impl FnMut(String) + Send) {
+    let spinner = ProgressBar::new_spinner();
+    (spinner.clone(), move |line| {
+        if spinner.message().is_empty() && !spinner.is_hidden() {
+            spinner.enable_steady_tick(Duration::from_millis(100));
+        }
+        spinner.set_message(line);
+    })
 }
 
 pub fn locate(Locate { file, symbol, fragment, best_effort, format }: &Locate) -> Result<bool> {

@@ -33,6 +33,8 @@ pub async fn serve(host: Arc<Host>, reader: Reader, writer: Writer, refusal: Opt
     let opening = greeting.map(|greeting| greeting.opening);
     let is_work = !matches!(opening, None | Some(Opening::Status));
     let respond = |result: Value| _ = outlet.push(Message::response(&0.into(), result), None);
+    let progress =
+        |line: String| _ = outlet.push(Message::notification(PROGRESS, json!([line])), Some(PROGRESS.into()));
     let work = async {
         match opening {
             None => {}
@@ -55,9 +57,6 @@ pub async fn serve(host: Arc<Host>, reader: Reader, writer: Writer, refusal: Opt
                 Session::run(&host, &outlet, &mut frames, asker, &words, &directory).await
             }
             Some(Opening::Query { asker, question }) => {
-                let progress = |line: String| {
-                    _ = outlet.push(Message::notification(PROGRESS, json!([line])), Some(PROGRESS.into()))
-                };
                 let reply = |answer| Message::response(&0.into(), json!(answer));
                 // The end of the stream cancels the work.
                 tokio::select! {
@@ -65,6 +64,10 @@ pub async fn serve(host: Arc<Host>, reader: Reader, writer: Writer, refusal: Opt
                     _ = frames.next() => {}
                 }
             }
+            Some(Opening::Check { asker, request }) => tokio::select! {
+                outcome = host.check(asker, request, progress) => respond(json!(outcome)),
+                _ = frames.next() => {}
+            },
             Some(Opening::Search { scope, request }) => tokio::select! {
                 found = search(&host, scope, request) => respond(json!(found)),
                 _ = frames.next() => {}

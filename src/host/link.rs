@@ -14,6 +14,7 @@ use super::registry::Host;
 use super::upkeep::Limits;
 use super::watchdog::Watchdog;
 use super::{connection, daemon, lock};
+use crate::check::{self, Outcome};
 use crate::config::Settings;
 use crate::os::socket::{Connection, Reader, Runtime, Writer};
 use crate::query::{Answer, Asker, Question};
@@ -60,6 +61,27 @@ impl Link {
             }
         }
         Answer::undelivered(&question, &lost())
+    }
+
+    /// Dropping the future cancels the check.
+    pub async fn check(
+        &self,
+        mut asker: Asker,
+        request: check::Request,
+        progress: impl FnMut(String) + Send,
+    ) -> Outcome {
+        let (progress, end) = (Mutex::new(progress), Instant::now() + asker.timeout);
+        let progress = |line| lock(&progress)(line);
+        for _ in 0..MAX_TRIES {
+            let opening = Opening::Check { asker: asker.clone(), request: request.clone() };
+            match self.call(&opening, asker.timeout + PROMPTLY, &progress).await {
+                Ok(outcome) => return outcome,
+                Err(Failure::Absent(why)) => return self.own(&why).check(asker, request, progress).await,
+                Err(Failure::Final(why)) => return Outcome::undelivered(&request, &why),
+                Err(Failure::Lost) => asker.timeout = end.saturating_duration_since(Instant::now()),
+            }
+        }
+        Outcome::undelivered(&request, &lost())
     }
 
     pub async fn search(&self, scope: &Scope, request: &Request) -> Result<Found, String> {

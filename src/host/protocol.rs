@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use crate::check;
 use crate::os::process::most_open_files;
 use crate::query::{Asker, Question};
 use crate::search::{Request, Scope};
@@ -35,6 +36,10 @@ pub enum Opening {
     Query {
         asker: Asker,
         question: Question,
+    },
+    Check {
+        asker: Asker,
+        request: check::Request,
     },
     Search {
         scope: Scope,

@@ -14,6 +14,7 @@ use super::protocol::ServerStatus;
 use super::upkeep::{self, Limits};
 use super::{lock, worker};
 use crate::backend::{Lease, Server};
+use crate::check::{self, Checker, Outcome};
 use crate::config::Launch;
 use crate::mux::{ClientId, is_agent};
 use crate::query::{Answer, Asker, Question, Route, Servers, answer};
@@ -28,6 +29,7 @@ pub struct Host {
     /// Whether it has a server, one that is still being ended included.
     has_servers: watch::Sender<bool>,
     engine: Arc<Engine>,
+    checker: Checker,
     /// Whether its servers may get further clients.
     shared: bool,
     disk: watch::Receiver<()>,
@@ -50,6 +52,7 @@ impl Host {
             unlisted_from: AtomicU64::new(0),
             has_servers: watch::Sender::new(false),
             engine: Arc::new(engine),
+            checker: Checker::default(),
             shared,
             disk,
             counter: AtomicU64::new(0),
@@ -72,19 +75,18 @@ impl Host {
         progress: impl Fn(String),
         finish: fn(Answer) -> T,
     ) -> T {
-        let (host, asked, (sender, mut lines)) = (self.clone(), question.clone(), mpsc::unbounded_channel());
-        let mut answered = std::pin::pin!(worker::run(async move {
-            finish(answer(Route::Any(&*host), &asker, &asked, &|line| _ = sender.send(line)).await)
-        }));
-        loop {
-            tokio::select! {
-                biased;
-                Some(line) = lines.recv() => progress(line),
-                answer = &mut answered => {
-                    return answer.unwrap_or_else(|| finish(Answer::undelivered(&question, super::OWN_FAULT)));
-                }
-            }
-        }
+        let (host, asked, (sender, lines)) = (self.clone(), question.clone(), mpsc::unbounded_channel());
+        let work =
+            async move { finish(answer(Route::Any(&*host), &asker, &asked, &|line| _ = sender.send(line)).await) };
+        let answer = with_progress(work, lines, progress).await;
+        answer.unwrap_or_else(|| finish(Answer::undelivered(&question, super::OWN_FAULT)))
+    }
+
+    /// Checks on the worker. Dropping the future cancels the check.
+    pub async fn check(self: &Arc<Self>, asker: Asker, request: check::Request, progress: impl Fn(String)) -> Outcome {
+        let (host, asked, (sender, lines)) = (self.clone(), request.clone(), mpsc::unbounded_channel());
+        let work = async move { host.checker.check(&*host, &asker, &asked, &|line| _ = sender.send(line)).await };
+        with_progress(work, lines, progress).await.unwrap_or_else(|| Outcome::undelivered(&request, super::OWN_FAULT))
     }
 
     pub fn new_client(&self) -> ClientId {
@@ -162,6 +164,23 @@ impl Host {
         let all = self.instances();
         self.instances.clear();
         futures_util::future::join_all(all.iter().map(|instance| instance.end())).await;
+        self.checker.close();
+    }
+}
+
+/// Runs `work` on the worker, and passes on its lines of progress. `None` means that it panicked.
+async fn with_progress<T: Send + 'static>(
+    work: impl Future<Output = T> + Send + 'static,
+    mut lines: mpsc::UnboundedReceiver<String>,
+    progress: impl Fn(String),
+) -> Option<T> {
+    let mut done = std::pin::pin!(worker::run(work));
+    loop {
+        tokio::select! {
+            biased;
+            Some(line) = lines.recv() => progress(line),
+            outcome = &mut done => return outcome,
+        }
     }
 }
 

@@ -23,6 +23,13 @@ pub(super) struct Published {
     versioned: bool,
 }
 
+#[derive(Default)]
+pub(super) struct Veil {
+    depth: usize,
+    /// The documents whose reports were dropped.
+    dropped: std::collections::BTreeSet<Key>,
+}
+
 impl Published {
     fn describes(&self, text: &Text) -> bool {
         self.certain && self.text == Some(text.hash())
@@ -30,8 +37,26 @@ impl Published {
 }
 
 impl Mux {
+    /// A dropped report may have been a true one, so the server is made to report again to whoever has the file open.
+    pub(super) fn veil(&mut self, is_on: bool) {
+        self.veil.depth = if is_on { self.veil.depth + 1 } else { self.veil.depth.saturating_sub(1) };
+        if self.veil.depth > 0 {
+            return;
+        }
+        for key in std::mem::take(&mut self.veil.dropped) {
+            if self.documents.open.get(&key).is_some_and(|document| !document.holders.is_empty()) {
+                self.recheck(&key, false);
+            }
+        }
+    }
+
     pub(super) fn publish(&mut self, message: Message) {
         let Some(uri) = message.get::<String>(&["params", "uri"]) else { return };
+        if self.veil.depth > 0 {
+            let key = self.key(&uri);
+            self.veil.dropped.insert(key);
+            return;
+        }
         if let Some(readers) = self.readers_of_cell(&uri) {
             let report = |client| Effect::Diagnostics(client, uri.as_str().into(), message.clone().into());
             return self.effects.extend(readers.into_iter().map(report));

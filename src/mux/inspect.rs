@@ -97,6 +97,16 @@ impl Mux {
         }
     }
 
+    /// Whether the server has answered every request.
+    pub fn is_quiet(&self) -> bool {
+        self.requests.is_empty()
+    }
+
+    /// Changes whenever one view's text of a document takes the place of another's.
+    pub fn displacements(&self) -> u64 {
+        self.documents.displacements
+    }
+
     pub fn has_client(&self, client: ClientId) -> bool {
         self.clients.contains_key(&client)
     }

@@ -92,6 +92,10 @@ impl Requests {
         self.counts.get(&client).copied().unwrap_or_default()
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.pending.is_empty()
+    }
+
     pub fn has_unrepeatable(&self) -> bool {
         self.pending.values().any(|pending| !pending.is_repeatable())
     }

@@ -118,6 +118,25 @@ pub fn open_without_waiting(path: &Path) -> std::io::Result<std::fs::File> {
 }
 
 /// Makes a symbolic link, for the tests of modules that have no platform code.
+/// Fails if the name is taken.
+pub fn create_private_folder(path: &Path) -> std::io::Result<()> {
+    let builder = &mut std::fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(builder, 0o700);
+    builder.create(path)
+}
+
+/// Makes `place` a symbolic link.
+pub fn link(target: &Path, place: &Path) -> std::io::Result<()> {
+    #[cfg(unix)]
+    return std::os::unix::fs::symlink(target, place);
+    #[cfg(windows)]
+    match target.is_file() {
+        true => std::os::windows::fs::symlink_file(target, place),
+        false => std::os::windows::fs::symlink_dir(target, place),
+    }
+}
+
 #[cfg(test)]
 pub fn symlink(target: impl AsRef<Path>, link: impl AsRef<Path>) -> std::io::Result<()> {
     #[cfg(unix)]

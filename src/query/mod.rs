@@ -16,10 +16,11 @@ mod tests;
 mod verify;
 
 pub use answer::{Answer, Item, Note, Status};
-pub use choose::Servers;
+pub use choose::{Choices, Servers};
 pub use enrich::{Located, enrich, locate_request};
 pub use question::{Asker, Operation, Question};
 pub use run::{Route, answer};
+pub use verify::{Coverage, Evidence, cover};
 
 /// A step either gives its value or the note that says why the question ends there.
 type Outcome<T> = Result<T, Note>;

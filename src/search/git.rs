@@ -17,7 +17,7 @@ const PATIENCE: Duration = Duration::from_secs(20);
 /// How long a failure of git stands while the index stays the same.
 const RETRY_AFTER: Duration = Duration::from_secs(5);
 /// A git hook that starts Sextant passes these on, and they would point git at another repository.
-const REDIRECTIONS: [&str; 5] =
+pub const REDIRECTIONS: [&str; 5] =
     ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"];
 
 /// The nearest of `path` and its ancestors that is the top of a linked worktree. It costs a `stat` for each.

@@ -36,7 +36,7 @@ mod zone;
 pub use database::database_sources;
 pub use engine::Engine;
 pub use found::{Failure, Found, Kind, Match, Request};
-pub use git::{repository_of, worktree_top};
+pub use git::{REDIRECTIONS as GIT_REDIRECTIONS, repository_of, worktree_top};
 pub use hook::Builtin;
 #[cfg(any(test, fuzzing))]
 pub(crate) use narrow::assert_never_rules_out_a_match;

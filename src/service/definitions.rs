@@ -8,7 +8,7 @@ pub const INSTRUCTIONS: &str = "Use `lsp`, not grep, to find a symbol's definiti
     declaration, or to get a file's errors. Give just the name. A `complete` answer has every result. deps_grep, \
     deps_glob and deps_read cover shared packages and SDKs.\n\
     Any other answer has a note that says why and what to do; after a time limit, ask again. In another git worktree, \
-    give it as `directory`, or give an absolute `filePath`.";
+    give it as `directory`, or give an absolute `filePath`. After edits, `check` lists what they broke.";
 
 pub fn definitions() -> Vec<Tool> {
     let shared = |source| serde_json::from_str::<Value>(source).unwrap_or_default();
@@ -48,5 +48,6 @@ pub fn definitions() -> Vec<Tool> {
         define("deps_grep", grep),
         define("deps_glob", glob),
         define("deps_read", shared(include_str!("../../plugin/tools/deps_read.json"))),
+        define("check", shared(include_str!("../../plugin/tools/check.json"))),
     ]
 }

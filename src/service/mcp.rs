@@ -80,8 +80,9 @@ impl ServerHandler for Service {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let tool = request.name.as_ref();
-        if !["lsp", "deps_grep", "deps_glob", "deps_read"].contains(&tool) {
-            let message = format!("There is no tool `{}`. Use lsp, deps_grep, deps_glob or deps_read.", clip(tool, 80));
+        if !["lsp", "check", "deps_grep", "deps_glob", "deps_read"].contains(&tool) {
+            let message =
+                format!("There is no tool `{}`. Use lsp, check, deps_grep, deps_glob or deps_read.", clip(tool, 80));
             return Err(ErrorData::invalid_params(message, None));
         }
         let (args, mut answering) = (Value::Object(request.arguments.unwrap_or_default()), None);
@@ -89,7 +90,7 @@ impl ServerHandler for Service {
             let (served, Placed { project, args }) = self.place(&args, &context).await?;
             answering = Some(project.clone());
             match tool {
-                "lsp" => self.lsp(&project, &served, &args, &context).await,
+                "lsp" | "check" => self.ask(tool, &project, &served, &args, &context).await,
                 "deps_grep" => self.search(&project, Kind::Grep, &args).await,
                 "deps_glob" => self.search(&project, Kind::Glob, &args).await,
                 _ => tools::deps_read(project.clone(), &args, vec![project.root().to_owned()]).await,
@@ -128,8 +129,10 @@ impl Service {
         Ok((served, placed))
     }
 
-    async fn lsp(
+    /// The tools that ask language servers.
+    async fn ask(
         &self,
+        tool: &str,
         project: &Project,
         served: &Project,
         args: &Value,
@@ -148,9 +151,14 @@ impl Service {
                 }
             }
         };
-        let answer = tools::lsp(&self.link, asker, Question::from_json(args)?, report).await;
-        let text = project.text_of(&answer, served);
-        if answer.status == Status::Failed { Err(text) } else { Ok(text) }
+        let (status, text) = if tool == "check" {
+            let outcome = tools::check(&self.link, asker, args, report).await?;
+            (outcome.status, project.placed(outcome.to_text(&project.settings.opened), served))
+        } else {
+            let answer = tools::lsp(&self.link, asker, Question::from_json(args)?, report).await;
+            (answer.status, project.text_of(&answer, served))
+        };
+        if status == Status::Failed { Err(text) } else { Ok(text) }
     }
 
     async fn search(&self, project: &Project, kind: Kind, args: &Value) -> Result<String, String> {

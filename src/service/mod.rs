@@ -55,7 +55,11 @@ impl Project {
 
     /// An answer as a model reads it. The model takes relative paths to start at `served`, unless it is told.
     fn text_of(&self, answer: &Answer, served: &Self) -> String {
-        let (text, opened) = (answer.to_text(&self.settings.opened), &self.settings.opened);
+        self.placed(answer.to_text(&self.settings.opened), served)
+    }
+
+    fn placed(&self, text: String, served: &Self) -> String {
+        let opened = &self.settings.opened;
         if *opened == served.settings.opened { text } else { format!("{text}\n(Paths start at {}.)", opened.display()) }
     }
 

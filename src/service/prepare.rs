@@ -54,6 +54,7 @@ pub fn prepare(project: &Project, answering: &Project, directory: &Path, tool: &
             }
             prepared.asks.push(Ask { permission: "lsp", path: None });
         }
+        "check" => prepared.asks.push(Ask { permission: "lsp", path: None }),
         "symbol-finder" => {
             if let Some(file) = text(args, "file") {
                 prepared.ask_if_outside(project, &project.scope.locate(file));

@@ -122,6 +122,7 @@ impl Service {
         let titled = |title: &Value, output| json!({"output": capped(output, 0), "title": title, "metadata": {}});
         let result = match tool.as_str() {
             "lsp" => self.lsp(&project, &served, self.asker(&project, &served)?, &args, token).await,
+            "check" => self.check(&project, &served, self.asker(&project, &served)?, &args, token).await,
             "deps_read" => {
                 tools::deps_read(project.clone(), &args, Vec::new()).await.map(|text| titled(&args["filePath"], text))
             }
@@ -146,17 +147,30 @@ impl Service {
         let title = format!("{} {subject}", question.operation.name());
         // The very path for which permission was asked.
         question.file_path = question.file_path.map(|file| project.scope.locate(file).to_string_lossy().into_owned());
-        let report = |message: String| {
-            let params = token.as_ref().map(|token| json!({"token": token, "message": format!("{title}: {message}")}));
-            async move {
-                if let Some(params) = params {
-                    self.client.send_notification::<Progress>(params).await;
-                }
-            }
-        };
+        let report = |message| self.report(&token, &title, message);
         let answer = tools::lsp(&self.link, asker, question, report).await;
         let metadata = json!({"status": answer.status, "total": answer.total});
         Ok(json!({"output": capped(project.text_of(&answer, served), 0), "title": title, "metadata": metadata}))
+    }
+
+    async fn check(
+        &self,
+        project: &Project,
+        served: &Project,
+        asker: Asker,
+        args: &Value,
+        token: Option<Value>,
+    ) -> std::result::Result<Value, String> {
+        let outcome = tools::check(&self.link, asker, args, |message| self.report(&token, "check", message)).await?;
+        let output = capped(project.placed(outcome.to_text(&project.settings.opened), served), 0);
+        Ok(json!({"output": output, "title": "check", "metadata": {"status": outcome.status}}))
+    }
+
+    async fn report(&self, token: &Option<Value>, title: &str, message: String) {
+        if let Some(token) = token {
+            let params = json!({"token": token, "message": format!("{title}: {message}")});
+            self.client.send_notification::<Progress>(params).await;
+        }
     }
 
     async fn searched(&self, Searched { tool, args, mut output, mut metadata }: Searched) -> Result<Value> {
@@ -211,7 +225,7 @@ impl Service {
 /// OpenCode's own tools, and those that need no project, take no `directory`.
 async fn placed(served: &Arc<Project>, tool: &str, args: Value) -> Result<Placed> {
     match tool {
-        "lsp" | "deps_read" => place(served, Vec::new(), &args).await.map_err(failed),
+        "lsp" | "check" | "deps_read" => place(served, Vec::new(), &args).await.map_err(failed),
         _ => Ok(Placed { project: served.clone(), args }),
     }
 }

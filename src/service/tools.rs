@@ -7,19 +7,47 @@ use serde_json::Value;
 use tokio::sync::watch;
 
 use super::{Project, blocking};
+use crate::check;
 use crate::host::Link;
 use crate::locate::{Format, Options, Outcome, locate};
 use crate::query::{Answer, Asker, Question};
 use crate::text::{clip, read_source};
 
-/// Asks a question, and awaits `report` for its progress. While one report is being sent, only the newest waits.
+/// Asks a question, and awaits `report` for its progress.
 pub async fn lsp<Sent: Future<Output = ()>>(
     link: &Link,
     asker: Asker,
     question: Question,
-    mut report: impl FnMut(String) -> Sent,
+    report: impl FnMut(String) -> Sent,
 ) -> Answer {
-    let (sender, mut progress) = watch::channel(String::new());
+    let (sender, progress) = watch::channel(String::new());
+    reporting(link.query(asker, question, move |message| _ = sender.send(message)), progress, report).await
+}
+
+pub async fn check<Sent: Future<Output = ()>>(
+    link: &Link,
+    asker: Asker,
+    args: &Value,
+    report: impl FnMut(String) -> Sent,
+) -> Result<check::Outcome, String> {
+    if let Some(name) = ["path", "since"].iter().find(|name| !args[name].is_null() && !args[name].is_string()) {
+        return Err(format!("`{name}` must be a string."));
+    }
+    let request = check::Request {
+        paths: text(args, "path").map(|path| asker.scope.locate(path)).into_iter().collect(),
+        since: text(args, "since").map(str::to_owned),
+        all: flag(args, "all") == Some(true),
+    };
+    let (sender, progress) = watch::channel(String::new());
+    Ok(reporting(link.check(asker, request, move |message| _ = sender.send(message)), progress, report).await)
+}
+
+/// While one report is being sent, only the newest waits.
+async fn reporting<T, Sent: Future<Output = ()>>(
+    work: impl Future<Output = T>,
+    mut progress: watch::Receiver<String>,
+    mut report: impl FnMut(String) -> Sent,
+) -> T {
     let reports = async {
         while progress.changed().await.is_ok() {
             let message = progress.borrow_and_update().clone();
@@ -28,7 +56,7 @@ pub async fn lsp<Sent: Future<Output = ()>>(
         std::future::pending().await
     };
     tokio::select! {
-        answer = link.query(asker, question, move |message| _ = sender.send(message)) => answer,
+        outcome = work => outcome,
         never = reports => never,
     }
 }

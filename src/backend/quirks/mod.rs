@@ -2,6 +2,7 @@
 //!
 //! The trait's own methods are plain LSP, which is all that gopls and a user's own server get.
 
+mod cargo;
 mod clangd;
 mod clangd_index;
 mod pyright;

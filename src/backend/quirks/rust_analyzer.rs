@@ -17,15 +17,17 @@ pub struct RustAnalyzer;
 
 /// One line of `cargo check --message-format=json`.
 #[derive(Deserialize)]
-struct Line {
-    message: Option<Complaint>,
-    manifest_path: Option<PathBuf>,
+pub(super) struct Line {
+    pub message: Option<Complaint>,
+    pub manifest_path: Option<PathBuf>,
+    #[serde(default)]
+    pub filenames: Vec<PathBuf>,
     /// Of the last line.
-    success: Option<bool>,
+    pub success: Option<bool>,
 }
 
 #[derive(Deserialize)]
-struct Complaint {
+pub(super) struct Complaint {
     message: String,
     level: String,
     code: Option<Code>,
@@ -88,7 +90,7 @@ impl Quirks for RustAnalyzer {
         };
         (session.progress)("Running cargo check".to_owned());
         let (lines, stderr) =
-            match session.clock.for_checking().limit("cargo check was running", check(session, &manifest)).await {
+            match session.clock.for_checking().limit("cargo check was running", check(session, &manifest, &[])).await {
                 Ok(output) => output,
                 Err(fault) => return unchecked(&format!("only the compiler finds all errors. {fault}")),
             };
@@ -118,14 +120,19 @@ fn covers_all(range: lsp_types::Range, source: &Source) -> bool {
 
 /// Checks a package as rust-analyzer itself does on a save, so that both use one build.
 #[tracing::instrument(level = "debug", name = "cargo_check", skip_all)]
-async fn check(session: &Session<'_>, manifest: &Path) -> Reply<(Vec<Line>, String)> {
+pub(super) async fn check(
+    session: &Session<'_>,
+    manifest: &Path,
+    more: &[&std::ffi::OsStr],
+) -> Reply<(Vec<Line>, String)> {
     let launch = &session.server.launch;
     let failed = |error: &dyn std::fmt::Display| Fault::Unavailable(format!("cargo could not be run: {error}"));
     let cargo = which::which_in("cargo", launch.env.get("PATH"), &launch.root).map_err(|error| failed(&error))?;
     let mut command = tokio::process::Command::new(cargo);
     command
         .args(["check", "--quiet", "--all-targets", "--keep-going", "--message-format=json", "--manifest-path"])
-        .arg(manifest);
+        .arg(manifest)
+        .args(more);
     command.current_dir(&launch.root).env_clear().envs(&launch.env);
     let (tree, Pipes { mut stdout, mut stderr, .. }) = ProcessTree::spawn(command).map_err(|error| failed(&error))?;
     let (mut output, mut complaints) = (Vec::new(), Vec::new());
@@ -136,7 +143,7 @@ async fn check(session: &Session<'_>, manifest: &Path) -> Reply<(Vec<Line>, Stri
     Ok((lines.collect(), String::from_utf8_lossy(&complaints).into_owned()))
 }
 
-fn diagnostic(
+pub(super) fn diagnostic(
     session: &Session<'_>,
     Complaint { message, level, code, spans }: Complaint,
     manifest: &Path,

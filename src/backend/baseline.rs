@@ -1,0 +1,161 @@
+//! What a check needs of a server: errors under texts that are not the disk's, unseen by any client.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::try_join_all;
+use serde_json::json;
+
+use super::{Backend, Diagnostic, Doubt, Pin, Reply, Report, Server, ServerSession, Severity, Source, Workspace, lock};
+use crate::config::{Launch, Quirks};
+use crate::mux::{Command, View};
+
+/// How often a file is asked about again because another request took the server's texts away meanwhile.
+const MAX_TRIES: usize = 4;
+/// How long the requests of others may take to finish before drafts are shown, and the server to catch up after.
+const QUIET_WITHIN: Duration = Duration::from_secs(5);
+/// For reports that a server had begun before it was given the real texts back.
+const STRAGGLERS: Duration = Duration::from_millis(200);
+
+/// While it lives, and until the server has caught up, no pushed diagnostics are kept or passed on.
+struct Veil(Arc<Server>, crate::mux::Key);
+
+impl ServerSession<'_> {
+    /// How many files to ask about together. A canary's draft would be displaced by another file's request.
+    pub fn checks_at_once(&self) -> usize {
+        if self.parses_alone() { self.batch_size() } else { 1 }
+    }
+
+    /// A file's report, under its project's settings. Unlike `enter`, it does not keep the file open.
+    pub async fn check_file(&self, source: &Arc<Source>) -> Reply<Report> {
+        self.enter(source).await?;
+        let report = self.diagnostics(source).await;
+        lock(&self.held).remove(&source.path);
+        report
+    }
+
+    /// Whether a file's diagnostics take in the drafts of other files, and are known to be for those.
+    pub fn sees_drafts(&self) -> bool {
+        let preset = &self.server.launch.preset;
+        preset.pulls_diagnostics || preset.quirks == Some(Quirks::Tsserver)
+    }
+
+    /// A second process of this server, which no client or query shares, and which reads drafts of headers.
+    pub fn twin(&self) -> Launch {
+        let mut launch = self.server.launch.clone();
+        let mut preset = (*launch.preset).clone();
+        preset.env.insert("SEXTANT_BASELINE".to_owned(), "1".to_owned());
+        launch.env.extend(preset.env.clone());
+        if preset.quirks == Some(Quirks::Clangd) {
+            launch.command.retain(|word| !word.contains("-background-index") && !word.contains("-use-dirty-headers"));
+            launch.command.extend(["--background-index=false", "--use-dirty-headers"].map(String::from));
+        }
+        (launch.preset, launch.is_clients) = (preset.into(), false);
+        launch
+    }
+
+    /// Makes a second process ready. One that parses each file alone has nothing to load.
+    pub async fn enter_for_baseline(&self, files: &[Arc<Source>]) -> Reply<()> {
+        for file in files.iter().map(|file| self.workspace.source(&file.path)).filter(|file| file.exists) {
+            self.follow_inputs_of(&file);
+            if !self.parses_alone() {
+                self.enter(&file).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The errors of `files` while the server holds `drafts`; one that does not exist is shown with no code.
+    /// `None` where other requests kept taking the drafts away.
+    pub async fn errors_with(&self, drafts: &[Arc<Source>], files: &[Arc<Source>]) -> Reply<Option<Vec<Diagnostic>>> {
+        let Some(first) = files.first() else { return Ok(Some(Vec::new())) };
+        let text = |old: &Arc<Source>| match old.exists {
+            true => old.text.to_string(),
+            false => without_code(&self.workspace.source(&old.path)),
+        };
+        let _veil = (self.sees_drafts() && !drafts.is_empty()).then(|| Veil::new(&self.server, first));
+        let draft = self.draft(drafts.iter().map(|old| (old.clone(), text(old))).collect());
+        let mut errors = Vec::new();
+        for batch in files.chunks(self.checks_at_once()) {
+            let _pins: Vec<_> = batch.iter().map(|file| Pin::new(&self.server, file)).collect();
+            let Some(reports) = self.undisturbed(draft.view, batch).await? else { return Ok(None) };
+            errors
+                .extend(reports.into_iter().flat_map(|it| it.diagnostics).filter(|it| it.severity == Severity::Error));
+        }
+        Ok(Some(errors))
+    }
+
+    async fn undisturbed(&self, view: View, files: &[Arc<Source>]) -> Reply<Option<Vec<Report>>> {
+        for _ in 0..MAX_TRIES {
+            // A server may answer a waiting request from texts that it got after it.
+            self.clock.at_most(QUIET_WITHIN).within(self.server.until(|mux| mux.is_quiet().then_some(()))).await;
+            self.server.command(Command::Show(view));
+            for file in files.iter().filter(|_| !self.sees_drafts()) {
+                self.server.command(Command::Recheck { key: file.key.clone(), reopen: true });
+            }
+            let before = self.server.mux().displacements();
+            let published = try_join_all(files.iter().map(|file| self.quirks.published(self, view, file))).await?;
+            // A push names the text that it is for.
+            if !self.sees_drafts() || self.server.mux().displacements() == before {
+                return Ok(Some(files.iter().zip(published).map(|(file, it)| self.report_of(file, it)).collect()));
+            }
+        }
+        Ok(None)
+    }
+}
+
+/// Go wants even an empty file to name its package.
+fn without_code(source: &Source) -> String {
+    let is_go = source.path.extension().is_some_and(|extension| extension == "go");
+    let clause = source.text.lines().find(|line| is_go && line.starts_with("package "));
+    clause.map_or_else(String::new, |line| format!("{line}\n"))
+}
+
+impl Veil {
+    fn new(server: &Arc<Server>, file: &Source) -> Self {
+        server.command(Command::Veil(true));
+        Self(server.clone(), file.key.clone())
+    }
+}
+
+impl Drop for Veil {
+    fn drop(&mut self) {
+        let (server, params) = (self.0.clone(), json!({"textDocument": {"uri": self.1}}));
+        tokio::spawn(async move {
+            let caught_up = server.ask(View::Query(None), "textDocument/documentSymbol", params);
+            if server.mux().client_count() > 0 {
+                _ = tokio::time::timeout(QUIET_WITHIN, caught_up).await;
+            }
+            tokio::time::sleep(STRAGGLERS).await;
+            server.command(Command::Veil(false));
+        });
+    }
+}
+
+impl Diagnostic {
+    /// Whether clang reports little or nothing after it.
+    pub fn hides_others(&self) -> bool {
+        self.code.as_ref().is_some_and(|code| code == "pp_file_not_found" || code == "fatal_too_many_errors")
+    }
+}
+
+impl Doubt {
+    /// A baseline may lack a project or have broken settings, and its errors are its errors all the same.
+    pub fn spoils_baseline(&self) -> bool {
+        matches!(self, Self::Busy { .. } | Self::Restarted(_) | Self::ChangesUnread { .. } | Self::Unconfirmed(_))
+    }
+}
+
+impl Workspace {
+    pub fn root_paths(&self) -> Vec<PathBuf> {
+        self.roots.iter().map(|(tree, _)| tree.root().to_owned()).collect()
+    }
+
+    /// The project's files that came, went or were written since an older listing of the same roots.
+    pub fn changes_since(&self, older: &Self) -> Vec<PathBuf> {
+        let older_of = |root: &Path| older.roots.iter().find(|(tree, _)| tree.root() == root);
+        let each = self.roots.iter().filter_map(|(tree, now)| Some(now.changes_since(&older_of(tree.root())?.1)));
+        each.flatten().map(|(path, _)| path).filter(|path| self.has(path) || older.has(path)).collect()
+    }
+}

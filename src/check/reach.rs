@@ -1,0 +1,234 @@
+//! The files of one language that some changes can break. It errs towards too many.
+//!
+//! A type can flow through any number of files that never spell its name, so every file that depends on a changed
+//! one, at any depth, is reached.
+
+use std::collections::{BTreeSet, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use globset::{Glob, GlobSet};
+
+use crate::backend::{Source, Workspace};
+use crate::config::Preset;
+use crate::syntax::{Grammar, Habit, words};
+use crate::text::read_source;
+
+/// A longer chain of settings that extend each other is a loop.
+const MAX_EXTENDS: usize = 8;
+
+#[derive(Default)]
+pub struct Reach {
+    /// Those that are likeliest to be broken come first.
+    pub files: Vec<PathBuf>,
+    /// Files that hold code of the language, that may use a changed file, and that no server reads.
+    pub embedded: Vec<PathBuf>,
+}
+
+pub struct Language<'a> {
+    pub workspace: &'a Workspace,
+    pub preset: &'a Preset,
+    pub stop: &'a AtomicBool,
+}
+
+impl Language<'_> {
+    /// `changed` are the files as they were.
+    pub fn reach(&self, changed: &[Arc<Source>]) -> Reach {
+        let sets_up = changed.iter().any(|old| self.is_settings(&old.path, 0));
+        let changed: Vec<_> = changed.iter().filter(|old| self.may_be_read(&old.path)).cloned().collect();
+        if changed.is_empty() && !sets_up {
+            return Reach::default();
+        }
+        let grammar = self.grammar();
+        let has = |habit| grammar.is_some_and(|grammar| grammar.has(habit));
+        let all = || self.workspace.files().filter(|path| self.preset.is_source(path));
+        let is_all_new = || all().all(|path| changed.binary_search_by(|old| old.path.cmp(&path)).is_ok());
+        let dependants = match () {
+            () if sets_up || is_all_new() => None,
+            () if has(Habit::Preprocessor) => self.includers(&changed),
+            () if has(Habit::ModulesAreValues) => self.importers(&changed, all().collect()),
+            () if self.preset.languages.contains_key("go") => Some(self.packages_above(&changed, all().collect())),
+            () => None,
+        };
+        let mut files: Vec<PathBuf> = dependants.map_or_else(|| all().collect(), |it| it.into_iter().collect());
+        files.retain(|path| self.preset.is_source(path) && self.workspace.has(path));
+        let own: HashSet<&Path> = changed.iter().map(|old| &*old.path).collect();
+        let spelling = if files.len() > own.len() { self.spelling_changed_names(&changed) } else { BTreeSet::new() };
+        files.sort_by_key(|path| (!own.contains(&**path), !spelling.contains(path)));
+        let is_embedded = |path: &PathBuf| !self.preset.covers(path) && grammar.is_some_and(|it| it.may_be_in(path));
+        let mut embedded: Vec<_> = self.workspace.files().filter(is_embedded).collect();
+        if !embedded.is_empty() {
+            let names: HashSet<_> = own.iter().copied().chain(files.iter().map(|it| &**it)).map(module_name).collect();
+            let uses_one = |path: &PathBuf| {
+                let text = read_source(path).unwrap_or_default();
+                names.iter().any(|name| text.contains(name))
+            };
+            embedded.retain(|path| !has(Habit::Preprocessor) && (own.contains(&**path) || uses_one(path)));
+        }
+        Reach { files, embedded }
+    }
+
+    fn grammar(&self) -> Option<&'static Grammar> {
+        self.preset.languages.values().flatten().find_map(|it| Grammar::of(&Path::new("a").with_extension(it)))
+    }
+
+    /// Whether the server may read a file as code or as a module.
+    pub fn may_be_read(&self, path: &Path) -> bool {
+        let is_used = |grammar: &Grammar| match () {
+            () if grammar.may_be_in(path) => true,
+            () if grammar.has(Habit::Preprocessor) => {
+                Grammar::of(path).is_none() && self.has_sources() && self.workspace.is_included(path, self.stop)
+            }
+            () => {
+                grammar.has(Habit::Structural) && path.extension().is_some_and(|it| it == "json") && {
+                    let name = format!("/{}", file_name(path));
+                    self.workspace.containing(&name, false, self.stop).iter().any(|user| self.preset.covers(user))
+                }
+            }
+        };
+        self.preset.covers(path) || self.grammar().is_some_and(is_used)
+    }
+
+    fn has_sources(&self) -> bool {
+        self.workspace.files().any(|path| self.preset.covers(&path))
+    }
+
+    /// Whether a file sets how the server reads the others, or is named by one that does.
+    pub fn is_settings(&self, path: &Path, depth: usize) -> bool {
+        let (preset, name) = (self.preset, file_name(path));
+        let names = preset.project_files.iter().chain(&preset.inputs).chain(preset.database.iter().map(|it| &it.file));
+        if GlobSet::new(names.filter_map(|name| Glob::new(name).ok())).is_ok_and(|names| names.is_match(&name)) {
+            return true;
+        }
+        let may_extend = |path: &Path| path.extension().is_some_and(|it| it == "json" || it == "toml");
+        let extends_it = |other: &PathBuf| {
+            other != path
+                && may_extend(other)
+                && self.workspace.source(other).text.contains("extends")
+                && self.is_settings(other, depth + 1)
+        };
+        let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+        may_extend(path)
+            && depth < MAX_EXTENDS
+            && self.workspace.containing(&stem, false, self.stop).iter().any(extends_it)
+    }
+
+    /// `None` where the build includes a changed header in every unit.
+    fn includers(&self, changed: &[Arc<Source>]) -> Option<BTreeSet<PathBuf>> {
+        let mut reached: BTreeSet<PathBuf> = changed.iter().map(|old| old.path.clone()).collect();
+        let (mut waiting, mut forced) = (reached.iter().cloned().collect::<Vec<_>>(), None);
+        while let Some(path) = waiting.pop().filter(|_| !self.stop.load(Ordering::Relaxed)) {
+            let (name, is_unit) = (file_name(&path), self.preset.database.as_ref().is_some_and(|it| it.is_unit(&path)));
+            if !is_unit && forced.get_or_insert_with(|| self.forced_includes(&path)).contains(&name) {
+                return None;
+            }
+            for other in self.workspace.containing(&name, false, self.stop) {
+                let may_include = || self.preset.covers(&other) || self.may_be_read(&other);
+                if !reached.contains(&other) && names_file(&Source::read(&other).text, &name) && may_include() {
+                    reached.insert(other.clone());
+                    waiting.push(other);
+                }
+            }
+        }
+        Some(reached)
+    }
+
+    /// The names of the files that follow `-include` among the build's flags.
+    fn forced_includes(&self, near: &Path) -> HashSet<String> {
+        let Some(kind) = &self.preset.database else { return HashSet::new() };
+        let roots = self.workspace.root_paths();
+        let databases = [near].into_iter().chain(roots.iter().map(|it| &**it)).filter_map(|place| kind.find(place));
+        let others = near.ancestors().flat_map(|folder| self.preset.inputs.iter().map(move |name| folder.join(name)));
+        let mut names = HashSet::new();
+        for text in databases.chain(others).collect::<BTreeSet<_>>().iter().filter_map(|file| read_source(file).ok()) {
+            for rest in text.split("-include").skip(1) {
+                let mut words = rest.split(|it: char| it.is_whitespace() || "\",[]=\\".contains(it));
+                names.extend(words.find(|word| !word.is_empty()).map(|word| file_name(Path::new(word))));
+            }
+        }
+        names
+    }
+
+    /// `None` where a reached file declares names for all files.
+    fn importers(&self, changed: &[Arc<Source>], all: Vec<PathBuf>) -> Option<BTreeSet<PathBuf>> {
+        let own: HashSet<&Path> = changed.iter().map(|old| &*old.path).collect();
+        let is_ambient =
+            |it: &Source| self.preset.covers(&it.path) && !it.text.trim().is_empty() && it.syntax.is_ambient();
+        if changed.iter().any(|old| is_ambient(old)) {
+            return None;
+        }
+        let sources: Vec<_> = all.iter().map(|path| self.workspace.source(path)).collect();
+        let (more, weight) = (own.iter().map(|it| it.to_path_buf()), |path: &Path| u64::from(own.contains(path)));
+        let weights = self.workspace.heaviest_dependency(&sources, more, (&weight, 1), self.stop);
+        let reached = sources.iter().zip(weights).filter(|(it, weight)| *weight > 0 || own.contains(&*it.path));
+        reached.map(|(source, _)| (!is_ambient(source)).then(|| source.path.clone())).collect()
+    }
+
+    /// In Go a folder is a package, and an import spells its module's name and its way from there.
+    fn packages_above(&self, changed: &[Arc<Source>], all: Vec<PathBuf>) -> BTreeSet<PathBuf> {
+        let mut folders: BTreeSet<PathBuf> = changed.iter().filter_map(|it| Some(it.path.parent()?.into())).collect();
+        let mut waiting: Vec<_> = folders.iter().cloned().collect();
+        while let Some(folder) = waiting.pop().filter(|_| !self.stop.load(Ordering::Relaxed)) {
+            let name = go_import_path(&folder).unwrap_or_else(|| file_name(&folder));
+            for user in self.workspace.containing(&format!("{name}\""), false, self.stop) {
+                let package = user.parent().filter(|_| self.preset.covers(&user));
+                waiting.extend(package.filter(|it| folders.insert(it.into())).map(Path::to_owned));
+            }
+        }
+        all.into_iter().filter(|path| path.parent().is_some_and(|folder| folders.contains(folder))).collect()
+    }
+
+    /// The files that spell a declaration whose text has changed. They only come first.
+    fn spelling_changed_names(&self, changed: &[Arc<Source>]) -> BTreeSet<PathBuf> {
+        const MAX_NAMES: usize = 8;
+        let mut names = Vec::new();
+        for old in changed.iter().take(MAX_NAMES) {
+            let now = self.workspace.source(&old.path);
+            let named = old.syntax.declarations().iter().filter(|it| it.local_to.is_none() && it.kind.is_named());
+            let edited = named.filter(|it| !now.text.contains(&old.text[it.span.clone()]));
+            names.extend(edited.map(|it| words::first_word(old.syntax.name(it))).take(MAX_NAMES));
+        }
+        names.retain(|name| !name.is_empty());
+        names.iter().take(MAX_NAMES).flat_map(|name| self.workspace.containing(name, false, self.stop)).collect()
+    }
+
+    /// Whether the baseline asked for a file of this name, although this one was only added since.
+    pub fn was_asked_for(&self, added: &Path, before: &dyn Fn(&Path) -> Arc<Source>) -> bool {
+        let name = module_name(added);
+        let users = self.workspace.containing(&name, false, self.stop).into_iter().filter(|it| self.preset.covers(it));
+        users.map(|user| before(&user)).any(|old| match old.syntax.has_habit(Habit::Preprocessor) {
+            true => names_file(&old.text, &file_name(added)),
+            false => old.syntax.modules().into_iter().flatten().any(|it| it.split(['/', '.']).any(|part| part == name)),
+        })
+    }
+}
+
+/// Whether a text has the name as a whole file's, in quotes or angle brackets.
+fn names_file(text: &str, name: &str) -> bool {
+    text.match_indices(name)
+        .any(|(at, _)| text[..at].ends_with(['"', '<', '/', '\\']) && text[at + name.len()..].starts_with(['"', '>']))
+}
+
+fn go_import_path(folder: &Path) -> Option<String> {
+    let (top, text) = folder.ancestors().find_map(|it| Some((it, read_source(&it.join("go.mod")).ok()?)))?;
+    let module = text.lines().find_map(|line| line.trim().strip_prefix("module"))?.split_whitespace().next()?;
+    let way: Vec<_> = folder.strip_prefix(top).ok()?.iter().map(|name| name.to_string_lossy()).collect();
+    Some(match way.first() {
+        Some(first) if first == "vendor" => way[1..].join("/"),
+        Some(_) => format!("{}/{}", module.trim_matches('"'), way.join("/")),
+        None => module.trim_matches('"').to_owned(),
+    })
+}
+
+/// The word by which an import names a file.
+fn module_name(path: &Path) -> String {
+    match file_name(path).split('.').next().unwrap_or_default() {
+        "index" | "__init__" => file_name(path.parent().unwrap_or(path)),
+        stem => stem.to_owned(),
+    }
+}
+
+fn file_name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}

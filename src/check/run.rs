@@ -1,0 +1,238 @@
+//! The course of one check: from changes to files, to their servers, to their errors.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use futures_util::future::{join_all, try_join_all};
+
+use super::baseline::Baseline;
+use super::compare::{Unpaired, origins};
+use super::outcome::Finding;
+use super::reach::{Language, Reach};
+use super::{Changes, Checker, Note, Tally, survey};
+use crate::backend::{
+    Backend, Diagnostic, Doubt, Progress, Reply, Report, Server, ServerSession, Severity, Source, Workspace,
+};
+use crate::config::Preset;
+use crate::mux::View;
+use crate::os::threads::lock;
+use crate::query::{Asker, Choices, Evidence, Servers, cover};
+use crate::syntax::lexer;
+
+/// Findings are complete for this many files at a time, so that a time limit keeps those of the first.
+const STAGE: usize = 32;
+
+pub struct Run<'a> {
+    pub checker: &'a Checker,
+    pub host: &'a dyn Servers,
+    pub asker: &'a Asker,
+    pub workspace: Arc<Workspace>,
+    pub changes: &'a Changes,
+    pub tally: &'a Mutex<Tally>,
+    pub progress: Progress<'a>,
+}
+
+/// Which files to check.
+pub struct Selection<'a> {
+    /// Those that these can break.
+    pub causes: BTreeSet<PathBuf>,
+    /// Only those at or below one of these, if there are any.
+    pub paths: &'a [PathBuf],
+    /// Also those that nothing reaches.
+    pub all: bool,
+}
+
+impl Run<'_> {
+    pub async fn check(&self, selection: Selection<'_>) {
+        lock(self.tally).remarks.extend(self.changes.notes.iter().cloned());
+        match self.parts(selection).await {
+            Ok(parts) => _ = join_all(parts.iter().map(|(server, files)| self.check_part(server, files))).await,
+            Err(fault) => self.doubt(fault.into()),
+        }
+        self.workspace.gaps().into_iter().for_each(|gap| self.doubt(Doubt::NotSearched(gap).into()));
+        // Each session vouches for its own time only, and the changes were listed before any began.
+        match survey(self.host, self.asker, self.workspace.clock).await {
+            Ok(now) => {
+                let choices = Choices::new(self.asker);
+                let matters = |path: &PathBuf| choices.presets().any(|preset| preset.covers(path));
+                let overtaken = now.changes_since(&self.workspace).into_iter().find(matters);
+                overtaken.into_iter().for_each(|path| self.doubt(Doubt::FileChanged(path).into()));
+            }
+            Err(_) if lock(self.tally).doubts().next().is_some() => {}
+            Err(fault) => self.doubt(fault.into()),
+        }
+    }
+
+    fn doubt(&self, note: Note) {
+        lock(self.tally).parts.push(Err(vec![note]));
+    }
+
+    /// The files to check, by server.
+    async fn parts(&self, Selection { causes, paths, all }: Selection<'_>) -> Reply<Vec<(Arc<Server>, Vec<PathBuf>)>> {
+        let choices = Choices::new(self.asker);
+        let mut presets: Vec<Preset> = choices.presets().filter(|it| !it.languages.is_empty()).cloned().collect();
+        presets.dedup_by(|a, b| a.languages == b.languages);
+        let changed: Vec<_> = causes.iter().map(|path| self.before(path)).collect();
+        let paths = paths.to_vec();
+        let reaching = self.workspace.search(move |workspace, stop| {
+            let mut reach = Reach::default();
+            for preset in &presets {
+                let Reach { files, embedded } = Language { workspace, preset, stop }.reach(&changed);
+                reach.files.extend(files);
+                reach.embedded.extend(embedded);
+            }
+            let is_served = |path: &PathBuf| presets.iter().any(|preset| preset.is_source(path));
+            let named = paths.iter().filter(|path| path.is_file()).cloned();
+            let wanted: Vec<_> = named.chain(all.then(|| workspace.files()).into_iter().flatten()).collect();
+            let is_other_code =
+                |path: &PathBuf| lexer::Syntax::of(path).is_some() && !presets.iter().any(|preset| preset.covers(path));
+            let present = causes.iter().filter(|path| workspace.has(path));
+            reach.embedded.extend(present.chain(&wanted).filter(|path| is_other_code(path)).cloned());
+            reach.files.extend(wanted.into_iter().filter(is_served));
+            for list in [&mut reach.files, &mut reach.embedded] {
+                let mut seen = BTreeSet::new();
+                list.retain(|it| {
+                    (paths.is_empty() || paths.iter().any(|path| it.starts_with(path))) && seen.insert(it.clone())
+                });
+            }
+            reach
+        });
+        let Reach { files, embedded } = reaching.await?;
+        if !embedded.is_empty() {
+            self.doubt(Note::no_server(&embedded));
+        }
+        let (mut parts, mut chosen) = (Vec::<(Arc<Server>, Vec<PathBuf>)>::new(), BTreeMap::new());
+        let mut unserved = Vec::new();
+        for file in files {
+            let kind = (file.parent().map(Path::to_owned), file.extension().map(ToOwned::to_owned));
+            let choose = || choices.server(self.host, &file, &[]).map_err(|note| self.doubt(note.into())).ok();
+            let Some(server) = chosen.entry(kind).or_insert_with(choose) else {
+                unserved.push(file);
+                continue;
+            };
+            match parts.iter_mut().find(|(other, _)| Arc::ptr_eq(other, server)) {
+                Some((_, files)) => files.push(file),
+                None => parts.push((server.clone(), vec![file])),
+            }
+        }
+        if !unserved.is_empty() {
+            self.doubt(Note::not_reached(&unserved));
+        }
+        Ok(parts)
+    }
+
+    fn before(&self, path: &Path) -> Arc<Source> {
+        self.changes.old.get(path).cloned().unwrap_or_else(|| self.workspace.source(path))
+    }
+
+    /// The folders whose changes a server is told of, as for a query.
+    pub fn roots_of(&self, server: &Server) -> Vec<PathBuf> {
+        let (project, root) = (self.asker.project(), &server.launch.root);
+        let mut roots = vec![project.to_owned(), root.clone()];
+        roots.extend(server.launch.preset.root(root, None));
+        roots.retain(|root| !self.asker.confined || root.starts_with(project));
+        roots
+    }
+
+    async fn check_part(&self, server: &Arc<Server>, files: &[PathBuf]) {
+        let (clock, mut doubts) = (self.workspace.clock, Vec::new());
+        let checking = async {
+            let _lease = server.lease();
+            let _turn = clock.within(server.checking.lock()).await.ok_or_else(|| clock.ran_out("another check ran"))?;
+            let (roots, first) = ((self.roots_of(server), Some(&self.asker.scope)), &files[0]);
+            let session =
+                ServerSession::connect(server, View::Query(None), roots, first, (clock, self.progress)).await?;
+            let checked = self.check_files(&session, files, &mut doubts).await;
+            checked.inspect_err(|fault| _ = session.recovers(fault.is_time_limit(), &true.into()))?;
+            let inferred = session.inferred().into_iter().take(1);
+            lock(self.tally).remarks.extend(inferred.map(|it| Note::from(crate::query::Note::from(it))));
+            let source = session.workspace().source(first);
+            Reply::Ok(cover(&session, Evidence::Diagnostics(&source, &Report::default())).await)
+        };
+        let part = match checking.await {
+            Ok(covered) => covered.map_err(|notes| notes.into_iter().map(Note::from).collect()),
+            Err(fault) => {
+                let left: Vec<_> =
+                    files.iter().filter(|it| !lock(self.tally).files.contains_key(*it)).cloned().collect();
+                Err([fault.into()].into_iter().chain((!left.is_empty()).then(|| Note::not_reached(&left))).collect())
+            }
+        };
+        lock(self.tally).parts.extend([part].into_iter().chain((!doubts.is_empty()).then_some(Err(doubts))));
+    }
+
+    async fn check_files(&self, session: &ServerSession<'_>, files: &[PathBuf], doubts: &mut Vec<Note>) -> Reply<()> {
+        let mut stage = Stage { run: self, baseline: Baseline::new(self, session), unpaired: Unpaired::default() };
+        let sources = |paths: &[PathBuf]| paths.iter().map(|path| session.workspace().source(path)).collect::<Vec<_>>();
+        let mut unchecked: BTreeMap<String, Vec<PathBuf>> = BTreeMap::new();
+        session.enter(&session.workspace().source(&files[0])).await?;
+        if let Some(build) = session.compile(None).await? {
+            let mut errors = build.errors.clone();
+            errors.retain(|error| files.iter().any(|file| file == error.position.path()));
+            let known = stage.settle(files, errors, doubts).await;
+            let changed = files.iter().filter(|file| self.changes.old.contains_key(*file));
+            for (path, why) in build.gaps(changed, known) {
+                unchecked.entry(why).or_default().push(path);
+            }
+        } else {
+            for (index, paths) in files.chunks(STAGE).enumerate() {
+                (self.progress)(format!("Checking files: {} of {}", index * STAGE, files.len()));
+                let mut errors = Vec::new();
+                for batch in sources(paths).chunks(session.checks_at_once()) {
+                    let reports = try_join_all(batch.iter().map(|source| session.check_file(source))).await?;
+                    for (source, Report { diagnostics, unchecked: why }) in batch.iter().zip(reports) {
+                        errors.extend(diagnostics.into_iter().filter(|it| it.severity == Severity::Error));
+                        why.into_iter().for_each(|why| unchecked.entry(why).or_default().push(source.path.clone()));
+                    }
+                }
+                stage.settle(paths, errors, doubts).await;
+            }
+        }
+        doubts.extend(unchecked.iter().map(|(why, files)| Note::unchecked(session.name(), files, why)));
+        Ok(())
+    }
+}
+
+struct Stage<'a> {
+    run: &'a Run<'a>,
+    baseline: Baseline<'a>,
+    unpaired: Unpaired,
+}
+
+impl Stage<'_> {
+    /// Tallies the errors of some files as new or known, and returns whether any was known.
+    async fn settle(&mut self, files: &[PathBuf], mut errors: Vec<Diagnostic>, doubts: &mut Vec<Note>) -> bool {
+        let Run { changes, workspace, tally, .. } = self.run;
+        tidy(&mut errors);
+        let mut origins = origins(&errors, changes);
+        origins.retain(|origin| !self.unpaired.has_read(&origin.path) && self.baseline.covers(&origin.path));
+        if !origins.is_empty() {
+            match self.baseline.errors(&origins).await {
+                Ok(mut old) => {
+                    tidy(&mut old);
+                    self.unpaired.add(&origins, old);
+                }
+                Err(why) => {
+                    let paths: BTreeSet<_> = errors.iter().map(|error| error.position.path().to_owned()).collect();
+                    doubts.push(Note::no_baseline(&Vec::from_iter(paths), &why));
+                }
+            }
+        }
+        let known = self.unpaired.pair(&errors, changes, &|path| workspace.source(path));
+        let mut found: BTreeMap<_, Vec<_>> = files.iter().map(|file| (file.clone(), Vec::new())).collect();
+        for (error, known) in errors.iter().zip(&known) {
+            found.entry(error.position.path().to_owned()).or_default().push(Finding::of(error, *known));
+            if *known && error.hides_others() {
+                let why = format!("an older error hides others: {}", error.message);
+                doubts.push(Note::unchecked("The server", &[error.position.path().to_owned()], &why));
+            }
+        }
+        lock(tally).files.extend(found);
+        known.contains(&true)
+    }
+}
+
+fn tidy(errors: &mut Vec<Diagnostic>) {
+    errors.sort_by(|a, b| (&a.position, &a.message).cmp(&(&b.position, &b.message)));
+    errors.dedup_by(|a, b| a.position == b.position && a.message == b.message);
+}
