@@ -28,6 +28,8 @@ const BENCHMARKS = {
   large: script("large"),
   audit: script("audit"),
   oracle: script("oracle"),
+  check: script("check"),
+  hook: script("hook"),
 };
 
 for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS)) {

@@ -3,7 +3,18 @@
 import path from "node:path";
 import { pathToFileURL } from "node:url";
 import { type Audience, Messenger, type Send } from "./messenger.ts";
-import { type Args, type Ask, type Host, installedTools, isSearch, PROGRAM, type Result, Sextant } from "./sextant.ts";
+import {
+  type Args,
+  type Ask,
+  type Host,
+  installedTools,
+  isSearch,
+  isWatched,
+  PROGRAM,
+  paragraphs,
+  type Result,
+  Sextant,
+} from "./sextant.ts";
 
 interface Client extends Audience {
   postSessionIdPermissionsPermissionId: Send;
@@ -117,11 +128,14 @@ export async function server(input: { client: Client; directory: string; worktre
     },
 
     async "tool.execute.before"(call: Call & { tool: string }, output: { args: Args }) {
+      if (isWatched(call.tool)) await sextant.begin(call.sessionID);
       Object.assign(output.args ?? {}, await sextant.before(key(call), call.tool, output.args));
     },
 
     async "tool.execute.after"(call: Call & { tool: string; args: Args }, result: Result) {
       if (isSearch(call.tool)) Object.assign(result, await sextant.searched(key(call), call.tool, call.args, result));
+      const news = await sextant.ran(key(call), call.sessionID, call.tool, call.args, result.output ?? "");
+      if (news) result.output = paragraphs(result.output, news);
       // OpenCode cuts a plugin's result at 2,000 lines, and with it the line that says where to read on.
       const whole = wholeOutputs.get(key(call));
       if (whole) result.output = whole;

@@ -1,7 +1,16 @@
 // The adapter for OpenCode 2. Its types name only what is used of that version's plugin interface.
 
 import path from "node:path";
-import { type Args, type Ask, installedTools, isSearch, type Problem, paragraphs, Sextant } from "./sextant.ts";
+import {
+  type Args,
+  type Ask,
+  installedTools,
+  isSearch,
+  isWatched,
+  type Problem,
+  paragraphs,
+  Sextant,
+} from "./sextant.ts";
 
 interface Call {
   sessionID: string;
@@ -100,6 +109,13 @@ export async function setup({ options, location, tool: hooks, permission }: Cont
     return { ...result, metadata, content: [{ type: "text", text: paragraphs(output, untold(event)) }] };
   }
 
+  async function withNews(event: ToolEvent, result: ToolResult): Promise<ToolResult> {
+    if (!isWatched(event.tool)) return result;
+    const shown = result.content.map(({ text }) => text).join("\n");
+    const text = await sextant.ran(key(event), event.sessionID, event.tool, event.input, shown);
+    return text ? { ...result, content: [...result.content, { type: "text", text }] } : result;
+  }
+
   const tools = installedTools();
   await hooks.transform((editor) => {
     for (const { name, description, parameters: input } of tools) {
@@ -108,11 +124,12 @@ export async function setup({ options, location, tool: hooks, permission }: Cont
     }
   });
   await hooks.hook("execute.before", async (event) => {
+    if (isWatched(event.tool)) await sextant.begin(event.sessionID);
     const changes = await sextant.before(key(event), event.tool, event.input);
     if (Object.keys(changes).length > 0) event.input = { ...event.input, ...changes };
   });
   await hooks.hook("execute.after", async (event) => {
-    if (event.result) event.result = await extended(event, event.result);
+    if (event.result) event.result = await withNews(event, await extended(event, event.result));
     problemsOf.delete(key(event));
     sextant.forget(key(event));
   });

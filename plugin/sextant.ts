@@ -62,6 +62,9 @@ export const PROGRAM = process.env.SEXTANT_BIN || "sextant";
 const BEFORE_MS = 15_000;
 const AFTER_MS = 60_000;
 
+/** OpenCode's tools after which there may be something to tell. */
+const WATCHED = ["write", "edit", "multiedit", "patch", "apply_patch", "bash", "shell", "grep"];
+
 /** One file for each tool that `sextant init` installed. */
 export function installedTools(): Tool[] {
   const folder = path.join(import.meta.dirname, "tools");
@@ -74,6 +77,10 @@ export function isSearch(tool: string): boolean {
   return tool === "grep" || tool === "glob";
 }
 
+export function isWatched(tool: string): boolean {
+  return WATCHED.includes(tool);
+}
+
 export function paragraphs(...parts: (string | null | undefined)[]): string {
   return parts.filter(Boolean).join("\n\n");
 }
@@ -83,6 +90,7 @@ export class Sextant {
   readonly #host: Host;
   readonly #report: (problems: Problem[], call?: string) => void;
   readonly #calls = new Map<string, Prepared>();
+  readonly #conversations = new Map<string, Promise<unknown>>();
   #running?: { connection: Connection; ready: Promise<unknown> };
   /** The last that were heard of, to name when the binary cannot. */
   #directories: string[];
@@ -140,6 +148,26 @@ export class Sextant {
     return this.#request<Result>("sextant/edited", { files }, call, options).then(
       (result) => result.output,
       (error) => `(Not checked for errors: ${error.message})`,
+    );
+  }
+
+  /** Takes a conversation's baseline and warms the servers, once. It never throws. */
+  async begin(conversation: string): Promise<void> {
+    if (!this.#conversations.has(conversation)) {
+      const options = { signal: AbortSignal.timeout(AFTER_MS) };
+      const begun = this.#request("sextant/began", { conversation }, conversation, options).catch(() => {});
+      this.#conversations.set(conversation, begun);
+    }
+    await this.#conversations.get(conversation);
+  }
+
+  /** After a tool whose result is `output`: what it broke, or which symbols a grep mixed. It never throws. */
+  async ran(call: string, conversation: string, tool: string, args: Args, output: string): Promise<string> {
+    if (!isWatched(tool)) return "";
+    const options = { signal: AbortSignal.timeout(AFTER_MS) };
+    return this.#request<Result>("sextant/ran", { conversation, tool, args, output }, call, options).then(
+      (result) => result.output,
+      (error) => (tool !== "grep" && !output.includes(error.message) ? `(Not checked: ${error.message})` : ""),
     );
   }
 

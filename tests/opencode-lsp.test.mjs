@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import test from "node:test";
+import { patientHooks } from "./support/breakable.mjs";
 import { init, onFile, opencode, VERSIONS } from "./support/opencode.mjs";
 import { sandbox } from "./support/sandbox.mjs";
 
@@ -13,6 +14,7 @@ for (const version of VERSIONS) {
   test(`OpenCode ${version}: a model navigates C++ by name, edits it, and shares one clangd`, async (t) => {
     const box = sandbox(t);
     box.fixture("clangd");
+    patientHooks(box);
     assert.equal((await box.sextant("init", "--symbol-finder")).code, 0);
     await opencode(box, version, async (model) => {
       const { properties, required } = model.tools.lsp.parameters;
@@ -83,6 +85,7 @@ for (const version of VERSIONS) {
       const box = sandbox(t);
       box.fixture("ts");
       box.typescript(".", typescript);
+      patientHooks(box);
       assert.equal((await box.sextant("init")).code, 0);
       const filePath = "packages/app/src/checkout.ts";
       await opencode(box, version, async (model) => {

@@ -61,6 +61,10 @@ impl ServerSession<'_> {
             self.follow_inputs_of(&file);
             if !self.parses_alone() {
                 self.enter(&file).await?;
+                // Otherwise a late push for the present text could pass for the baseline's.
+                if !self.sees_drafts() {
+                    self.quirks.published(self, self.view, &file).await?;
+                }
             }
         }
         Ok(())
@@ -92,7 +96,7 @@ impl ServerSession<'_> {
             self.clock.at_most(QUIET_WITHIN).within(self.server.until(|mux| mux.is_quiet().then_some(()))).await;
             self.server.command(Command::Show(view));
             for file in files.iter().filter(|_| !self.sees_drafts()) {
-                self.server.command(Command::Recheck { key: file.key.clone(), reopen: true });
+                self.server.command(Command::Recheck { key: file.key.clone(), reopen: self.parses_alone() });
             }
             let before = self.server.mux().displacements();
             let published = try_join_all(files.iter().map(|file| self.quirks.published(self, view, file))).await?;

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use super::Note;
 use super::reach::Language;
-use super::run::Run;
+use super::run::{Run, roots_of};
 use crate::backend::{Backend, Diagnostic, Fault, Server, ServerSession, Source};
 use crate::config::Launch;
 use crate::mux::View;
@@ -65,7 +65,7 @@ impl<'a> Baseline<'a> {
             return Ok(errors);
         }
         let twin = self.server_for(self.session.twin());
-        self.ask(&twin, self.run.roots_of(&twin), &drafts, files).await
+        self.ask(&twin, roots_of(self.run.asker, &twin), &drafts, files).await
     }
 
     async fn differences(&self) -> Result<Differences, Fault> {

@@ -26,11 +26,11 @@ pub struct Changes {
 
 /// A workspace beside its commits.
 #[derive(Default)]
-struct Comparison {
+pub struct Comparison {
     /// Each with the files that it has and that may differ from it. An inner one follows its outer one.
-    commits: Vec<(Commit, Vec<PathBuf>)>,
+    pub commits: Vec<(Commit, Vec<PathBuf>)>,
     /// The files that no commit has.
-    uncommitted: Vec<PathBuf>,
+    pub uncommitted: Vec<PathBuf>,
     /// The roots of which no commit has any file.
     bare_roots: Vec<PathBuf>,
 }
@@ -91,7 +91,7 @@ impl Changes {
         Ok(())
     }
 
-    fn add(&mut self, old: Arc<Source>, workspace: &Workspace) {
+    pub fn add(&mut self, old: Arc<Source>, workspace: &Workspace) {
         let now = workspace.source(&old.path);
         // By lines, because git may have changed the line ends.
         if now.exists != old.exists || !now.text.lines().eq(old.text.lines()) {
@@ -101,7 +101,7 @@ impl Changes {
 }
 
 impl Comparison {
-    async fn of(workspace: &Workspace, project: &Path, revision: Option<&str>) -> Result<Self, String> {
+    pub async fn of(workspace: &Workspace, project: &Path, revision: Option<&str>) -> Result<Self, String> {
         let (mut comparison, mut committed) = (Self::default(), HashSet::new());
         for root in workspace.root_paths() {
             let is_own = crate::search::repository_of(&root) == crate::search::repository_of(project);

@@ -9,11 +9,15 @@
 mod baseline;
 mod changes;
 mod compare;
+mod conversation;
 mod copy;
 mod git;
 mod outcome;
 mod reach;
 mod run;
+mod start;
+mod symbols;
+mod told;
 
 use std::path::PathBuf;
 use std::sync::Mutex;
@@ -21,6 +25,7 @@ use std::sync::Mutex;
 use serde::{Deserialize, Serialize};
 
 use self::changes::Changes;
+pub use self::conversation::{Event, EventKind};
 pub use self::outcome::Outcome;
 use self::outcome::{Note, Tally};
 use self::run::{Run, Selection};
@@ -45,6 +50,7 @@ pub struct Request {
 #[derive(Default)]
 pub struct Checker {
     copies: copy::Copies,
+    conversations: conversation::Conversations,
 }
 
 impl Checker {

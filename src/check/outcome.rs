@@ -171,6 +171,11 @@ impl Note {
         format!("[{}] {}", self.code, one_line(&text, 800))
     }
 
+    /// Whether more time may remove it.
+    pub(super) fn is_about_time(&self) -> bool {
+        ["TIME_LIMIT", "SERVER_BUSY"].contains(&&*self.code)
+    }
+
     pub(super) fn unless_checkable(path: &Path, asker: &Asker) -> Option<Self> {
         if !path.starts_with(asker.project()) && !asker.project().starts_with(path) && !asker.scope.is_external(path) {
             let message = format!("{} is outside the project and its external directories.", path.display());

@@ -126,21 +126,12 @@ impl Run<'_> {
         self.changes.old.get(path).cloned().unwrap_or_else(|| self.workspace.source(path))
     }
 
-    /// The folders whose changes a server is told of, as for a query.
-    pub fn roots_of(&self, server: &Server) -> Vec<PathBuf> {
-        let (project, root) = (self.asker.project(), &server.launch.root);
-        let mut roots = vec![project.to_owned(), root.clone()];
-        roots.extend(server.launch.preset.root(root, None));
-        roots.retain(|root| !self.asker.confined || root.starts_with(project));
-        roots
-    }
-
     async fn check_part(&self, server: &Arc<Server>, files: &[PathBuf]) {
         let (clock, mut doubts) = (self.workspace.clock, Vec::new());
         let checking = async {
             let _lease = server.lease();
             let _turn = clock.within(server.checking.lock()).await.ok_or_else(|| clock.ran_out("another check ran"))?;
-            let (roots, first) = ((self.roots_of(server), Some(&self.asker.scope)), &files[0]);
+            let (roots, first) = ((roots_of(self.asker, server), Some(&self.asker.scope)), &files[0]);
             let session =
                 ServerSession::connect(server, View::Query(None), roots, first, (clock, self.progress)).await?;
             let checked = self.check_files(&session, files, &mut doubts).await;
@@ -191,6 +182,15 @@ impl Run<'_> {
         doubts.extend(unchecked.iter().map(|(why, files)| Note::unchecked(session.name(), files, why)));
         Ok(())
     }
+}
+
+/// The folders whose changes a server is told of, as for a query.
+pub fn roots_of(asker: &Asker, server: &Server) -> Vec<PathBuf> {
+    let (project, root) = (asker.project(), &server.launch.root);
+    let mut roots = vec![project.to_owned(), root.clone()];
+    roots.extend(server.launch.preset.root(root, None));
+    roots.retain(|root| !asker.confined || root.starts_with(project));
+    roots
 }
 
 struct Stage<'a> {

@@ -19,9 +19,15 @@ pub struct Arguments {
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum Command {
-    /// Set up OpenCode in the current folder: the plugin, its permissions and the shared servers
-    #[command(after_help = "Example:\n  sextant init --symbol-finder")]
+    /// Set up an agent in the current folder: OpenCode's plugin, or another agent's MCP server and hooks
+    #[command(after_help = "Examples:\n  sextant init --symbol-finder\n  sextant init --host claude --host codex")]
     Init {
+        /// The agent; may be repeated
+        #[arg(long = "host", value_name = "HOST", default_value = "opencode", value_parser = ["opencode", "claude", "codex", "gemini"])]
+        hosts: Vec<String>,
+        /// Undo the set-up
+        #[arg(long, conflicts_with = "symbol_finder")]
+        remove: bool,
         /// Also install the symbol-finder tool and the go-to-definition skill
         #[arg(long)]
         symbol_finder: bool,
@@ -36,6 +42,9 @@ pub enum Command {
     /// List the errors that are new since a commit, also in files that were not edited
     #[command(after_help = "Examples:\n  sextant check\n  sextant check src --since main")]
     Check(Check),
+    /// Tell an agent what its last tool broke; the agent runs this itself, with an event on stdin
+    #[command(after_help = "Example:\n  sextant init --host claude")]
+    Hook,
     /// Turn a symbol and a fragment of code into a line and a column
     #[command(after_help = "Example:\n  sextant locate -f src/job.cpp -s settle -F 'r += settle(0)'")]
     Locate(Locate),

@@ -35,8 +35,9 @@ pub fn main() -> ExitCode {
 fn run(command: Command) -> Result<ExitCode> {
     let has_answer = match command {
         Command::Check(arguments) => return block_on(check::check(arguments))?,
-        Command::Init { symbol_finder } => {
-            let lines = setup::init(&Settings::load(&current_directory()?, None), symbol_finder);
+        Command::Hook => return Ok(hook()),
+        Command::Init { hosts, remove, symbol_finder } => {
+            let lines = setup::init(&Settings::load(&current_directory()?, None), &hosts, remove, symbol_finder);
             print(lines.map_err(|why| anyhow!(why))?.join("\n")).map(|()| true)
         }
         Command::Doctor => {
@@ -64,6 +65,14 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Daemon { detach: false } => block_on(host::run_daemon()).map(|()| true),
     };
     Ok(if has_answer? { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// Any other exit status would fail the agent's tool, or replace its result.
+fn hook() -> ExitCode {
+    if let Ok(Ok(Some(reply))) = std::panic::catch_unwind(|| block_on(service::hook())) {
+        _ = print(reply);
+    }
+    ExitCode::SUCCESS
 }
 
 fn proxy(Proxy { no_share, presets: mut words, commands, .. }: Proxy) -> Result<bool> {

@@ -4,6 +4,7 @@
 //! `.ext-search.json`. It never fails: whatever is wrong becomes a [`Problem`], and the rest keeps working.
 
 mod document;
+mod expand;
 mod launch;
 mod opencode;
 mod options;
@@ -18,8 +19,8 @@ mod tests;
 
 pub use document::parse_jsonc;
 pub use launch::{Caller, Launch, fill_in};
-pub use opencode::{Declaration, declares_plugin};
+pub use opencode::{Declaration, declares_plugin, plugin_options, settings_files};
 pub use options::{IndexOptions, SearchOptions, ServerSettings};
 pub use preset::{Changes, Pattern, Preset, Quirks, within_checkout};
 pub use problem::Problem;
-pub use settings::{Home, Settings};
+pub use settings::{HOOK_BUDGET, Home, Settings};

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::document::Document;
+use super::expand::expand;
 use super::{Home, Problem};
 use crate::text::read_source;
 use crate::text::uri::{real_path, to_path};
@@ -37,7 +38,7 @@ pub fn find(opened: &Path, given: Option<&Declaration>, home: &Home, problems: &
     let Some(given) = given else { return discover(opened, home, problems) };
     let declared = match &given.file {
         Some(file) => {
-            let document = Document::jsonc(file).ok();
+            let document = Document::jsonc(file).ok().map(|document| expanded(document, home, &mut Vec::new()));
             let keys = document.as_ref().and_then(|document| entry(&document.value)).map(|entry| entry.keys);
             let config_directory = config_directory(file, opened, home);
             Declared { document, config_directory, keys: keys.unwrap_or_default(), options: Value::Null }
@@ -47,13 +48,29 @@ pub fn find(opened: &Path, given: Option<&Declaration>, home: &Home, problems: &
     Some(Declared { options: given.options.clone(), ..declared })
 }
 
-fn discover(opened: &Path, home: &Home, problems: &mut Vec<Problem>) -> Option<Declared> {
+/// The settings files that OpenCode merges for an opened directory, the nearest first.
+pub fn settings_files(opened: &Path, home: &Home) -> Vec<PathBuf> {
     let project = opened.ancestors().flat_map(|folder| FILES.map(|name| folder.join(name)));
     let global = home.opencode.iter().flat_map(|folder| FILES[2..].iter().map(|name| folder.join(name)));
-    project.chain(global).filter(|file| file.exists()).find_map(|file| {
+    project.chain(global).filter(|file| file.exists()).collect()
+}
+
+/// Only what Sextant reads is expanded: the rest may name the user's secrets.
+fn expanded(mut document: Document, home: &Home, problems: &mut Vec<Problem>) -> Document {
+    let options = entry(&document.value).map(|entry| format!("/{}", entry.keys.join("/")));
+    for pointer in options.iter().map(String::as_str).chain(["/lsp"]) {
+        document.value.pointer_mut(pointer).into_iter().for_each(|it| expand(it, &document.path, home, problems));
+    }
+    document
+}
+
+fn discover(opened: &Path, home: &Home, problems: &mut Vec<Problem>) -> Option<Declared> {
+    settings_files(opened, home).into_iter().find_map(|file| {
         let config_directory = config_directory(&file, opened, home);
         match Document::jsonc(&file) {
+            Ok(document) if !declares_plugin(&document.value) => None,
             Ok(document) => {
+                let document = expanded(document, home, problems);
                 let Entry { keys, options, .. } = entry(&document.value)?;
                 Some(Declared { document: Some(document), config_directory, keys, options })
             }
@@ -79,6 +96,11 @@ fn config_directory(file: &Path, opened: &Path, home: &Home) -> Option<PathBuf> 
 /// Whether OpenCode's settings load the plugin.
 pub fn declares_plugin(settings: &Value) -> bool {
     entry(settings).is_some()
+}
+
+/// The list that loads the plugin, the plugin's place in it, and its options.
+pub fn plugin_options(settings: &Value) -> Option<(String, usize, Value)> {
+    entry(settings).and_then(|Entry { keys, options, .. }| Some((keys[0].clone(), keys[1].parse().ok()?, options)))
 }
 
 /// The folder from which a settings file loads the plugin.

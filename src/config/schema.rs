@@ -6,7 +6,7 @@ use std::path::Path;
 use schemars::{JsonSchema, json_schema};
 use serde_json::{Value, json};
 
-use super::settings::{IDLE_TIMEOUT, QUERY_TIMEOUT};
+use super::settings::{HOOK_BUDGET, IDLE_TIMEOUT, QUERY_TIMEOUT};
 use super::{IndexOptions, SearchOptions, ServerSettings};
 
 fn schema() -> Value {
@@ -33,12 +33,13 @@ fn schema() -> Value {
     json_schema!({
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": "Sextant settings",
-        "description": "A project's sextant.toml takes presets, query and search. \
-                        The user's config.toml takes presets, query, daemon, index and servers.",
+        "description": "A project's sextant.toml takes presets, query, hook and search. \
+                        The user's config.toml takes presets, query, hook, daemon, index and servers.",
         "type": "object",
         "properties": {
             "presets": {"description": "Use only these presets.", "type": "array", "items": {"type": "string"}},
             "query": seconds("timeout", "Seconds after which a query returns what it has.", QUERY_TIMEOUT.as_secs()),
+            "hook": seconds("budget", "Seconds that a hook may keep an agent waiting.", HOOK_BUDGET.as_secs()),
             "search": table::<SearchOptions>(),
             "daemon": daemon,
             "index": table::<IndexOptions>(),

@@ -14,6 +14,7 @@ use super::{Declaration, IndexOptions, Problem, SearchOptions, ServerSettings, o
 use crate::text::uri::real_path;
 
 pub const QUERY_TIMEOUT: Duration = Duration::from_secs(60);
+pub const HOOK_BUDGET: Duration = Duration::from_secs(3);
 pub const IDLE_TIMEOUT: Duration = Duration::from_secs(600);
 /// Longer times mean this one, so that adding them to a clock cannot overflow.
 const YEAR: f64 = 365.0 * 24.0 * 3600.0;
@@ -31,6 +32,8 @@ pub struct Settings {
     /// When present, only these presets are used.
     pub presets: Option<Vec<String>>,
     pub query_timeout: Duration,
+    /// How long a hook may keep an agent waiting.
+    pub hook_budget: Duration,
     pub idle: Duration,
     /// For all servers together. Without it, half of the machine's memory.
     pub max_server_megabytes: Option<u64>,
@@ -90,6 +93,7 @@ impl Settings {
             user_directories: Vec::new(),
             presets: None,
             query_timeout: QUERY_TIMEOUT,
+            hook_budget: HOOK_BUDGET,
             idle: IDLE_TIMEOUT,
             max_server_megabytes: None,
             index: IndexOptions::default(),
@@ -165,6 +169,7 @@ impl Settings {
         self.presets = file.get("presets", STRINGS).or(self.presets.take());
         let timeout = file.table("query", |query| seconds(query, "timeout"));
         self.query_timeout = timeout.flatten().unwrap_or(self.query_timeout);
+        self.hook_budget = file.table("hook", |hook| seconds(hook, "budget")).flatten().unwrap_or(self.hook_budget);
     }
 
     fn read_declaration(&mut self, given: Option<&Declaration>, has_search: bool, report: &mut Report) {
@@ -214,6 +219,7 @@ fn add_defaults(report: &mut Report) {
     let defaults = [
         ("search", json!(SearchOptions::default())),
         ("query", json!({"timeout": QUERY_TIMEOUT.as_secs()})),
+        ("hook", json!({"budget": HOOK_BUDGET.as_secs()})),
         ("daemon", json!({"idle_timeout": IDLE_TIMEOUT.as_secs()})),
         ("index", json!(IndexOptions::default())),
     ];

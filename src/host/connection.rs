@@ -68,6 +68,10 @@ pub async fn serve(host: Arc<Host>, reader: Reader, writer: Writer, refusal: Opt
                 outcome = host.check(asker, request, progress) => respond(json!(outcome)),
                 _ = frames.next() => {}
             },
+            Some(Opening::Hook { asker, event }) => tokio::select! {
+                told = host.hook(asker, event) => respond(json!(told)),
+                _ = frames.next() => {}
+            },
             Some(Opening::Search { scope, request }) => tokio::select! {
                 found = search(&host, scope, request) => respond(json!(found)),
                 _ = frames.next() => {}

@@ -40,7 +40,10 @@ pub fn ensure(runtime: &Runtime) -> Result<(), String> {
         return Err(format!("this process may open only {open_files} files, and a daemon needs {LEAST_OPEN_FILES}"));
     }
     let mut holds_back = false;
-    while runtime.connect().is_err() {
+    while let Err(error) = runtime.connect() {
+        if error.kind() == std::io::ErrorKind::PermissionDenied {
+            return Err(format!("this process may not connect to the daemon's socket, as in a sandbox: {error}"));
+        }
         if std::time::Instant::now() > deadline {
             return Err(format!("another process holds {} and does not answer", runtime.file("lock").display()));
         }

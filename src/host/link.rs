@@ -84,6 +84,23 @@ impl Link {
         Outcome::undelivered(&request, &lost())
     }
 
+    /// Only a daemon can remember a conversation from one event to the next, or else a host that this link keeps.
+    pub async fn hook(&self, asker: Asker, event: check::Event) -> Result<String, String> {
+        if let Some(host) = self.own.get() {
+            return host.hook(asker, event).await;
+        }
+        let (limit, opening) = (event.budget + PROMPTLY, Opening::Hook { asker, event });
+        for _ in 0..MAX_TRIES {
+            match self.call(&opening, limit, &|_| {}).await {
+                Ok(told) => return told,
+                Err(Failure::Absent(why)) => return Err(format!("no daemon can run, because {why}")),
+                Err(Failure::Final(why)) => return Err(why),
+                Err(Failure::Lost) => {}
+            }
+        }
+        Err(lost())
+    }
+
     pub async fn search(&self, scope: &Scope, request: &Request) -> Result<Found, String> {
         let opening = Opening::Search { scope: scope.clone(), request: request.clone() };
         for _ in 0..MAX_TRIES {

@@ -41,6 +41,10 @@ pub enum Opening {
         asker: Asker,
         request: check::Request,
     },
+    Hook {
+        asker: Asker,
+        event: check::Event,
+    },
     Search {
         scope: Scope,
         request: Request,

@@ -29,7 +29,7 @@ pub struct Host {
     /// Whether it has a server, one that is still being ended included.
     has_servers: watch::Sender<bool>,
     engine: Arc<Engine>,
-    checker: Checker,
+    checker: Arc<Checker>,
     /// Whether its servers may get further clients.
     shared: bool,
     disk: watch::Receiver<()>,
@@ -52,7 +52,7 @@ impl Host {
             unlisted_from: AtomicU64::new(0),
             has_servers: watch::Sender::new(false),
             engine: Arc::new(engine),
-            checker: Checker::default(),
+            checker: Arc::default(),
             shared,
             disk,
             counter: AtomicU64::new(0),
@@ -76,8 +76,9 @@ impl Host {
         finish: fn(Answer) -> T,
     ) -> T {
         let (host, asked, (sender, lines)) = (self.clone(), question.clone(), mpsc::unbounded_channel());
-        let work =
-            async move { finish(answer(Route::Any(&*host), &asker, &asked, &|line| _ = sender.send(line)).await) };
+        let work = async move {
+            finish(Box::pin(answer(Route::Any(&*host), &asker, &asked, &|line| _ = sender.send(line))).await)
+        };
         let answer = with_progress(work, lines, progress).await;
         answer.unwrap_or_else(|| finish(Answer::undelivered(&question, super::OWN_FAULT)))
     }
@@ -85,8 +86,17 @@ impl Host {
     /// Checks on the worker. Dropping the future cancels the check.
     pub async fn check(self: &Arc<Self>, asker: Asker, request: check::Request, progress: impl Fn(String)) -> Outcome {
         let (host, asked, (sender, lines)) = (self.clone(), request.clone(), mpsc::unbounded_channel());
-        let work = async move { host.checker.check(&*host, &asker, &asked, &|line| _ = sender.send(line)).await };
+        let work =
+            async move { Box::pin(host.checker.check(&*host, &asker, &asked, &|line| _ = sender.send(line))).await };
         with_progress(work, lines, progress).await.unwrap_or_else(|| Outcome::undelivered(&request, super::OWN_FAULT))
+    }
+
+    /// What to tell an agent after an event. Dropping the future leaves the check running, for the next event.
+    pub async fn hook(self: &Arc<Self>, asker: Asker, event: check::Event) -> Result<String, String> {
+        let (host, checker) = (self.clone(), self.checker.clone());
+        worker::run(async move { Box::pin(checker.hook(host, asker, event)).await })
+            .await
+            .ok_or_else(|| super::OWN_FAULT.into())
     }
 
     pub fn new_client(&self) -> ClientId {
@@ -169,6 +179,7 @@ impl Host {
 }
 
 /// Runs `work` on the worker, and passes on its lines of progress. `None` means that it panicked.
+/// Callers box what it awaits, since an unoptimised build copies a future on the stack of each layer above.
 async fn with_progress<T: Send + 'static>(
     work: impl Future<Output = T> + Send + 'static,
     mut lines: mpsc::UnboundedReceiver<String>,

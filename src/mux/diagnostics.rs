@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::capabilities::declares;
 use super::requests::Origin;
 use super::{ClientId, Effect, Key, Mux, Text, Timer, View};
+use crate::config::Quirks;
 use crate::wire::Message;
 
 /// How long a text keeps the server while another client's text of the document waits for diagnostics.
@@ -70,6 +71,8 @@ impl Mux {
             return;
         };
         let Some(held) = document.held.as_ref().map(|text| text.hash()) else { return };
+        // A close can come before the first report, so clangd is not left to show that it names versions.
+        let names_versions = self.standing.names_versions || self.setup.preset.quirks == Some(Quirks::Clangd);
         let text = match version {
             Some(version) if version > document.version => held,
             Some(version) => match document.history.iter().find(|(sent, _)| *sent == version) {
@@ -78,7 +81,7 @@ impl Mux {
             },
             // A server that names versions sends a report without one only to clear a document that was closed.
             // gopls also leaves out version 0, which never follows a close.
-            None if self.standing.names_versions && document.version != 0 && is_empty(&message) => return,
+            None if names_versions && document.version != 0 && is_empty(&message) => return,
             None => held,
         };
         self.standing.names_versions |= version.is_some();

@@ -155,7 +155,9 @@ impl Scope {
     fn compiled_folders(&mut self, setting: &str, declared: &[PathBuf]) -> Vec<PathBuf> {
         let path = self.join(self.anchor(), Path::new(setting));
         let file = if path.is_file() { path } else { path.join("compile_commands.json") };
-        let folders = database_folders(&file).map_err(|problem| self.problems.push(problem)).unwrap_or_default();
+        let Ok(folders) = database_folders(&file).map_err(|problem| self.problems.push(problem)) else {
+            return Vec::new();
+        };
         let mut outermost: Vec<PathBuf> = Vec::new();
         // Sorted, so a folder comes straight before those inside it.
         for folder in folders.iter() {
@@ -169,6 +171,12 @@ impl Scope {
             if !is_covered && folder.is_dir() {
                 outermost.push(folder.clone());
             }
+        }
+        if outermost.is_empty() && !folders.iter().any(|folder| declared.iter().any(|it| folder.starts_with(it))) {
+            let (file, anchor) = (file.display(), self.anchor().display());
+            let message = format!("{file} gives no external directory: it lists no existing source outside {anchor}.");
+            let mend = "Generate it again if it is from another checkout, or list the folders in `directories`.";
+            self.problems.push(Problem::warning("NO_EXTERNAL_DIRECTORY", message, mend));
         }
         outermost
     }

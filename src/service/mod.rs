@@ -1,10 +1,12 @@
-//! The services that agents call: [`serve`] for the OpenCode plugin, and [`mcp`] for any other.
+//! The services that agents call: [`serve`] for the OpenCode plugin, and [`mcp`] and [`hook`] for others.
 //!
 //! Each call loads a [`Project`] afresh, so changed settings need no restart, and both services run the same `tools`.
 
 mod cap;
 mod definitions;
 mod edited;
+mod grep;
+mod hook;
 mod mcp;
 mod places;
 mod prepare;
@@ -17,6 +19,7 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
+pub use hook::hook;
 pub use mcp::mcp;
 pub use serve::serve;
 use tokio::io::{AsyncRead, ReadBuf, Stdin};

@@ -15,7 +15,8 @@ use tower_lsp::{Client, LanguageServer, LspService, Server};
 use super::cap::capped;
 use super::places::{Placed, place};
 use super::prepare::prepare;
-use super::{Input, Project, blocking, edited, tools, until_abandoned};
+use super::{Input, Project, blocking, edited, hook, tools, until_abandoned};
+use crate::check::EventKind;
 use crate::config::{Declaration, Problem};
 use crate::host::Link;
 use crate::query::{Asker, Question};
@@ -33,6 +34,8 @@ pub async fn serve() {
         .custom_method("sextant/run", Service::run)
         .custom_method("sextant/searched", Service::searched)
         .custom_method("sextant/edited", Service::edited)
+        .custom_method("sextant/began", Service::began)
+        .custom_method("sextant/ran", Service::ran)
         .finish();
     let (input, ended) = Input::new();
     until_abandoned(Server::new(input, tokio::io::stdout(), socket).concurrency_level(64).serve(service), ended).await;
@@ -78,6 +81,22 @@ struct Searched {
 #[derive(Deserialize)]
 struct Edited {
     files: Vec<String>,
+}
+
+#[derive(Deserialize)]
+struct Began {
+    conversation: String,
+}
+
+#[derive(Deserialize)]
+struct Ran {
+    conversation: String,
+    tool: String,
+    #[serde(default)]
+    args: Value,
+    /// All that the model is shown of the call.
+    #[serde(default)]
+    output: String,
 }
 
 enum Progress {}
@@ -201,6 +220,24 @@ impl Service {
             false => edited::errors(&self.link, &project, asker, &files).await,
         };
         reply(&project, json!({"output": output}), &problems)
+    }
+
+    async fn began(&self, Began { conversation }: Began) -> Result<Value> {
+        self.hook(&conversation, EventKind::Began { continues: false }).await
+    }
+
+    async fn ran(&self, Ran { conversation, tool, args, output }: Ran) -> Result<Value> {
+        self.hook(&conversation, hook::tool_ran(&tool, &args, &output)).await
+    }
+
+    async fn hook(&self, conversation: &str, kind: EventKind) -> Result<Value> {
+        let (began, project) = (tokio::time::Instant::now(), self.project().await?);
+        let asker = self.asker(&project, &project)?;
+        let output = match asker.servers == false {
+            true => String::new(),
+            false => hook::context(&self.link, &project, asker, (conversation, kind), began).await,
+        };
+        reply(&project, json!({"output": output}), &[])
     }
 
     fn host(&self) -> Result<&Host> {

@@ -9,9 +9,13 @@ use tokio::sync::watch;
 use super::{Project, blocking};
 use crate::check;
 use crate::host::Link;
-use crate::locate::{Format, Options, Outcome, locate};
+use crate::locate::{Format, Options, Outcome, excerpt, locate};
 use crate::query::{Answer, Asker, Question};
-use crate::text::{clip, read_source};
+use crate::text::{Lines, clip, read_source};
+
+const MAX_CONTEXT_LINES: u64 = 100;
+/// More than this would not fit in a result.
+const MAX_WIDENED_MATCHES: usize = 1000;
 
 /// Asks a question, and awaits `report` for its progress.
 pub async fn lsp<Sent: Future<Output = ()>>(
@@ -72,9 +76,22 @@ pub async fn symbol_finder(project: Arc<Project>, args: &Value) -> Result<String
     let path = project.scope.locate(required(args, "file")?);
     let [symbol, fragment] = ["symbol", "fragment"].map(|name| args[name].as_str().unwrap_or_default().to_owned());
     let mode = if flag(args, "bestEffort") == Some(true) { Options::best_effort() } else { Options::strict() };
+    let around = number(args, "contextLines")?.map(|lines| lines.min(MAX_CONTEXT_LINES) as usize);
     blocking(move |_| {
         let outcome = match read_source(&path) {
-            Ok(source) => locate(&source, &symbol, &fragment, mode.for_path(&path)),
+            Ok(source) => {
+                let mut outcome = locate(&source, &symbol, &fragment, mode.for_path(&path));
+                if let Some(around) = around {
+                    let lines = Lines::new(&source);
+                    for found in outcome.matches.iter_mut().take(MAX_WIDENED_MATCHES) {
+                        let line = lines.line_of(found.offset);
+                        let shown = line.saturating_sub(around)..lines.count().min(line + around + 1);
+                        let shown = shown.map(|line| excerpt(&source, lines.span(&source, line), found.offset));
+                        found.context = shown.collect::<Vec<_>>().join("\n");
+                    }
+                }
+                outcome
+            }
             Err(error) => Outcome::unreadable(&path, &error, mode),
         };
         Ok(outcome.render(Format::Llm))

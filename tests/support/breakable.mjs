@@ -54,8 +54,7 @@ export const breakable = {
     files: {
       "go.mod": "module bank\n\ngo 1.22\n",
       "shape/shape.go": "package shape\n\ntype Shape struct{ Size int }\n",
-      "maker/make.go":
-        'package maker\n\nimport "bank/shape"\n\nfunc Make(n int) (made shape.Shape) { return }\n',
+      "maker/make.go": 'package maker\n\nimport "bank/shape"\n\nfunc Make(n int) (made shape.Shape) { return }\n',
       "maker/spare.go": "package maker\n\nconst Spare = 1\n",
       "use/use.go": 'package use\n\nimport "bank/maker"\n\nvar made = maker.Make(1)\nvar Size = made.Size\n',
       "old/old.go": 'package old\n\nimport "bank/maker"\n\nvar Wrong string = 1\nvar Kept = maker.Spare\n',
@@ -142,7 +141,8 @@ export async function checked(box, ...args) {
   const options = typeof args.at(-1) === "object" ? args.pop() : {};
   const { json } = await box.sextant("check", "--json", "--timeout", "170", ...args, options);
   const places = json.errors.map((error) => `${path.relative(box.project, error.path)}:${error.line}`);
-  const notes = json.status === "complete" ? [] : json.notes.map(({ code, message, cause }) => `${code} ${message} ${cause}`);
+  const notes =
+    json.status === "complete" ? [] : json.notes.map(({ code, message, cause }) => `${code} ${message} ${cause}`);
   return [json.status, ...new Set(places), ...notes].join(" ");
 }
 
@@ -150,3 +150,12 @@ export async function checked(box, ...args) {
 export function patientHooks(box) {
   box.write({ [path.join(box.home, ".config/sextant/config.toml")]: "[hook]\nbudget = 170\n[query]\ntimeout = 170\n" });
 }
+
+/** The Python project, with a second symbol named `make`, and a use of the first under an alias. */
+export const twoMakes = {
+  files: {
+    ...breakable.pyright.files,
+    "shop.py": "class Shop:\n    def make(self):\n        pass\n\n\nShop().make()\n",
+    "alias.py": "from make import make as build\n\nbuild(2)\n",
+  },
+};

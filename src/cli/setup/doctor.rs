@@ -2,16 +2,17 @@
 
 use std::ffi::OsStr;
 use std::fmt::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 
+use super::agents::AGENTS;
 use super::edit::is_sextant;
 use super::{languages, plugin, shown, trial};
 use crate::config::{Problem, Settings};
 use crate::host;
 use crate::search::Scope;
-use crate::text::{clip, count};
+use crate::text::{clip, count, read_source};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// How long a program may take to print its version.
@@ -32,7 +33,8 @@ pub async fn doctor(settings: &Settings) -> Report {
     report.row("Sextant", format!("{VERSION}, in {}", settings.opened.display()));
     report.settings(settings);
     report.directories(&scope);
-    report.opencode(settings).await;
+    let has_agent = report.agents(settings).await;
+    report.opencode(settings, has_agent).await;
     report.plugin(settings).await;
     let has_asked = trial::servers(&mut report, settings, &scope, &languages::find(settings)).await;
     report.daemon(has_asked).await;
@@ -102,7 +104,38 @@ impl Report {
         }
     }
 
-    async fn opencode(&mut self, settings: &Settings) {
+    /// Returns whether any is set up.
+    async fn agents(&mut self, settings: &Settings) -> bool {
+        let mut has_any = false;
+        for agent in &AGENTS {
+            let mentions = |file: PathBuf| read_source(&file).is_ok_and(|text| text.contains("sextant"));
+            let is_set_up =
+                |it: &&Path| [agent.server_file, agent.hook_file].iter().any(|name| mentions(it.join(name)));
+            let top = settings.worktree.as_ref().unwrap_or(&settings.opened);
+            let mut folders = settings.opened.ancestors().take_while(|folder| folder.starts_with(top));
+            let Some(project) = folders.find(is_set_up) else { continue };
+            has_any = true;
+            let program = version(agent.program).await.map(|line| line.unwrap_or_else(|why| why));
+            self.row("Agents", format!("{}: {}", agent.name, program.as_deref().unwrap_or("not on PATH")));
+            let mend = format!("Run `sextant init --host {}` in {}.", agent.program, project.display());
+            match agent.plan(project, false).map(|all| all.into_iter().flat_map(|it| it.changes).collect::<Vec<_>>()) {
+                Ok(missing) if missing.is_empty() => {
+                    self.row("Agents", format!("  has the MCP server and the hooks; once, {}", agent.trust))
+                }
+                Ok(missing) => {
+                    let message = format!("The settings of {} lack {}.", agent.name, missing.join(", "));
+                    self.problem(Problem::error("HOST_INCOMPLETE", message, mend));
+                }
+                Err(why) => self.problem(Problem::error("SETTINGS_BROKEN", why, mend)),
+            }
+        }
+        if has_any {
+            self.binary("The agent", "sextant".into()).await;
+        }
+        has_any
+    }
+
+    async fn opencode(&mut self, settings: &Settings, has_other_agent: bool) {
         let (first, second) = tokio::join!(version("opencode"), version("opencode2"));
         let found: Vec<_> = [first, second].into_iter().flatten().collect();
         let works = found.iter().any(Result::is_ok);
@@ -115,7 +148,7 @@ impl Report {
             let message = "The plugin is set up, but no working `opencode` is on PATH.";
             self.problem(Problem::error("OPENCODE_MISSING", message, "npm install --global opencode-ai"));
         } else if settings.opencode_file.is_none()
-            && (plugin::is_installed(&settings.opened) || (works && !has_project_file))
+            && (plugin::is_installed(&settings.opened) || (works && !has_project_file && !has_other_agent))
         {
             // A file that cannot be parsed has been reported as that.
             if !self.has("SETTINGS_BROKEN") {
@@ -146,7 +179,8 @@ impl Report {
             let mend = format!("Run `sextant init` in {place}; it keeps your options.");
             self.problem(Problem::error(code, format!("The plugin {} {state}.", folder.display()), mend));
         }
-        self.binary().await;
+        let program = std::env::var_os("SEXTANT_BIN").filter(|name| !name.is_empty()).unwrap_or("sextant".into());
+        self.binary("The plugin", program).await;
         let servers = settings.opencode_lsp.as_object().into_iter().flatten();
         for (name, _) in servers.filter(|(_, server)| server["command"][0].as_str().is_some_and(|it| !is_sextant(it))) {
             self.row(
@@ -156,15 +190,14 @@ impl Report {
         }
     }
 
-    /// The plugin runs what `SEXTANT_BIN` or `PATH` gives it, which need not be this binary.
-    async fn binary(&mut self) {
-        let program = std::env::var_os("SEXTANT_BIN").filter(|name| !name.is_empty()).unwrap_or("sextant".into());
+    /// Whoever runs `program` gets what `PATH` gives, which need not be this binary.
+    async fn binary(&mut self, runner: &str, program: std::ffi::OsString) {
         let name = Path::new(&program).display();
         let message = match version(&program).await {
             Some(Ok(line)) if line.starts_with(&format!("sextant {VERSION} ")) => return,
-            Some(Ok(other)) => format!("The plugin would run another version: {other}."),
-            Some(Err(why)) => format!("The plugin cannot use {why}."),
-            None => format!("The plugin would not find `{name}`."),
+            Some(Ok(other)) => format!("{runner} would run another version: {other}."),
+            Some(Err(why)) => format!("{runner} cannot use {why}."),
+            None => format!("{runner} would not find `{name}`."),
         };
         let own = std::env::current_exe().unwrap_or_default();
         let folder = own.parent().unwrap_or(&own).display();

@@ -1,27 +1,96 @@
-//! `sextant init`: the plugin, and its place in `opencode.json`.
+//! `sextant init`: OpenCode's plugin and its place in `opencode.json`, and the settings of other agents.
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use super::edit::{Edit, add_sextant};
+use serde_json::Value;
+
+use super::agents::AGENTS;
+use super::edit::{Edit, add_sextant, ext_search, remove_sextant};
 use super::languages::{self, Language};
-use super::{plugin, shown};
-use crate::config::{Caller, Settings, declares_plugin, parse_jsonc};
+use super::{json, plugin, shown};
+use crate::config::{Caller, Settings, declares_plugin, parse_jsonc, settings_files};
 use crate::text::{count, uri::real_path};
 
-/// Sets up the opened directory, and returns the lines that say what changed.
-pub fn init(settings: &Settings, wants_symbol_finder: bool) -> Result<Vec<String>, String> {
+/// A settings file's new text.
+pub struct Rewrite {
+    pub file: PathBuf,
+    pub text: String,
+    /// One line for each. Without any, the file is left alone.
+    pub changes: Vec<String>,
+}
+
+/// Sets up the opened directory or undoes that, and returns the lines that say what changed.
+pub fn init(settings: &Settings, hosts: &[String], removes: bool, symbol_finder: bool) -> Result<Vec<String>, String> {
+    let (project, is_wanted) = (&settings.opened, |host: &str| hosts.iter().any(|wanted| wanted == host));
+    // First, so that a file that cannot be edited leaves the project as it was.
+    let agents = AGENTS.iter().filter(|agent| is_wanted(agent.program));
+    let plans = agents.map(|it| Ok((it, it.plan(project, removes)?))).collect::<Result<Vec<_>, String>>()?;
+    let mut lines = match (is_wanted("opencode"), removes) {
+        (true, false) => add_opencode(settings, symbol_finder)?,
+        (true, true) => remove_opencode(settings)?,
+        (false, _) => Vec::new(),
+    };
+    for (agent, rewrites) in plans {
+        let before = lines.len();
+        rewrites.iter().try_for_each(|rewrite| rewrite.apply(project, &mut lines))?;
+        if lines.len() == before {
+            lines.push(format!("Nothing to change: {} is {}set up.", agent.name, if removes { "not " } else { "" }));
+        }
+        lines.extend((!removes).then(|| format!("Left for you, once: {}.", agent.trust)));
+    }
+    if !removes && !is_wanted("opencode") {
+        let missing = languages::find(settings).into_iter().filter_map(|it| it.launch(settings).program.err());
+        lines.extend(missing.map(|remark| format!("Note: {remark}")));
+    }
+    Ok(lines)
+}
+
+impl Rewrite {
+    fn apply(&self, project: &Path, lines: &mut Vec<String>) -> Result<(), String> {
+        let Self { file, text, changes } = self;
+        if changes.is_empty() {
+            return Ok(());
+        }
+        let verb = if json::is_blank(text) && !file.is_symlink() {
+            delete(file, project).map_err(|error| format!("Cannot delete {}: {error}.", file.display()))?;
+            "Deleted"
+        } else {
+            let verb = if file.exists() { "Changed" } else { "Created" };
+            replace(file, text).map(|()| verb)?
+        };
+        lines.push(format!("{verb} {}", shown(file, project)));
+        lines.extend(changes.iter().map(|change| format!("  {change}")));
+        Ok(())
+    }
+}
+
+fn remove_opencode(settings: &Settings) -> Result<Vec<String>, String> {
+    let (project, file, mut lines) = (&settings.opened, settings_file(&settings.opened), Vec::new());
+    let edit = remove_sextant(&read_settings(&file)?, &Caller::new(settings).all_presets());
+    let Edit { text, changes } = edit.map_err(|why| refuse(format!("{}: {why}.", file.display())))?;
+    Rewrite { file, text, changes }.apply(project, &mut lines)?;
+    lines.extend(plugin::uninstall(project).then(|| format!("Deleted the plugin in {}", plugin::FOLDER)));
+    lines.extend(lines.is_empty().then(|| "Nothing to change: OpenCode is not set up.".to_owned()));
+    Ok(lines)
+}
+
+fn add_opencode(settings: &Settings, wants_symbol_finder: bool) -> Result<Vec<String>, String> {
     let project = &settings.opened;
     let languages = languages::find(settings);
-    // First, so that a file that cannot be edited leaves the project as it was.
     let file = settings_file(project);
-    let edit = edited(&file, &languages, settings)?;
+    let Edit { text, changes } = edited(&file, &languages, settings)?;
 
     let mut lines = Vec::new();
     let was_installed = plugin::is_installed(project);
     let had_symbol_finder = plugin::has_symbol_finder(project);
     let outdated = plugin::outdated(project, wants_symbol_finder || had_symbol_finder);
     for (path, content) in &outdated {
+        if *path == plugin::skill(project) && path.exists() {
+            let kept = path.with_added_extension("old");
+            std::fs::copy(path, &kept).map_err(|error| format!("Cannot write {}: {error}.", kept.display()))?;
+            lines.push(format!("Moved a file that is no skill to {}", shown(&kept, project)));
+        }
         replace(path, content)?;
     }
     if !outdated.is_empty() {
@@ -31,11 +100,7 @@ pub fn init(settings: &Settings, wants_symbol_finder: bool) -> Result<Vec<String
     if wants_symbol_finder && !had_symbol_finder {
         lines.push("  with the symbol-finder tool and the go-to-definition skill".to_owned());
     }
-    if !edit.changes.is_empty() {
-        lines.push(format!("{} {}", if file.exists() { "Changed" } else { "Created" }, shown(&file, project)));
-        lines.extend(edit.changes.iter().map(|change| format!("  {change}")));
-        replace(&file, &edit.text)?;
-    }
+    Rewrite { file: file.clone(), text, changes }.apply(project, &mut lines)?;
     lines.push(match lines.is_empty() {
         true => "Nothing to change: the plugin and its settings are up to date.".to_owned(),
         false => "Start OpenCode here, or restart it. `sextant doctor` checks the set-up.".to_owned(),
@@ -44,26 +109,38 @@ pub fn init(settings: &Settings, wants_symbol_finder: bool) -> Result<Vec<String
     Ok(lines)
 }
 
-/// The file that declares the plugin, or else the one whose keys win.
+/// The file that declares the plugin, or else has the settings that `init` changes, or else whose keys win.
 fn settings_file(project: &Path) -> PathBuf {
     let files = ["opencode.jsonc", "opencode.json"].map(|name| project.join(name));
-    let declaring = files.iter().find(|file| parse_jsonc(file).is_ok_and(|settings| declares_plugin(&settings)));
-    declaring.or(files.iter().find(|file| file.exists())).unwrap_or(&files[1]).clone()
+    let with = |holds: fn(&Value) -> bool| files.iter().find(|file| parse_jsonc(file).is_ok_and(|it| holds(&it)));
+    let found = with(declares_plugin).or_else(|| with(|settings| ext_search(settings).is_some()));
+    let found = found.or_else(|| with(|it| ["lsp", "permission", "plugin"].iter().any(|key| !it[key].is_null())));
+    found.or(files.iter().find(|file| file.exists())).unwrap_or(&files[1]).clone()
+}
+
+pub fn refuse(reason: String) -> String {
+    format!("{reason} Nothing was changed: correct the file and run `sextant init` again.")
+}
+
+/// Empty for a file that does not exist.
+pub fn read_settings(file: &Path) -> Result<String, String> {
+    if !file.exists() {
+        return Ok(String::new());
+    }
+    if !file.is_file() || file.extension().is_none_or(|extension| extension != "toml") {
+        parse_jsonc(file).map_err(|problem| refuse(problem.message))?;
+    }
+    std::fs::read_to_string(file).map_err(|error| match error.kind() {
+        io::ErrorKind::InvalidData => refuse(format!("{} is not saved as UTF-8.", file.display())),
+        _ => refuse(format!("Cannot read {}: {error}.", file.display())),
+    })
 }
 
 fn edited(file: &Path, languages: &[Language], settings: &Settings) -> Result<Edit, String> {
-    let refuse =
-        |reason: String| format!("{reason} Nothing was changed: correct the file and run `sextant init` again.");
-    let mut text = String::new();
-    if file.exists() {
-        parse_jsonc(file).map_err(|problem| refuse(problem.message))?;
-        text = std::fs::read_to_string(file).map_err(|error| match error.kind() {
-            io::ErrorKind::InvalidData => refuse(format!("{} is not saved as UTF-8.", file.display())),
-            _ => refuse(format!("Cannot read {}: {error}.", file.display())),
-        })?;
-    }
     let needed: Vec<_> = languages.iter().map(|language| &language.preset).collect();
-    add_sextant(&text, &needed, &Caller::new(settings).all_presets())
+    let others = settings_files(&settings.opened, &settings.home).into_iter().filter(|other| other != file);
+    let others: Vec<_> = others.filter_map(|other| parse_jsonc(&other).ok()).collect();
+    add_sextant(&read_settings(file)?, (&needed, &Caller::new(settings).all_presets()), &others)
         .map_err(|reason| refuse(format!("{}: {reason}.", file.display())))
 }
 
@@ -76,11 +153,29 @@ fn remarks(settings: &Settings, file: &Path, languages: &[Language]) -> Vec<Stri
     } else if parse_jsonc(file).is_ok_and(|settings| settings["lsp"] == false) {
         remarks.push("`lsp` is false and stays so: OpenCode shows no errors after an edit.".to_owned());
     }
+    if plugin::has_edited_skill(&settings.opened) {
+        let skill = shown(&plugin::skill(&settings.opened), &settings.opened);
+        remarks.push(format!("{skill} was edited, and is kept. To get this version's, delete it and run this again."));
+    }
+    for other in settings_files(&settings.opened, &settings.home) {
+        if parse_jsonc(&other).is_ok_and(|settings| ext_search(&settings).is_some()) {
+            let other = other.display();
+            remarks
+                .push(format!("{other} still loads ext-search. Give its options to Sextant's entry, and remove it."));
+        }
+    }
     let outer = settings.opened.parent().and_then(|parent| Settings::load(parent, None).opencode_file);
     if let Some(outer) = outer.filter(|outer| outer != file) {
         remarks.push(format!("{} declares the plugin too. Keep only one of the two entries.", outer.display()));
     }
     remarks
+}
+
+/// Deletes a file, and the folders in the project that this leaves empty.
+pub fn delete(file: &Path, project: &Path) -> io::Result<()> {
+    std::fs::remove_file(file)?;
+    _ = file.ancestors().skip(1).take_while(|folder| *folder != project).try_for_each(std::fs::remove_dir);
+    Ok(())
 }
 
 /// Writes beside the file and renames, so that an interruption leaves the old file or the new one, whole.

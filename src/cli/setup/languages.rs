@@ -16,9 +16,7 @@ pub struct Language {
     pub sample: PathBuf,
 }
 
-/// In the order of the presets.
-pub fn find(settings: &Settings) -> Vec<Language> {
-    let presets = Caller::new(settings).chosen_presets();
+pub fn files(settings: &Settings) -> impl Iterator<Item = PathBuf> {
     let walk = ignore::WalkBuilder::new(&settings.opened)
         .require_git(false)
         // A project may lie in a folder that an outer repository ignores.
@@ -26,9 +24,15 @@ pub fn find(settings: &Settings) -> Vec<Language> {
         .filter_entry(|entry| entry.depth() == 0 || !FOREIGN.iter().any(|name| entry.file_name() == *name))
         .build();
     let files = walk.take(MAX_ENTRIES).flatten().filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
+    files.map(ignore::DirEntry::into_path)
+}
+
+/// In the order of the presets.
+pub fn find(settings: &Settings) -> Vec<Language> {
+    let presets = Caller::new(settings).chosen_presets();
     // Choosing between two presets may read the disk, so that is done only for the best file of each extension.
     let mut best = BTreeMap::new();
-    for file in files.map(ignore::DirEntry::into_path) {
+    for file in files(settings) {
         let Some(preset) = presets.iter().find(|preset| preset.covers(&file)) else { continue };
         let candidate = (oddness(preset, &file, &settings.opened), file);
         let known = best.entry(candidate.1.extension().map(ToOwned::to_owned)).or_insert_with(|| candidate.clone());

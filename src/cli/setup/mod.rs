@@ -1,10 +1,12 @@
 //! Setting a project up (`init`), and saying what is wrong with its set-up (`doctor`).
 //!
-//! Both look at the same three things: the `plugin`'s files, the project's `languages`, and `opencode.json`.
+//! Both look at the `plugin`'s files, the project's `languages`, `opencode.json`, and the settings of other `agents`.
 
+mod agents;
 mod doctor;
 mod edit;
 mod init;
+mod json;
 mod languages;
 mod plugin;
 mod trial;

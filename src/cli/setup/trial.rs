@@ -31,6 +31,7 @@ pub async fn servers(report: &mut Report, settings: &Settings, scope: &Scope, la
     let answers = answers.await;
     link.close().await;
     languages.iter().for_each(|language| check_database(report, settings, language));
+    check_project_files(report, settings);
     for (language, answer) in languages.iter().zip(answers) {
         describe(report, settings, language, &answer);
         check_opencode_command(report, settings, language);
@@ -54,7 +55,7 @@ fn describe(report: &mut Report, settings: &Settings, language: &Language, answe
     let [program, sample] = [&program, &language.sample].map(|path| shown(path, &settings.opened));
     report.row("Servers", format!("{name} ({program}): documentSymbol {sample}: {outcome}"));
     for note in answer.notes.iter().filter(|_| answer.status != Status::Complete) {
-        if note.code.ends_with("_DATABASE") && report.has(&note.code) {
+        if (note.code.ends_with("_DATABASE") || note.message.contains("config.json")) && report.has(&note.code) {
             continue;
         }
         // A note may send its reader here.
@@ -117,6 +118,15 @@ fn check_database(report: &mut Report, settings: &Settings, language: &Language)
             report.row("Database", format!("{name} cannot be used"));
             report.problem(problem);
         }
+    }
+}
+
+/// TypeScript's servers go on without settings that they cannot parse, in whichever package.
+fn check_project_files(report: &mut Report, settings: &Settings) {
+    let files =
+        super::languages::files(settings).filter(|it| it.ends_with("tsconfig.json") || it.ends_with("jsconfig.json"));
+    for problem in files.filter_map(|file| crate::config::parse_jsonc(&file).err()).take(10) {
+        report.problem(Problem::error("PROJECT_NOT_LOADED", problem.message, "Correct the file."));
     }
 }
 

@@ -1,0 +1,121 @@
+// `sextant hook`, given events as the agents send them.
+
+import assert from "node:assert/strict";
+import { once } from "node:events";
+import fs from "node:fs";
+import path from "node:path";
+import test from "node:test";
+import { breakable, commit, committed, edit, patientHooks, twoMakes } from "./support/breakable.mjs";
+import { binary, sandbox, until } from "./support/sandbox.mjs";
+
+const python = breakable.pyright;
+
+/** What the agent is told of an event. */
+async function send(box, event) {
+  const input = JSON.stringify({ session_id: "one", cwd: box.project, ...event });
+  const run = await box.sextant("hook", { input });
+  assert.equal(run.code, 0);
+  if (!run.stdout) return "";
+  assert.equal(run.json.hookSpecificOutput.hookEventName, event.hook_event_name);
+  return run.json.hookSpecificOutput.additionalContext;
+}
+
+const begin = (box, more) => send(box, { hook_event_name: "SessionStart", ...more });
+const shell = (box, command = "true", stdout = "", more = {}) =>
+  send(box, {
+    hook_event_name: "PostToolUse",
+    tool_name: "Bash",
+    tool_input: { command },
+    tool_response: { stdout },
+    ...more,
+  });
+
+for (const git of [true, false]) {
+  test(`${git ? "in" : "outside"} git, it tells each new error once, and none from before`, async (t) => {
+    const box = sandbox(t, { project: "мой project" });
+    box.write(python.files);
+    if (git) await commit(box);
+    patientHooks(box);
+    edit(box, python.edits.signature[0]);
+    assert.equal(await begin(box), "");
+    await until(
+      "a warm server",
+      async () => (await box.sextant("status", "--json")).json.servers[0]?.state === "running",
+    );
+    assert.equal(await shell(box), "");
+
+    const undo = edit(box, python.edits.type[0]);
+    edit(box, ["make.py", "spare = 1", "spare = make(1, 2).size"]);
+    if (git) await commit(box);
+    assert.match(
+      await shell(box, "true", "cut \ud83d"),
+      /^Sextant: 1 new error.*\n {2}make\.py:8:20 [^\n]*size[^\n]*$/,
+    );
+    edit(box, ["make.py", "from", "\nfrom"]);
+    assert.equal(await shell(box), "", "it only moved");
+    undo();
+    assert.equal(await shell(box), "");
+    edit(box, python.edits.type[0]);
+    assert.equal(await begin(box, { source: "compact" }), "");
+    assert.match(await shell(box), /make\.py:9/, "it was made again");
+
+    box.write({ "many.py": Array.from({ length: 30 }, (_, at) => `lost${at}\n`).join("") });
+    assert.match(await shell(box), /^Sextant: 30 new errors.*(\n {2}many\.py.*){10}\n {2}and 20 more[^\n]*$/);
+    box.write({ "seen.py": "gone\n" });
+    assert.equal(await shell(box, "pyright", 'seen.py:1:1 - error: "gone" is not defined'), "");
+    box.write({ "Main.java": "class Main {}" });
+    assert.match(await shell(box), /could not check.*Main\.java/);
+
+    const late = await shell(box, "true", "", { session_id: "never began" });
+    assert.match(late, git ? /new errors since git's HEAD/ : /edits up to now are not checked/);
+  });
+}
+
+test("what is not ready within the budget is announced, and told at a later event", async (t) => {
+  const box = sandbox(t);
+  await committed(box, python);
+  const settings = path.join(box.home, ".config/sextant/config.toml");
+  const gate = 'until [ -e "$HOME/open" ]; do sleep 0.05; done; exec pyright-langserver --stdio';
+  const slow = `[query]\ntimeout = 170\n[servers.pyright]\ncommand = ${JSON.stringify(["sh", "-c", gate])}\n`;
+  box.write({ [settings]: `${slow}[hook]\nbudget = 170\n` });
+  await begin(box);
+  edit(box, python.edits.type[0]);
+  box.write({ [settings]: `${slow}[hook]\nbudget = 0.3\n` });
+  assert.match(await shell(box), /has not finished checking|did not answer in time/);
+  box.write({ [settings]: `${slow}[hook]\nbudget = 170\n`, [path.join(box.home, "open")]: "" });
+  assert.match(await shell(box), /use\.py:3/);
+});
+
+test("a grep's hits are told apart only when they are several symbols, and a server is warm", async (t) => {
+  const box = sandbox(t);
+  await committed(box, twoMakes);
+  patientHooks(box);
+  const grep = async (...words) => shell(box, `grep ${words.join(" ")}`, (await box.run("grep", words)).stdout);
+  assert.equal(await grep("-rn", "make", "alias.py", "shop.py"), "");
+  assert.deepEqual((await box.sextant("status", "--json")).json.servers, []);
+  await box.sextant("query", "hover", "-s", "Shop");
+  assert.match(await grep("-rn", "make", "make.py", "shop.py"), /2 symbols:\n.*make\.py:4.*alias\.py:3\n.*shop\.py:6$/);
+  assert.equal(await grep("-n", "make", "shop.py"), "");
+  assert.equal(await grep("-rn", "size", "shape.py", "use.py"), "");
+});
+
+test("it exits with 0 whatever it is given, and says so when it cannot check", async (t) => {
+  const box = sandbox(t);
+  for (const input of [
+    "",
+    "}",
+    "[]",
+    "\0",
+    '{"hook_event_name": 1}',
+    '{"hook_event_name": "Stop"}',
+    "[".repeat(9999),
+  ]) {
+    const { code, stdout } = await box.sextant("hook", { input });
+    assert.deepEqual([code, stdout], [0, ""], input);
+  }
+  const open = box.spawn(binary, ["hook"]);
+  open.stdin.write('{"hook_event_name": "Stop"}');
+  assert.deepEqual(await once(open, "exit"), [0, null]);
+  fs.writeFileSync(box.runtime, "");
+  assert.match(await shell(box), /^Sextant is not checking for errors: /);
+});
