@@ -96,6 +96,22 @@ test("it follows a change in an external repository, in every language at once",
   assert.equal(await checked(box), "complete main.cpp:2 use.py:3");
 });
 
+test("a copy of the baseline imports its own files, not those of an editable install", async (t) => {
+  const box = sandbox(t);
+  assert.equal((await box.run("python3", ["-m", "venv", "--without-pip", ".venv"])).code, 0);
+  const [version] = fs.readdirSync(box.path(".venv/lib"));
+  const files = {
+    ".gitignore": ".venv\n",
+    [`.venv/lib/${version}/site-packages/own.pth`]: `${box.path("lib")}\n`,
+    "lib/money.py": "cents = 1\n",
+    "app/main.py": "from money import cents\n",
+    "pyproject.toml": "",
+  };
+  await committed(box, { files });
+  edit(box, ["lib/money.py"]);
+  assert.equal(await checked(box), "complete app/main.py:1");
+});
+
 test("a compiler that older errors stop is no proof", async (t) => {
   const box = sandbox(t);
   const rust = breakable["rust-analyzer"];

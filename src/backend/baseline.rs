@@ -10,6 +10,7 @@ use serde_json::json;
 use super::{Backend, Diagnostic, Doubt, Pin, Reply, Report, Server, ServerSession, Severity, Source, Workspace, lock};
 use crate::config::{Launch, Quirks};
 use crate::mux::{Command, View};
+use crate::text::{read_source, uri::real_path};
 
 /// How often a file is asked about again because another request took the server's texts away meanwhile.
 const MAX_TRIES: usize = 4;
@@ -53,6 +54,23 @@ impl ServerSession<'_> {
         }
         (launch.preset, launch.is_clients) = (preset.into(), false);
         launch
+    }
+
+    /// The project's own folders on Python's path, as an editable install or `PYTHONPATH` puts them there.
+    pub fn python_path(&self) -> Vec<PathBuf> {
+        let launch = &self.server.launch;
+        if launch.preset.quirks != Some(Quirks::Pyright) {
+            return Vec::new();
+        }
+        let inputs = self.quirks.inputs(launch, &Source::new(launch.root.clone(), None));
+        let installed = inputs.iter().flat_map(std::fs::read_dir).flatten().flatten().map(|entry| entry.path());
+        let listed = installed.filter(|file| file.extension().is_some_and(|it| it == "pth")).flat_map(|file| {
+            let text = read_source(&file).unwrap_or_default();
+            text.lines().filter(|it| !it.is_empty()).map(|it| file.with_file_name("").join(it)).collect::<Vec<_>>()
+        });
+        let named = launch.env.get("PYTHONPATH").into_iter().flat_map(std::env::split_paths);
+        let folders = named.chain(listed).map(|folder| real_path(&launch.directory.join(folder)));
+        folders.filter(|folder| folder.is_dir() && !self.workspace.is_dependency(folder)).collect()
     }
 
     /// Makes a second process ready. One that parses each file alone has nothing to load.

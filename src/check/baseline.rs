@@ -107,7 +107,8 @@ impl<'a> Baseline<'a> {
             Some(build) => build.errors,
             None => {
                 let roots = workspace.root_paths().iter().map(|root| copy.path_of(root)).collect();
-                self.ask(&self.server_for(copy.launch(self.session.twin())), roots, &[], &copied).await?
+                let launch = copy.launch(self.session.twin(), &self.session.python_path());
+                self.ask(&self.server_for(launch), roots, &[], &copied).await?
             }
         };
         let restore = |error: Diagnostic| {

@@ -12,6 +12,7 @@ use std::sync::{Arc, Mutex};
 
 use tokio::sync::OwnedMutexGuard;
 
+use super::reach::settings_names;
 use crate::backend::{Source, Workspace};
 use crate::config::Launch;
 use crate::os::files::{Stamp, create_private_folder, is_recent, link};
@@ -27,7 +28,9 @@ const LEFT_OUT: [&str; 3] = [".git", ".cache", "target"];
 
 /// One for each root of a server, with its folder.
 #[derive(Default)]
-pub struct Copies(Mutex<HashMap<(String, PathBuf), (PathBuf, Arc<tokio::sync::Mutex<Written>>)>>);
+pub struct Copies(Mutex<HashMap<(String, PathBuf), Place>>);
+
+type Place = (PathBuf, Arc<tokio::sync::Mutex<Written>>);
 
 /// What each real path's place in the copy holds.
 type Written = BTreeMap<PathBuf, Entry>;
@@ -65,7 +68,7 @@ impl Copies {
         copying.await.map_err(|fault| failed(&fault))?.map_err(|error| failed(&error))
     }
 
-    fn place_for(&self, launch: &Launch) -> io::Result<(PathBuf, Arc<tokio::sync::Mutex<Written>>)> {
+    fn place_for(&self, launch: &Launch) -> io::Result<Place> {
         let (copies, key) = (&mut *lock(&self.0), (launch.preset.name.clone(), launch.root.clone()));
         if let Some(known) = copies.get(&key).filter(|(base, _)| base.is_dir()) {
             return Ok(known.clone());
@@ -92,8 +95,13 @@ impl Copy {
         message.replace(&*self.base.to_string_lossy(), "")
     }
 
-    /// The same server, for the copy.
-    pub fn launch(&self, mut launch: Launch) -> Launch {
+    /// The same server, for the copy. `python_path` are the project's folders that Python imports from.
+    pub fn launch(&self, mut launch: Launch, python_path: &[PathBuf]) -> Launch {
+        let others = launch.env.get("PYTHONPATH").into_iter().flat_map(std::env::split_paths);
+        let folders = std::env::join_paths(python_path.iter().map(|folder| self.path_of(folder)).chain(others));
+        if let Some(folders) = folders.ok().filter(|_| !python_path.is_empty()) {
+            launch.env.insert("PYTHONPATH".to_owned(), folders.to_string_lossy().into_owned());
+        }
         let database = launch.database.take().map(|file| self.path_of(&file));
         if let Some((kind, folder)) = launch.preset.database.as_ref().zip(database.as_deref().and_then(Path::parent)) {
             let mut options = serde_json::json!({&kind.option: folder.to_string_lossy()});
@@ -120,7 +128,7 @@ impl Copy {
         }
         let found = || launch.preset.database.as_ref()?.find(&launch.root);
         let database = launch.database.clone().or_else(found);
-        files.extend(database.clone());
+        files.extend(database);
         let inner: HashSet<&Path> = files.iter().flat_map(|file| file.ancestors().skip(1)).collect();
         let mut wanted = Written::new();
         for folder in &inner {
@@ -139,16 +147,23 @@ impl Copy {
         }
         for (path, source) in old {
             // A deleted file's folder may now hold only ignored files, and nothing may be written through a link.
-            wanted.retain(|other, entry| !(matches!(entry, Entry::Link(_)) && path.starts_with(other)));
+            for folder in path.ancestors().skip(1).filter(|_| source.exists) {
+                wanted.remove(folder);
+            }
             wanted.remove(path);
             wanted.extend(source.exists.then(|| (path.clone(), Entry::Text(source.text.shared()))));
         }
-        if let Some(file) = database {
-            let text = old.get(&file).map_or_else(|| read_source(&file), |source| Ok(source.text.to_string()))?;
-            let outermost = roots.iter().filter(|root| !roots.iter().any(|it| it != *root && root.starts_with(it)));
-            let text = outermost
-                .fold(text, |text, root| text.replace(&*root.to_string_lossy(), &self.path_of(root).to_string_lossy()));
-            wanted.insert(file, Entry::Text(text.into()));
+        // An absolute path in the settings would lead the server back to the present files.
+        let names = settings_names(&launch.preset);
+        let outermost = || roots.iter().filter(|root| !roots.iter().any(|it| it != *root && root.starts_with(it)));
+        for (file, entry) in wanted.iter_mut().filter(|(it, _)| names.is_match(it.file_name().unwrap_or_default())) {
+            let Ok(text) = old.get(file).map_or_else(|| read_source(file), |it| Ok(it.text.to_string())) else {
+                continue;
+            };
+            let moved = |text: String, root: &PathBuf| {
+                text.replace(&*root.to_string_lossy(), &self.path_of(root).to_string_lossy())
+            };
+            *entry = Entry::Text(outermost().fold(text, moved).into());
         }
         Ok(wanted)
     }

@@ -35,31 +35,32 @@ pub struct Language<'a> {
 impl Language<'_> {
     /// `changed` are the files as they were.
     pub fn reach(&self, changed: &[Arc<Source>]) -> Reach {
-        let sets_up = changed.iter().any(|old| self.is_settings(&old.path, 0));
-        let changed: Vec<_> = changed.iter().filter(|old| self.may_be_read(&old.path)).cloned().collect();
-        if changed.is_empty() && !sets_up {
+        let all: Vec<_> = self.workspace.files().filter(|path| self.preset.is_source(path)).collect();
+        let own: HashSet<&Path> = changed.iter().map(|old| &*old.path).collect();
+        let is_all_changed = all.iter().all(|path| own.contains(&**path));
+        let sets_up = is_all_changed || changed.iter().any(|old| self.is_settings(&old.path, 0));
+        let changed: Vec<_> = changed.iter().filter(|old| sets_up || self.may_be_read(&old.path)).cloned().collect();
+        if changed.is_empty() {
             return Reach::default();
         }
         let grammar = self.grammar();
         let has = |habit| grammar.is_some_and(|grammar| grammar.has(habit));
-        let all = || self.workspace.files().filter(|path| self.preset.is_source(path));
-        let is_all_new = || all().all(|path| changed.binary_search_by(|old| old.path.cmp(&path)).is_ok());
         let dependants = match () {
-            () if sets_up || is_all_new() => None,
+            () if sets_up => None,
             () if has(Habit::Preprocessor) => self.includers(&changed),
-            () if has(Habit::ModulesAreValues) => self.importers(&changed, all().collect()),
-            () if self.preset.languages.contains_key("go") => Some(self.packages_above(&changed, all().collect())),
+            () if has(Habit::ModulesAreValues) => self.importers(&changed, &all),
+            () if self.preset.languages.contains_key("go") => Some(self.packages_above(&changed, &all)),
             () => None,
         };
-        let mut files: Vec<PathBuf> = dependants.map_or_else(|| all().collect(), |it| it.into_iter().collect());
+        let mut files: Vec<PathBuf> = dependants.map_or(all, |it| it.into_iter().collect());
         files.retain(|path| self.preset.is_source(path) && self.workspace.has(path));
-        let own: HashSet<&Path> = changed.iter().map(|old| &*old.path).collect();
         let spelling = if files.len() > own.len() { self.spelling_changed_names(&changed) } else { BTreeSet::new() };
         files.sort_by_key(|path| (!own.contains(&**path), !spelling.contains(path)));
         let is_embedded = |path: &PathBuf| !self.preset.covers(path) && grammar.is_some_and(|it| it.may_be_in(path));
         let mut embedded: Vec<_> = self.workspace.files().filter(is_embedded).collect();
         if !embedded.is_empty() {
-            let names: HashSet<_> = own.iter().copied().chain(files.iter().map(|it| &**it)).map(module_name).collect();
+            let read = own.iter().copied().filter(|path| self.preset.covers(path));
+            let names: HashSet<_> = read.chain(files.iter().map(|it| &**it)).map(module_name).collect();
             let uses_one = |path: &PathBuf| {
                 let text = read_source(path).unwrap_or_default();
                 names.iter().any(|name| text.contains(name))
@@ -78,7 +79,7 @@ impl Language<'_> {
         let is_used = |grammar: &Grammar| match () {
             () if grammar.may_be_in(path) => true,
             () if grammar.has(Habit::Preprocessor) => {
-                Grammar::of(path).is_none() && self.has_sources() && self.workspace.is_included(path, self.stop)
+                Grammar::of(path).is_none() && self.workspace.is_included(path, self.stop)
             }
             () => {
                 grammar.has(Habit::Structural) && path.extension().is_some_and(|it| it == "json") && {
@@ -90,15 +91,9 @@ impl Language<'_> {
         self.preset.covers(path) || self.grammar().is_some_and(is_used)
     }
 
-    fn has_sources(&self) -> bool {
-        self.workspace.files().any(|path| self.preset.covers(&path))
-    }
-
     /// Whether a file sets how the server reads the others, or is named by one that does.
     pub fn is_settings(&self, path: &Path, depth: usize) -> bool {
-        let (preset, name) = (self.preset, file_name(path));
-        let names = preset.project_files.iter().chain(&preset.inputs).chain(preset.database.iter().map(|it| &it.file));
-        if GlobSet::new(names.filter_map(|name| Glob::new(name).ok())).is_ok_and(|names| names.is_match(&name)) {
+        if settings_names(self.preset).is_match(file_name(path)) {
             return true;
         }
         let may_extend = |path: &Path| path.extension().is_some_and(|it| it == "json" || it == "toml");
@@ -151,7 +146,7 @@ impl Language<'_> {
     }
 
     /// `None` where a reached file declares names for all files.
-    fn importers(&self, changed: &[Arc<Source>], all: Vec<PathBuf>) -> Option<BTreeSet<PathBuf>> {
+    fn importers(&self, changed: &[Arc<Source>], all: &[PathBuf]) -> Option<BTreeSet<PathBuf>> {
         let own: HashSet<&Path> = changed.iter().map(|old| &*old.path).collect();
         let is_ambient =
             |it: &Source| self.preset.covers(&it.path) && !it.text.trim().is_empty() && it.syntax.is_ambient();
@@ -166,7 +161,7 @@ impl Language<'_> {
     }
 
     /// In Go a folder is a package, and an import spells its module's name and its way from there.
-    fn packages_above(&self, changed: &[Arc<Source>], all: Vec<PathBuf>) -> BTreeSet<PathBuf> {
+    fn packages_above(&self, changed: &[Arc<Source>], all: &[PathBuf]) -> BTreeSet<PathBuf> {
         let mut folders: BTreeSet<PathBuf> = changed.iter().filter_map(|it| Some(it.path.parent()?.into())).collect();
         let mut waiting: Vec<_> = folders.iter().cloned().collect();
         while let Some(folder) = waiting.pop().filter(|_| !self.stop.load(Ordering::Relaxed)) {
@@ -176,7 +171,7 @@ impl Language<'_> {
                 waiting.extend(package.filter(|it| folders.insert(it.into())).map(Path::to_owned));
             }
         }
-        all.into_iter().filter(|path| path.parent().is_some_and(|folder| folders.contains(folder))).collect()
+        all.iter().filter(|path| path.parent().is_some_and(|folder| folders.contains(folder))).cloned().collect()
     }
 
     /// The files that spell a declaration whose text has changed. They only come first.
@@ -202,6 +197,12 @@ impl Language<'_> {
             false => old.syntax.modules().into_iter().flatten().any(|it| it.split(['/', '.']).any(|part| part == name)),
         })
     }
+}
+
+/// The names of the files from which a server takes its settings.
+pub fn settings_names(preset: &Preset) -> GlobSet {
+    let names = preset.project_files.iter().chain(&preset.inputs).chain(preset.database.iter().map(|it| &it.file));
+    GlobSet::new(names.filter_map(|name| Glob::new(name).ok())).unwrap_or_default()
 }
 
 /// Whether a text has the name as a whole file's, in quotes or angle brackets.

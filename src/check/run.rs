@@ -158,8 +158,13 @@ impl Run<'_> {
         let mut unchecked: BTreeMap<String, Vec<PathBuf>> = BTreeMap::new();
         session.enter(&session.workspace().source(&files[0])).await?;
         if let Some(build) = session.compile(None).await? {
-            let mut errors = build.errors.clone();
-            errors.retain(|error| files.iter().any(|file| file == error.position.path()));
+            // One in a generated file has no other way to be told.
+            let is_asked = |path: &Path| !self.workspace.has(path) || files.iter().any(|file| file == path);
+            let (errors, others): (Vec<_>, Vec<_>) =
+                build.errors.iter().cloned().partition(|error| is_asked(error.position.path()));
+            if !others.is_empty() {
+                unchecked.insert("errors in other files stop the compiler".to_owned(), files.to_vec());
+            }
             let known = stage.settle(files, errors, doubts).await;
             let changed = files.iter().filter(|file| self.changes.old.contains_key(*file));
             for (path, why) in build.gaps(changed, known) {
