@@ -19,9 +19,15 @@ pub struct Arguments {
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum Command {
-    /// Set up OpenCode in the current folder: the plugin, its permissions and the shared servers
-    #[command(after_help = "Example:\n  sextant init --symbol-finder")]
+    /// Set up an agent in the current folder: OpenCode's plugin, or another agent's MCP server and hooks
+    #[command(after_help = "Examples:\n  sextant init --symbol-finder\n  sextant init --host claude --host codex")]
     Init {
+        /// The agent; may be repeated
+        #[arg(long = "host", value_name = "HOST", default_value = "opencode", value_parser = ["opencode", "claude", "codex", "gemini"])]
+        hosts: Vec<String>,
+        /// Undo the set-up
+        #[arg(long, conflicts_with = "symbol_finder")]
+        remove: bool,
         /// Also install the symbol-finder tool and the go-to-definition skill
         #[arg(long)]
         symbol_finder: bool,
@@ -33,6 +39,12 @@ pub enum Command {
     #[command(after_help = "Examples:\n  sextant query findReferences -s ledger::settle\n  \
         sextant query goToDefinition -f src/job.cpp -s settle -F 'r += settle(0)'\n  sextant query diagnostics -f src/job.cpp")]
     Query(Query),
+    /// List the errors that are new since a commit, also in files that were not edited
+    #[command(after_help = "Examples:\n  sextant check\n  sextant check src --since main")]
+    Check(Check),
+    /// Tell an agent what its last tool broke; the agent runs this itself, with an event on stdin
+    #[command(after_help = "Example:\n  sextant init --host claude")]
+    Hook,
     /// Turn a symbol and a fragment of code into a line and a column
     #[command(after_help = "Example:\n  sextant locate -f src/job.cpp -s settle -F 'r += settle(0)'")]
     Locate(Locate),
@@ -64,7 +76,7 @@ pub enum Command {
     /// Print numbered lines of a file in the external directories
     #[command(after_help = "Example:\n  sextant read ../shared/types.ts --offset 40 --limit 20")]
     Read(Read),
-    /// Serve the lsp tool and the external directories to an MCP agent, on stdio
+    /// Serve the lsp and check tools and the external directories to an MCP agent, on stdio
     #[command(after_help = "Example:\n  claude mcp add sextant -- sextant mcp")]
     Mcp {
         /// The project [default: the current folder]
@@ -121,6 +133,25 @@ pub struct Query {
     /// How many results to skip
     #[arg(long, value_name = "N")]
     pub offset: Option<usize>,
+    /// Return what there is after this long [default: 60]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub timeout: Option<Duration>,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub struct Check {
+    /// Check only these files and folders
+    #[arg(value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// The commit to compare with [default: HEAD]
+    #[arg(long, value_name = "REV")]
+    pub since: Option<String>,
+    /// Check every file, and list older errors too
+    #[arg(long)]
+    pub all: bool,
     /// Return what there is after this long [default: 60]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub timeout: Option<Duration>,

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::capabilities::declares;
 use super::requests::Origin;
 use super::{ClientId, Effect, Key, Mux, Text, Timer, View};
+use crate::config::Quirks;
 use crate::wire::Message;
 
 /// How long a text keeps the server while another client's text of the document waits for diagnostics.
@@ -23,6 +24,13 @@ pub(super) struct Published {
     versioned: bool,
 }
 
+#[derive(Default)]
+pub(super) struct Veil {
+    depth: usize,
+    /// The documents whose reports were dropped.
+    dropped: std::collections::BTreeSet<Key>,
+}
+
 impl Published {
     fn describes(&self, text: &Text) -> bool {
         self.certain && self.text == Some(text.hash())
@@ -30,8 +38,26 @@ impl Published {
 }
 
 impl Mux {
+    /// A dropped report may have been a true one, so the server is made to report again to whoever has the file open.
+    pub(super) fn veil(&mut self, is_on: bool) {
+        self.veil.depth = if is_on { self.veil.depth + 1 } else { self.veil.depth.saturating_sub(1) };
+        if self.veil.depth > 0 {
+            return;
+        }
+        for key in std::mem::take(&mut self.veil.dropped) {
+            if self.documents.open.get(&key).is_some_and(|document| !document.holders.is_empty()) {
+                self.recheck(&key, false);
+            }
+        }
+    }
+
     pub(super) fn publish(&mut self, message: Message) {
         let Some(uri) = message.get::<String>(&["params", "uri"]) else { return };
+        if self.veil.depth > 0 {
+            let key = self.key(&uri);
+            self.veil.dropped.insert(key);
+            return;
+        }
         if let Some(readers) = self.readers_of_cell(&uri) {
             let report = |client| Effect::Diagnostics(client, uri.as_str().into(), message.clone().into());
             return self.effects.extend(readers.into_iter().map(report));
@@ -45,6 +71,8 @@ impl Mux {
             return;
         };
         let Some(held) = document.held.as_ref().map(|text| text.hash()) else { return };
+        // A close can come before the first report, so clangd is not left to show that it names versions.
+        let names_versions = self.standing.names_versions || self.setup.preset.quirks == Some(Quirks::Clangd);
         let text = match version {
             Some(version) if version > document.version => held,
             Some(version) => match document.history.iter().find(|(sent, _)| *sent == version) {
@@ -53,7 +81,7 @@ impl Mux {
             },
             // A server that names versions sends a report without one only to clear a document that was closed.
             // gopls also leaves out version 0, which never follows a close.
-            None if self.standing.names_versions && document.version != 0 && is_empty(&message) => return,
+            None if names_versions && document.version != 0 && is_empty(&message) => return,
             None => held,
         };
         self.standing.names_versions |= version.is_some();

@@ -15,7 +15,8 @@ use tower_lsp::{Client, LanguageServer, LspService, Server};
 use super::cap::capped;
 use super::places::{Placed, place};
 use super::prepare::prepare;
-use super::{Input, Project, blocking, edited, tools, until_abandoned};
+use super::{Input, Project, blocking, edited, hook, tools, until_abandoned};
+use crate::check::EventKind;
 use crate::config::{Declaration, Problem};
 use crate::host::Link;
 use crate::query::{Asker, Question};
@@ -33,6 +34,8 @@ pub async fn serve() {
         .custom_method("sextant/run", Service::run)
         .custom_method("sextant/searched", Service::searched)
         .custom_method("sextant/edited", Service::edited)
+        .custom_method("sextant/began", Service::began)
+        .custom_method("sextant/ran", Service::ran)
         .finish();
     let (input, ended) = Input::new();
     until_abandoned(Server::new(input, tokio::io::stdout(), socket).concurrency_level(64).serve(service), ended).await;
@@ -80,6 +83,22 @@ struct Edited {
     files: Vec<String>,
 }
 
+#[derive(Deserialize)]
+struct Began {
+    conversation: String,
+}
+
+#[derive(Deserialize)]
+struct Ran {
+    conversation: String,
+    tool: String,
+    #[serde(default)]
+    args: Value,
+    /// All that the model is shown of the call.
+    #[serde(default)]
+    output: String,
+}
+
 enum Progress {}
 
 impl Notification for Progress {
@@ -122,6 +141,7 @@ impl Service {
         let titled = |title: &Value, output| json!({"output": capped(output, 0), "title": title, "metadata": {}});
         let result = match tool.as_str() {
             "lsp" => self.lsp(&project, &served, self.asker(&project, &served)?, &args, token).await,
+            "check" => self.check(&project, &served, self.asker(&project, &served)?, &args, token).await,
             "deps_read" => {
                 tools::deps_read(project.clone(), &args, Vec::new()).await.map(|text| titled(&args["filePath"], text))
             }
@@ -146,17 +166,30 @@ impl Service {
         let title = format!("{} {subject}", question.operation.name());
         // The very path for which permission was asked.
         question.file_path = question.file_path.map(|file| project.scope.locate(file).to_string_lossy().into_owned());
-        let report = |message: String| {
-            let params = token.as_ref().map(|token| json!({"token": token, "message": format!("{title}: {message}")}));
-            async move {
-                if let Some(params) = params {
-                    self.client.send_notification::<Progress>(params).await;
-                }
-            }
-        };
+        let report = |message| self.report(&token, &title, message);
         let answer = tools::lsp(&self.link, asker, question, report).await;
         let metadata = json!({"status": answer.status, "total": answer.total});
         Ok(json!({"output": capped(project.text_of(&answer, served), 0), "title": title, "metadata": metadata}))
+    }
+
+    async fn check(
+        &self,
+        project: &Project,
+        served: &Project,
+        asker: Asker,
+        args: &Value,
+        token: Option<Value>,
+    ) -> std::result::Result<Value, String> {
+        let outcome = tools::check(&self.link, asker, args, |message| self.report(&token, "check", message)).await?;
+        let output = capped(project.placed(outcome.to_text(&project.settings.opened), served), 0);
+        Ok(json!({"output": output, "title": "check", "metadata": {"status": outcome.status}}))
+    }
+
+    async fn report(&self, token: &Option<Value>, title: &str, message: String) {
+        if let Some(token) = token {
+            let params = json!({"token": token, "message": format!("{title}: {message}")});
+            self.client.send_notification::<Progress>(params).await;
+        }
     }
 
     async fn searched(&self, Searched { tool, args, mut output, mut metadata }: Searched) -> Result<Value> {
@@ -189,6 +222,24 @@ impl Service {
         reply(&project, json!({"output": output}), &problems)
     }
 
+    async fn began(&self, Began { conversation }: Began) -> Result<Value> {
+        self.hook(&conversation, EventKind::Began { continues: false }).await
+    }
+
+    async fn ran(&self, Ran { conversation, tool, args, output }: Ran) -> Result<Value> {
+        self.hook(&conversation, hook::tool_ran(&tool, &args, &output)).await
+    }
+
+    async fn hook(&self, conversation: &str, kind: EventKind) -> Result<Value> {
+        let (began, project) = (tokio::time::Instant::now(), self.project().await?);
+        let asker = self.asker(&project, &project)?;
+        let output = match asker.servers == false {
+            true => String::new(),
+            false => hook::context(&self.link, &project, asker, (conversation, kind), began).await,
+        };
+        reply(&project, json!({"output": output}), &[])
+    }
+
     fn host(&self) -> Result<&Host> {
         self.host.get().ok_or_else(Error::invalid_request)
     }
@@ -211,7 +262,7 @@ impl Service {
 /// OpenCode's own tools, and those that need no project, take no `directory`.
 async fn placed(served: &Arc<Project>, tool: &str, args: Value) -> Result<Placed> {
     match tool {
-        "lsp" | "deps_read" => place(served, Vec::new(), &args).await.map_err(failed),
+        "lsp" | "check" | "deps_read" => place(served, Vec::new(), &args).await.map_err(failed),
         _ => Ok(Placed { project: served.clone(), args }),
     }
 }

@@ -7,19 +7,51 @@ use serde_json::Value;
 use tokio::sync::watch;
 
 use super::{Project, blocking};
+use crate::check;
 use crate::host::Link;
-use crate::locate::{Format, Options, Outcome, locate};
+use crate::locate::{Format, Options, Outcome, excerpt, locate};
 use crate::query::{Answer, Asker, Question};
-use crate::text::{clip, read_source};
+use crate::text::{Lines, clip, read_source};
 
-/// Asks a question, and awaits `report` for its progress. While one report is being sent, only the newest waits.
+const MAX_CONTEXT_LINES: u64 = 100;
+/// More than this would not fit in a result.
+const MAX_WIDENED_MATCHES: usize = 1000;
+
+/// Asks a question, and awaits `report` for its progress.
 pub async fn lsp<Sent: Future<Output = ()>>(
     link: &Link,
     asker: Asker,
     question: Question,
-    mut report: impl FnMut(String) -> Sent,
+    report: impl FnMut(String) -> Sent,
 ) -> Answer {
-    let (sender, mut progress) = watch::channel(String::new());
+    let (sender, progress) = watch::channel(String::new());
+    reporting(link.query(asker, question, move |message| _ = sender.send(message)), progress, report).await
+}
+
+pub async fn check<Sent: Future<Output = ()>>(
+    link: &Link,
+    asker: Asker,
+    args: &Value,
+    report: impl FnMut(String) -> Sent,
+) -> Result<check::Outcome, String> {
+    if let Some(name) = ["path", "since"].iter().find(|name| !args[name].is_null() && !args[name].is_string()) {
+        return Err(format!("`{name}` must be a string."));
+    }
+    let request = check::Request {
+        paths: text(args, "path").map(|path| asker.scope.locate(path)).into_iter().collect(),
+        since: text(args, "since").map(str::to_owned),
+        all: flag(args, "all") == Some(true),
+    };
+    let (sender, progress) = watch::channel(String::new());
+    Ok(reporting(link.check(asker, request, move |message| _ = sender.send(message)), progress, report).await)
+}
+
+/// While one report is being sent, only the newest waits.
+async fn reporting<T, Sent: Future<Output = ()>>(
+    work: impl Future<Output = T>,
+    mut progress: watch::Receiver<String>,
+    mut report: impl FnMut(String) -> Sent,
+) -> T {
     let reports = async {
         while progress.changed().await.is_ok() {
             let message = progress.borrow_and_update().clone();
@@ -28,7 +60,7 @@ pub async fn lsp<Sent: Future<Output = ()>>(
         std::future::pending().await
     };
     tokio::select! {
-        answer = link.query(asker, question, move |message| _ = sender.send(message)) => answer,
+        outcome = work => outcome,
         never = reports => never,
     }
 }
@@ -44,9 +76,22 @@ pub async fn symbol_finder(project: Arc<Project>, args: &Value) -> Result<String
     let path = project.scope.locate(required(args, "file")?);
     let [symbol, fragment] = ["symbol", "fragment"].map(|name| args[name].as_str().unwrap_or_default().to_owned());
     let mode = if flag(args, "bestEffort") == Some(true) { Options::best_effort() } else { Options::strict() };
+    let around = number(args, "contextLines")?.map(|lines| lines.min(MAX_CONTEXT_LINES) as usize);
     blocking(move |_| {
         let outcome = match read_source(&path) {
-            Ok(source) => locate(&source, &symbol, &fragment, mode.for_path(&path)),
+            Ok(source) => {
+                let mut outcome = locate(&source, &symbol, &fragment, mode.for_path(&path));
+                if let Some(around) = around {
+                    let lines = Lines::new(&source);
+                    for found in outcome.matches.iter_mut().take(MAX_WIDENED_MATCHES) {
+                        let line = lines.line_of(found.offset);
+                        let shown = line.saturating_sub(around)..lines.count().min(line + around + 1);
+                        let shown = shown.map(|line| excerpt(&source, lines.span(&source, line), found.offset));
+                        found.context = shown.collect::<Vec<_>>().join("\n");
+                    }
+                }
+                outcome
+            }
             Err(error) => Outcome::unreadable(&path, &error, mode),
         };
         Ok(outcome.render(Format::Llm))

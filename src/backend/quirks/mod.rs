@@ -2,6 +2,7 @@
 //!
 //! The trait's own methods are plain LSP, which is all that a user's own server gets.
 
+mod cargo;
 mod clangd;
 mod clangd_index;
 mod gopls;
