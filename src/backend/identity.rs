@@ -20,7 +20,7 @@ pub struct SymbolIdentity {
     pub ids: Vec<Arc<str>>,
     /// For a constructor or destructor, the id of its class.
     pub class: Option<Arc<str>>,
-    /// A constructor that runs at the position, whatever is named there.
+    /// The constructor that a bracket at the position calls.
     pub constructor: Option<FilePosition>,
     /// Where it is declared or defined, as far as this file shows.
     pub definitions: Vec<FilePosition>,

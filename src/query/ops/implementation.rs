@@ -76,6 +76,10 @@ async fn listed(backend: &dyn Backend, check: &ReferenceCheck<'_>) -> Reply<Vec<
     let mut found = backend.implementations(&check.anchor, &references).await?;
     found.retain(|place| {
         let syntax = place.syntax();
+        // `const Alias = Base` is the class itself.
+        if place.declaration().is_some_and(|it| it.kind.is_value() && !it.bases.is_empty()) {
+            return false;
+        }
         let is_value = place.declaration().is_none() && syntax.is_clean(place.offset);
         if !is_value || !syntax.has_habit(Habit::ModulesAreValues) || check.references.contains(place) {
             return true;

@@ -7,7 +7,7 @@ use super::{Context, definition};
 use crate::backend::{Backend, Feature, FilePosition, Reply, SymbolIdentity};
 use crate::query::answer::Findings;
 use crate::query::resolve::Subject;
-use crate::query::verify::{Cause, Evidence, cover};
+use crate::query::verify::{Cause, Evidence, cover, member_of};
 use crate::query::{Item, Note, Operation, Outcome};
 use crate::syntax::{Habit, Kind, Role};
 
@@ -107,9 +107,13 @@ impl Calls {
             syntax.declarations().iter().filter(|it| it.kind == Kind::Variable && body.contains(&it.name.start));
         let variables = variables
             .filter(|it| syntax.has_habit(Habit::Overloads) && !brackets.iter().any(|at| it.span.contains(at)));
-        for site in
-            variables.map(|it| it.name.start).collect::<Vec<_>>().into_iter().chain(brackets).map(|at| source.at(at))
-        {
+        for variable in variables.collect::<Vec<_>>() {
+            let site = source.at(variable.name.start);
+            for constructor in constructors_run(backend, &site, variable.span.end).await? {
+                self.callees.entry(constructor).or_default().push(site.clone());
+            }
+        }
+        for site in brackets.into_iter().map(|at| source.at(at)) {
             if let Some(constructor) = backend.identity(&site).await?.constructor {
                 self.callees.entry(constructor).or_default().push(site);
             }
@@ -173,6 +177,24 @@ impl Calls {
         places.into_iter().for_each(|callee| self.callees.entry(callee).or_default().push(site.clone()));
         Ok(())
     }
+}
+
+/// The constructors of the project's own class that a variable's declaration runs, up to `end`, without a bracket.
+async fn constructors_run(backend: &dyn Backend, variable: &FilePosition, end: usize) -> Reply<Vec<FilePosition>> {
+    let mut run = Vec::new();
+    if variable.before().trim_end().ends_with(['*', '&']) {
+        return Ok(run);
+    }
+    for class in backend.type_definitions(variable).await?.iter().filter(|it| backend.workspace().has(it.path())) {
+        for constructor in member_of(class, class.word()) {
+            let uses = backend.references(&constructor, std::slice::from_ref(variable)).await?.references;
+            let is_here = |it: &FilePosition| (variable..&variable.source.at(end)).contains(&it) && !it.site().is_call;
+            if uses.iter().any(|it| is_here(&it.position)) {
+                run.extend(backend.definitions(&constructor).await?);
+            }
+        }
+    }
+    Ok(run)
 }
 
 /// Whether a definition is a macro whose body calls something.
