@@ -30,6 +30,8 @@ const BENCHMARKS = {
   oracle: script("oracle"),
   check: script("check"),
   hook: script("hook"),
+  stall: script("stall"),
+  rename: script("rename"),
 };
 
 for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS)) {

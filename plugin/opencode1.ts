@@ -148,7 +148,11 @@ export async function server(input: { client: Client; directory: string; worktre
 }
 
 /** The request that OpenCode's own tools make for the same thing, so that the same rules match. */
-function permissionRequest({ permission, path: file }: Ask, worktree: string) {
+function permissionRequest({ permission, path: file, paths, diff }: Ask, worktree: string) {
+  if (paths) {
+    const patterns = paths.map((it) => path.relative(worktree, it));
+    return { permission, patterns, always: ["*"], metadata: { filepath: patterns.join(", "), diff } };
+  }
   if (file && permission === "external_directory") {
     const parentDir = path.dirname(file);
     const patterns = [path.join(parentDir, "*")];

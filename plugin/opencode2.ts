@@ -142,13 +142,21 @@ export async function setup({ options, location, tool: hooks, permission }: Cont
 }
 
 /** The request that OpenCode's own tools make for the same thing, so that the same rules match. */
-function permissionRequest({ permission: action, path: file }: Ask, { directory, project }: Context["location"]) {
-  if (!file) return { action, resources: ["*"], save: ["*"] };
+function permissionRequest(ask: Ask, { directory, project }: Context["location"]) {
+  const { permission: action, path: file, paths, diff } = ask;
   const spelled = (name: string) => name.replaceAll(path.sep, "/");
+  const resource = (name: string) => {
+    const isInProject = [directory, project?.directory].some((folder) => folder && name.startsWith(folder + path.sep));
+    return spelled(isInProject ? path.relative(directory, name) : name);
+  };
+  if (paths) {
+    const resources = paths.map(resource);
+    return { action, resources, save: ["*"], metadata: { filepath: resources.join(", "), diff } };
+  }
+  if (!file) return { action, resources: ["*"], save: ["*"] };
   if (action === "external_directory") {
     const resources = [spelled(path.join(path.dirname(file), "*"))];
     return { action, resources, save: resources };
   }
-  const isInProject = [directory, project?.directory].some((folder) => folder && file.startsWith(folder + path.sep));
-  return { action, resources: [spelled(isInProject ? path.relative(directory, file) : file)], save: ["*"] };
+  return { action, resources: [resource(file)], save: ["*"] };
 }

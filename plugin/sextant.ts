@@ -26,6 +26,9 @@ export interface Problem {
 export interface Ask {
   permission: string;
   path?: string;
+  /** For `edit`: every real path of a change, and its diff. */
+  paths?: string[];
+  diff?: string;
 }
 
 /** The text and the metadata of a tool's result. */
@@ -33,6 +36,11 @@ export interface Result {
   output: string;
   metadata?: Args;
   title?: string;
+}
+
+interface Ran extends Result {
+  /** A change that is written by a second call, once these are granted. */
+  confirm?: { asks: Ask[]; digest: string } | null;
 }
 
 interface Reply {
@@ -126,7 +134,10 @@ export class Sextant {
   /** Runs one of Sextant's own tools. `ask` throws where OpenCode refuses. */
   async run(call: string, tool: string, args: Args, ask: (ask: Ask) => Promise<void>, options: RequestOptions) {
     for (const needed of (await this.#prepare(call, tool, args)).asks) await ask(needed);
-    const { output, title, metadata } = await this.#request<Result>("sextant/run", { tool, args }, call, options);
+    const run = (approved?: string) => this.#request<Ran>("sextant/run", { tool, args, approved }, call, options);
+    const first = await run();
+    for (const needed of first.confirm?.asks ?? []) await ask(needed);
+    const { output, title, metadata } = first.confirm ? await run(first.confirm.digest) : first;
     return { output, title, metadata };
   }
 

@@ -5,6 +5,7 @@ mod check;
 #[doc(hidden)]
 pub mod cli;
 mod config;
+mod edit;
 #[cfg(any(test, fuzzing))]
 #[doc(hidden)]
 pub mod fuzzing;

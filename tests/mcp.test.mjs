@@ -8,15 +8,17 @@ import { withClient } from "./support/mcp.mjs";
 import { opencode } from "./support/opencode.mjs";
 import { sandbox, until } from "./support/sandbox.mjs";
 
-test("the tools are few, small and read-only", async (t) => {
+test("the tools are few and small, and all but refactor are read-only", async (t) => {
   await withClient(sandbox(t), async (call, client) => {
     const reply = await client.listTools();
     assert.deepEqual(
       reply.tools.map(({ name }) => name),
-      ["lsp", "deps_grep", "deps_glob", "deps_read", "check"],
+      ["lsp", "deps_grep", "deps_glob", "deps_read", "check", "refactor"],
     );
-    assert.ok(reply.tools.every(({ annotations, description }) => annotations.readOnlyHint && description));
-    assert.ok(Buffer.byteLength(JSON.stringify({ jsonrpc: "2.0", id: 1, result: reply })) < 4000);
+    assert.ok(
+      reply.tools.slice(0, -1).every(({ annotations, description }) => annotations.readOnlyHint && description),
+    );
+    assert.ok(Buffer.byteLength(JSON.stringify({ jsonrpc: "2.0", id: 1, result: reply })) < 6000);
     assert.match(await call("deps_grep", { pattern: "x" }), /^ERROR .*no external directories/);
     await assert.rejects(call("write", {}), /no tool `write`/);
   });

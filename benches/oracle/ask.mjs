@@ -31,7 +31,9 @@ export async function ask(box, project, { file, line, name, owner }) {
     const [took, answer] = await again();
     time += took;
     assertCountsAddUp(answer, box.project);
-    const isAmbiguous = answer.status !== "complete" && answer.notes.some(({ code }) => ["AMBIGUOUS_SYMBOL", "MULTIPLE_MATCHES"].includes(code));
+    const isAmbiguous =
+      answer.status !== "complete" &&
+      answer.notes.some(({ code }) => ["AMBIGUOUS_SYMBOL", "MULTIPLE_MATCHES"].includes(code));
     if (!isAmbiguous || hints.length === 0) return { words, answer, time, again };
     words.push(...hints.shift());
   }

@@ -78,6 +78,24 @@ export const CHECKERS = {
   },
 };
 
+CHECKERS.C = CHECKERS["C++"];
+CHECKERS.CommonJS = {
+  name: "tsc --checkJs",
+  errors(scratch) {
+    const compilerOptions = {
+      allowJs: true,
+      checkJs: true,
+      noEmit: true,
+      module: "node16",
+      maxNodeModuleJsDepth: 0,
+      types: [],
+    };
+    fs.writeFileSync(scratch.path("checker.json"), JSON.stringify({ compilerOptions }));
+    const { stdout } = scratch.run([...packaged("typescript/bin/tsc"), "-p", "checker.json", "--pretty", "false"]);
+    return read(stdout, /^(\S.*?)\(\d+,\d+\): error (TS\d+)/gm);
+  },
+};
+
 /** The files that have an error in `after` more often than in `before`. */
 export function newlyRejected(scratch, before, after) {
   const left = before.map(String);

@@ -89,6 +89,9 @@
   (#eq? @_left "module.exports"))
 (assignment_expression left: (_) @_left right: (object (pair key: (property_identifier) @to value: (identifier) @from))
   (#eq? @_left "module.exports"))
+(assignment_expression left: (_) @_left
+  right: (object [(shorthand_property_identifier) @exported (pair key: (property_identifier) @exported)])
+  (#eq? @_left "module.exports"))
 (assignment_expression left: (member_expression object: (_) @_object property: (_) @to) right: (identifier) @from
   (#any-of? @_object "exports" "module.exports")) @modular
 (assignment_expression left: (member_expression object: (_) @_object property: (_) @to)

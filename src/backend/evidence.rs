@@ -59,7 +59,7 @@ pub struct Inferred {
 }
 
 /// The server was ready and healthy, had the project's settings, and no file changed while it was asked.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Attestation(pub(super) ());
 
 impl Fault {

@@ -71,6 +71,14 @@ impl Changes {
         workspace.clock.within(reading).await.unwrap_or_else(|| Err(workspace.clock.ran_out(READING).into()))
     }
 
+    pub fn since_write(workspace: &Workspace, files: &[super::Earlier]) -> Self {
+        let mut changes = Self { since: "the change".to_owned(), ..Self::default() };
+        files
+            .iter()
+            .for_each(|it| changes.add(Source::new(it.path.clone(), it.text.as_deref().map(Text::new)), workspace));
+        changes
+    }
+
     pub fn paths(&self) -> BTreeSet<PathBuf> {
         self.old.keys().chain(&self.unknown).cloned().collect()
     }

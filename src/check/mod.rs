@@ -26,8 +26,9 @@ use serde::{Deserialize, Serialize};
 
 use self::changes::Changes;
 pub use self::conversation::{Event, EventKind};
-pub use self::outcome::Outcome;
-use self::outcome::{Note, Tally};
+use self::outcome::Tally;
+pub use self::outcome::{Note, Outcome, one_line, shown};
+pub use self::run::roots_of;
 use self::run::{Run, Selection};
 use crate::backend::{Clock, Progress, Reply, Workspace};
 use crate::os::threads::lock;
@@ -44,6 +45,15 @@ pub struct Request {
     pub since: Option<String>,
     /// Check every file, and list the errors that the baseline had too.
     pub all: bool,
+    /// In place of a revision: the files that a write has just changed.
+    pub earlier: Option<Vec<Earlier>>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Earlier {
+    pub path: PathBuf,
+    /// `None` for a file that was not there.
+    pub text: Option<String>,
 }
 
 /// What a host keeps between checks.
@@ -64,7 +74,10 @@ impl Checker {
         loop {
             let attempt = async {
                 let workspace = survey(host, asker, clock).await?;
-                let changes = Changes::since_revision(&workspace, asker.project(), request.since.as_deref()).await?;
+                let changes = match &request.earlier {
+                    Some(files) => Changes::since_write(&workspace, files),
+                    None => Changes::since_revision(&workspace, asker.project(), request.since.as_deref()).await?,
+                };
                 let selection = Selection { causes: changes.paths(), paths: &request.paths, all: request.all };
                 let tally = Mutex::default();
                 let run = Run { checker: self, host, asker, workspace, changes: &changes, tally: &tally, progress };
@@ -86,6 +99,6 @@ impl Checker {
     }
 }
 
-async fn survey(host: &dyn Servers, asker: &Asker, clock: Clock) -> Reply<std::sync::Arc<Workspace>> {
+pub async fn survey(host: &dyn Servers, asker: &Asker, clock: Clock) -> Reply<std::sync::Arc<Workspace>> {
     Ok(Workspace::survey(host.engine(), vec![asker.project().to_owned()], Some(&asker.scope), clock).await?.into())
 }

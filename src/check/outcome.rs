@@ -141,12 +141,12 @@ impl Finding {
     }
 }
 
-pub(super) fn shown(path: &Path, base: &Path) -> String {
+pub fn shown(path: &Path, base: &Path) -> String {
     one_line(&path.strip_prefix(base).unwrap_or(path).to_string_lossy(), 300)
 }
 
 /// Text from a file or a server can then neither begin a line of its own nor steer a terminal.
-pub(super) fn one_line(text: &str, limit: usize) -> String {
+pub fn one_line(text: &str, limit: usize) -> String {
     let words = text.split(|it: char| it.is_whitespace() || it.is_control()).filter(|word| !word.is_empty());
     clip(&words.collect::<Vec<_>>().join(" "), limit)
 }
@@ -164,7 +164,7 @@ fn some_of(paths: &[PathBuf]) -> String {
 }
 
 impl Note {
-    pub(super) fn to_line(&self, base: &Path) -> String {
+    pub fn to_line(&self, base: &Path) -> String {
         let text = [&self.message, &self.cause, &self.suggestion].map(String::as_str).join(" ");
         let prefix = format!("{}{}", base.display(), std::path::MAIN_SEPARATOR);
         let text = if base.parent().is_some() { text.replace(&prefix, "") } else { text };

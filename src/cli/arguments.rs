@@ -42,6 +42,14 @@ pub enum Command {
     /// List the errors that are new since a commit, also in files that were not edited
     #[command(after_help = "Examples:\n  sextant check\n  sextant check src --since main")]
     Check(Check),
+    /// Rename a symbol everywhere, or nowhere
+    #[command(
+        after_help = "Examples:\n  sextant rename -s Ledger.settle --to clear\n  sextant rename -f job.py -s total --to sum --apply"
+    )]
+    Rename(Rename),
+    /// Move a file or a folder, and mend the imports and includes
+    #[command(after_help = "Example:\n  sextant move src/money.ts src/billing/money.ts --apply")]
+    Move(Move),
     /// Tell an agent what its last tool broke; the agent runs this itself, with an event on stdin
     #[command(after_help = "Example:\n  sextant init --host claude")]
     Hook,
@@ -76,11 +84,14 @@ pub enum Command {
     /// Print numbered lines of a file in the external directories
     #[command(after_help = "Example:\n  sextant read ../shared/types.ts --offset 40 --limit 20")]
     Read(Read),
-    /// Serve the lsp and check tools and the external directories to an MCP agent, on stdio
+    /// Serve the lsp, check and refactor tools and the external directories to an MCP agent, on stdio
     #[command(after_help = "Example:\n  claude mcp add sextant -- sextant mcp")]
     Mcp {
         /// The project [default: the current folder]
         directory: Option<PathBuf>,
+        /// Leave out refactor, the tool that writes
+        #[arg(long)]
+        read_only: bool,
     },
     /// Serve the OpenCode plugin, which starts this itself, on stdio
     #[command(after_help = "Example:\n  sextant serve")]
@@ -153,6 +164,50 @@ pub struct Check {
     #[arg(long)]
     pub all: bool,
     /// Return what there is after this long [default: 60]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub timeout: Option<Duration>,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub struct Rename {
+    /// A file that holds the symbol; without it, the project is searched
+    #[arg(short, long)]
+    pub file: Option<String>,
+    /// Its name, such as `settle` or `ledger::settle`
+    #[arg(short, long)]
+    pub symbol: String,
+    /// Code around the symbol, to choose among its places in the file
+    #[arg(short = 'F', long, allow_hyphen_values = true)]
+    pub fragment: Option<String>,
+    /// The new name
+    #[arg(long, value_name = "NAME", allow_hyphen_values = true)]
+    pub to: String,
+    #[command(flatten)]
+    pub writing: Writing,
+}
+
+#[derive(Args)]
+pub struct Move {
+    /// A file or a folder
+    pub from: PathBuf,
+    /// Its whole new path, which must be free; for a file, or a folder that ends in `/`
+    pub to: PathBuf,
+    #[command(flatten)]
+    pub writing: Writing,
+}
+
+#[derive(Args)]
+pub struct Writing {
+    /// Write the change; without this, only its diff is shown
+    #[arg(long)]
+    pub apply: bool,
+    /// Write the verified edits of a partial plan
+    #[arg(long, requires = "apply")]
+    pub force: bool,
+    /// The time for the plan, and for the check after the write [default: 60]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub timeout: Option<Duration>,
     /// Print JSON

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod check;
+mod edit;
 mod navigate;
 mod search;
 mod setup;
@@ -16,7 +17,7 @@ use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser};
 
 use self::arguments::{Arguments, Command, Proxy};
-use crate::config::{Caller, Settings};
+use crate::config::{Caller, Home, Settings};
 use crate::search::Request;
 use crate::{host, service};
 
@@ -25,6 +26,7 @@ pub fn main() -> ExitCode {
     let command = Arguments::parse().command;
     if !matches!(command, Command::Daemon { .. }) {
         host::log_to_stderr();
+        Home::state_folder().and_then(|state| crate::edit::recover(&state)).into_iter().for_each(warn);
     }
     run(command).unwrap_or_else(|error| {
         warn(format_args!("{error:#}"));
@@ -35,6 +37,8 @@ pub fn main() -> ExitCode {
 fn run(command: Command) -> Result<ExitCode> {
     let has_answer = match command {
         Command::Check(arguments) => return block_on(check::check(arguments))?,
+        Command::Rename(arguments) => block_on(edit::rename(arguments))?,
+        Command::Move(arguments) => block_on(edit::relocate(arguments))?,
         Command::Hook => return Ok(hook()),
         Command::Init { hosts, remove, symbol_finder } => {
             let lines = setup::init(&Settings::load(&current_directory()?, None), &hosts, remove, symbol_finder);
@@ -52,7 +56,7 @@ fn run(command: Command) -> Result<ExitCode> {
         }
         Command::Glob { pattern, search } => block_on(search::search(Request::glob(pattern), search))?,
         Command::Read(read) => search::read(&read),
-        Command::Mcp { directory } => mcp(directory),
+        Command::Mcp { directory, read_only } => mcp(directory, read_only),
         Command::Serve => block_on(service::serve()).map(|()| true),
         Command::Status { json } => block_on(status::status(json))?,
         Command::Stop => block_on(status::stop())?,
@@ -87,12 +91,12 @@ fn proxy(Proxy { no_share, presets: mut words, commands, .. }: Proxy) -> Result<
     host::proxy(words, directory, !no_share).map(|()| true).map_err(|why| anyhow!(why))
 }
 
-fn mcp(directory: Option<PathBuf>) -> Result<bool> {
+fn mcp(directory: Option<PathBuf>, read_only: bool) -> Result<bool> {
     let directory = directory.map_or_else(current_directory, Ok)?;
     if !directory.is_dir() {
         usage_error("mcp", &format!("{} is not a folder", directory.display()));
     }
-    block_on(service::mcp(directory))?.map(|()| true).map_err(|why| anyhow!(why))
+    block_on(service::mcp(directory, read_only))?.map(|()| true).map_err(|why| anyhow!(why))
 }
 
 fn block_on<T>(work: impl Future<Output = T>) -> Result<T> {

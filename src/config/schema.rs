@@ -34,12 +34,15 @@ fn schema() -> Value {
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": "Sextant settings",
         "description": "A project's sextant.toml takes presets, query, hook and search. \
-                        The user's config.toml takes presets, query, hook, daemon, index and servers.",
+                        The user's config.toml takes presets, query, hook, edit, daemon, index and servers.",
         "type": "object",
         "properties": {
             "presets": {"description": "Use only these presets.", "type": "array", "items": {"type": "string"}},
             "query": seconds("timeout", "Seconds after which a query returns what it has.", QUERY_TIMEOUT.as_secs()),
             "hook": seconds("budget", "Seconds that a hook may keep an agent waiting.", HOOK_BUDGET.as_secs()),
+            "edit": {"type": "object", "additionalProperties": false, "properties": {"external": {
+                "description": "Let rename and move write in external directories.", "type": "boolean", "default": false,
+            }}},
             "search": table::<SearchOptions>(),
             "daemon": daemon,
             "index": table::<IndexOptions>(),

@@ -34,6 +34,8 @@ pub struct Settings {
     pub query_timeout: Duration,
     /// How long a hook may keep an agent waiting.
     pub hook_budget: Duration,
+    /// Whether a rename or a move may write in external directories.
+    pub may_write_external: bool,
     pub idle: Duration,
     /// For all servers together. Without it, half of the machine's memory.
     pub max_server_megabytes: Option<u64>,
@@ -58,9 +60,16 @@ pub struct Home {
     pub settings: Option<PathBuf>,
     /// The folder of OpenCode's global settings.
     pub opencode: Option<PathBuf>,
+    /// Where the journal of a write lies.
+    pub state: Option<PathBuf>,
 }
 
 impl Home {
+    pub fn state_folder() -> Option<PathBuf> {
+        let places = etcetera::choose_base_strategy().ok()?;
+        Some(places.state_dir().unwrap_or_else(|| places.data_dir()).join("sextant"))
+    }
+
     fn from_environment() -> Self {
         let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
         let folder = etcetera::home_dir().ok().map(|folder| real_path(&folder));
@@ -70,6 +79,7 @@ impl Home {
         Self {
             settings: variable("SEXTANT_CONFIG").or_else(usual),
             opencode: xdg.map(|xdg| xdg.join("opencode")),
+            state: Self::state_folder(),
             folder,
         }
     }
@@ -94,6 +104,7 @@ impl Settings {
             presets: None,
             query_timeout: QUERY_TIMEOUT,
             hook_budget: HOOK_BUDGET,
+            may_write_external: false,
             idle: IDLE_TIMEOUT,
             max_server_megabytes: None,
             index: IndexOptions::default(),
@@ -135,6 +146,8 @@ impl Settings {
                 self.idle = seconds(daemon, "idle_timeout").unwrap_or(self.idle);
                 self.max_server_megabytes = daemon.get("max_server_megabytes", COUNT);
             });
+            self.may_write_external =
+                file.table("edit", |edit| edit.get("external", "true or false")).flatten() == Some(true);
             self.index = file.table("index", IndexOptions::take).unwrap_or_default();
             file.table("servers", |servers| {
                 for name in servers.names() {
@@ -159,6 +172,7 @@ impl Settings {
             self.take_shared(file);
             file.refuse("servers", "a project may choose presets but never name a program", &mend);
             file.refuse("daemon", "one daemon serves all of your projects", &mend);
+            file.refuse("edit", "a project cannot let itself write outside", &mend);
             file.refuse("index", "one daemon holds the indexes of all of your projects", &mend);
             file.table("search", SearchOptions::take)
         });
@@ -220,6 +234,7 @@ fn add_defaults(report: &mut Report) {
         ("search", json!(SearchOptions::default())),
         ("query", json!({"timeout": QUERY_TIMEOUT.as_secs()})),
         ("hook", json!({"budget": HOOK_BUDGET.as_secs()})),
+        ("edit", json!({"external": false})),
         ("daemon", json!({"idle_timeout": IDLE_TIMEOUT.as_secs()})),
         ("index", json!(IndexOptions::default())),
     ];

@@ -15,7 +15,8 @@ use super::upkeep::Limits;
 use super::watchdog::Watchdog;
 use super::{connection, daemon, lock};
 use crate::check::{self, Outcome};
-use crate::config::Settings;
+use crate::config::{Home, Settings};
+use crate::edit;
 use crate::os::socket::{Connection, Reader, Runtime, Writer};
 use crate::query::{Answer, Asker, Question};
 use crate::search::{Engine, Found, Request, Scope};
@@ -47,20 +48,13 @@ impl Link {
 
     /// Dropping the future cancels the question.
     pub async fn query(&self, mut asker: Asker, question: Question, progress: impl FnMut(String) + Send) -> Answer {
-        let (progress, end) = (Mutex::new(progress), Instant::now() + asker.timeout);
+        let progress = Mutex::new(progress);
         let progress = |line| lock(&progress)(line);
-        for _ in 0..MAX_TRIES {
-            let opening = Opening::Query { asker: asker.clone(), question: question.clone() };
-            match self.call(&opening, asker.timeout + PROMPTLY, &progress).await {
-                Ok(answer) => return answer,
-                Err(Failure::Absent(why)) => {
-                    return self.own(&why).answer(asker, question, progress, std::convert::identity).await;
-                }
-                Err(Failure::Final(why)) => return Answer::undelivered(&question, &why),
-                Err(Failure::Lost) => asker.timeout = end.saturating_duration_since(Instant::now()),
-            }
+        match self.ask(&mut asker, |asker| Opening::Query { asker, question: question.clone() }, &progress).await {
+            Ok(answer) => answer,
+            Err(Ok(host)) => host.answer(asker, question, progress, std::convert::identity).await,
+            Err(Err(why)) => Answer::undelivered(&question, &why),
         }
-        Answer::undelivered(&question, &lost())
     }
 
     /// Dropping the future cancels the check.
@@ -70,18 +64,68 @@ impl Link {
         request: check::Request,
         progress: impl FnMut(String) + Send,
     ) -> Outcome {
-        let (progress, end) = (Mutex::new(progress), Instant::now() + asker.timeout);
+        let progress = Mutex::new(progress);
         let progress = |line| lock(&progress)(line);
+        match self.ask(&mut asker, |asker| Opening::Check { asker, request: request.clone() }, &progress).await {
+            Ok(outcome) => outcome,
+            Err(Ok(host)) => host.check(asker, request, progress).await,
+            Err(Err(why)) => Outcome::undelivered(&request, &why),
+        }
+    }
+
+    /// Plans a rename or a move, which writes nothing.
+    pub async fn plan(
+        &self,
+        mut asker: Asker,
+        request: edit::Request,
+        progress: impl FnMut(String) + Send,
+    ) -> edit::Outcome {
+        let progress = Mutex::new(progress);
+        let progress = |line| lock(&progress)(line);
+        match self.ask(&mut asker, |asker| Opening::Plan { asker, request: request.clone() }, &progress).await {
+            Ok(outcome) => outcome,
+            Err(Ok(host)) => host.plan(asker, request, progress).await,
+            Err(Err(why)) => edit::Outcome::undelivered(&why),
+        }
+    }
+
+    /// Writes a plan in this process, once, and has the host check the result. A write that has begun is not cancelled.
+    pub async fn apply(
+        &self,
+        asker: Asker,
+        mut outcome: edit::Outcome,
+        (force, home): (bool, &Home),
+        progress: impl FnMut(String) + Send,
+    ) -> edit::Outcome {
+        let state = home.state.clone();
+        let writing =
+            tokio::task::spawn_blocking(move || (edit::apply(&mut outcome, force, state.as_deref()), outcome));
+        let Ok((earlier, mut outcome)) = writing.await else { return edit::Outcome::undelivered(super::OWN_FAULT) };
+        if earlier.is_some() {
+            let request = check::Request { earlier, ..check::Request::default() };
+            outcome.report.check = Some(self.check(asker, request, progress).await);
+        }
+        outcome
+    }
+
+    /// The daemon's reply; else the host that must give one in its place, or why there is none.
+    /// What a lost daemon took is taken from the asker's time.
+    async fn ask<T: DeserializeOwned>(
+        &self,
+        asker: &mut Asker,
+        opening: impl Fn(Asker) -> Opening,
+        progress: &(dyn Fn(String) + Sync),
+    ) -> Result<T, Result<&Arc<Host>, String>> {
+        let end = Instant::now() + asker.timeout;
         for _ in 0..MAX_TRIES {
-            let opening = Opening::Check { asker: asker.clone(), request: request.clone() };
-            match self.call(&opening, asker.timeout + PROMPTLY, &progress).await {
-                Ok(outcome) => return outcome,
-                Err(Failure::Absent(why)) => return self.own(&why).check(asker, request, progress).await,
-                Err(Failure::Final(why)) => return Outcome::undelivered(&request, &why),
+            match self.call(&opening(asker.clone()), asker.timeout + PROMPTLY, progress).await {
+                Ok(reply) => return Ok(reply),
+                Err(Failure::Absent(why)) => return Err(Ok(self.own(&why))),
+                Err(Failure::Final(why)) => return Err(Err(why)),
                 Err(Failure::Lost) => asker.timeout = end.saturating_duration_since(Instant::now()),
             }
         }
-        Outcome::undelivered(&request, &lost())
+        Err(Err(lost()))
     }
 
     /// Only a daemon can remember a conversation from one event to the next, or else a host that this link keeps.

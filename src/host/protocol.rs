@@ -5,11 +5,11 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::check;
 use crate::os::process::most_open_files;
 use crate::query::{Asker, Question};
 use crate::search::{Request, Scope};
 use crate::wire::{Frame, Message};
+use crate::{check, edit};
 
 /// Notifications from the host: a query's progress; `sextant stop`; a connection that it will not serve.
 pub const PROGRESS: &str = "sextant/progress";
@@ -40,6 +40,10 @@ pub enum Opening {
     Check {
         asker: Asker,
         request: check::Request,
+    },
+    Plan {
+        asker: Asker,
+        request: edit::Request,
     },
     Hook {
         asker: Asker,

@@ -16,6 +16,7 @@ use super::{lock, worker};
 use crate::backend::{Lease, Server};
 use crate::check::{self, Checker, Outcome};
 use crate::config::Launch;
+use crate::edit;
 use crate::mux::{ClientId, is_agent};
 use crate::query::{Answer, Asker, Question, Route, Servers, answer};
 use crate::search::Engine;
@@ -89,6 +90,18 @@ impl Host {
         let work =
             async move { Box::pin(host.checker.check(&*host, &asker, &asked, &|line| _ = sender.send(line))).await };
         with_progress(work, lines, progress).await.unwrap_or_else(|| Outcome::undelivered(&request, super::OWN_FAULT))
+    }
+
+    /// Plans a rename or a move on the worker. A host never writes one.
+    pub async fn plan(
+        self: &Arc<Self>,
+        asker: Asker,
+        request: edit::Request,
+        progress: impl Fn(String),
+    ) -> edit::Outcome {
+        let (host, (sender, lines)) = (self.clone(), mpsc::unbounded_channel());
+        let work = async move { Box::pin(edit::plan(&*host, &asker, &request, &|line| _ = sender.send(line))).await };
+        with_progress(work, lines, progress).await.unwrap_or_else(|| edit::Outcome::undelivered(super::OWN_FAULT))
     }
 
     /// What to tell an agent after an event. Dropping the future leaves the check running, for the next event.

@@ -84,6 +84,15 @@ impl Mux {
         (view == View::Client(client) || !holder.saved).then_some(&holder.text)
     }
 
+    /// The texts that editors hold and have not saved. An agent's client only repeats what it once read.
+    pub fn unsaved_texts(&self) -> impl Iterator<Item = (&Key, &Text)> {
+        let is_editor = |client: &ClientId| self.clients.get(client).is_some_and(|client| !client.agent);
+        self.documents.open.iter().flat_map(move |(key, document)| {
+            let unsaved = document.holders.iter().filter(move |(client, holder)| !holder.saved && is_editor(client));
+            unsaved.map(move |(_, holder)| (key, &holder.text))
+        })
+    }
+
     /// Whether a client's requests would suffer if nobody else watched the disk: the server holds files on behalf
     /// of others, or counts on being told of changes by a client that does not tell.
     pub fn needs_news_of_disk(&self) -> bool {

@@ -117,7 +117,40 @@ pub fn open_without_waiting(path: &Path) -> std::io::Result<std::fs::File> {
     options.read(true).open(path)
 }
 
-/// Makes a symbolic link, for the tests of modules that have no platform code.
+pub fn is_writable(path: &Path) -> bool {
+    #[cfg(unix)]
+    return rustix::fs::access(path, rustix::fs::Access::WRITE_OK).is_ok();
+    #[cfg(not(unix))]
+    path.metadata().is_ok_and(|metadata| !metadata.permissions().readonly())
+}
+
+/// Gives a new file another's owner and group, as far as this user may.
+#[cfg_attr(not(unix), expect(unused_variables))]
+pub fn copy_owner(from: &Metadata, to: &std::fs::File) {
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::{MetadataExt, fchown};
+        _ = fchown(to, Some(from.uid()), Some(from.gid())).or_else(|_| fchown(to, None, Some(from.gid())));
+    }
+}
+
+/// Where the filesystem cannot promise it in one step, the new name is looked up first.
+pub fn rename_unless_taken(from: &Path, to: &Path) -> std::io::Result<()> {
+    #[cfg(any(target_os = "linux", target_os = "macos"))]
+    {
+        use rustix::fs::{CWD, RenameFlags, renameat_with};
+        use rustix::io::Errno;
+        match renameat_with(CWD, from, CWD, to, RenameFlags::NOREPLACE) {
+            Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => {}
+            outcome => return Ok(outcome?),
+        }
+    }
+    match to.symlink_metadata() {
+        Ok(_) => Err(std::io::ErrorKind::AlreadyExists.into()),
+        Err(_) => std::fs::rename(from, to),
+    }
+}
+
 /// Fails if the name is taken.
 pub fn create_private_folder(path: &Path) -> std::io::Result<()> {
     let builder = &mut std::fs::DirBuilder::new();
@@ -137,6 +170,7 @@ pub fn link(target: &Path, place: &Path) -> std::io::Result<()> {
     }
 }
 
+/// Makes a symbolic link, for the tests of modules that have no platform code.
 #[cfg(test)]
 pub fn symlink(target: impl AsRef<Path>, link: impl AsRef<Path>) -> std::io::Result<()> {
     #[cfg(unix)]

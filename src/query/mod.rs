@@ -20,8 +20,12 @@ pub use answer::{Answer, Item, Note, Status};
 pub use choose::{Choices, Servers};
 pub use enrich::{Located, enrich, locate_request};
 pub use question::{Asker, Operation, Question};
-pub use run::{Route, answer};
-pub use verify::{Coverage, Evidence, cover};
+pub use resolve::Subject;
+pub use run::{Route, Task, answer, perform};
+pub use verify::{
+    Coverage, Evidence, Lineage, ReferenceCheck, cover, may_be_implicit_member, member_of, nearest_declaration,
+    owner_of, type_at,
+};
 
 /// A step either gives its value or the note that says why the question ends there.
 type Outcome<T> = Result<T, Note>;

@@ -10,8 +10,8 @@ use futures_util::FutureExt;
 use super::answer::{Findings, Target, Weight};
 use super::choose::Choices;
 use super::ops::{self, Context, Paging};
-use super::resolve::{Candidate, Choice, Wanted};
-use super::{Answer, Asker, Note, Operation, Outcome, Question, Servers, Status};
+use super::resolve::{Candidate, Choice, Subject, Wanted};
+use super::{Answer, Asker, Coverage, Note, Operation, Outcome, Question, Servers, Status};
 use crate::backend::{Backend, Clock, Doubt, Feature, Progress, Server, ServerSession};
 use crate::locate::{self, Options, Symbol};
 use crate::mux::{ClientId, View};
@@ -32,7 +32,14 @@ pub enum Route<'a> {
     Wrapped(&'a [(Arc<Server>, ClientId)]),
 }
 
+/// Work on the symbol of a question, in place of its operation. It runs again whenever the question starts over.
+#[async_trait::async_trait]
+pub trait Task: Sync {
+    async fn run(&self, session: &ServerSession<'_>, subject: &Subject) -> Outcome<Result<Coverage, Vec<Note>>>;
+}
+
 pub(super) struct Run<'a> {
+    task: Option<&'a dyn Task>,
     pub route: Route<'a>,
     pub asker: &'a Asker,
     pub question: &'a Question,
@@ -45,13 +52,24 @@ pub(super) struct Run<'a> {
 }
 
 /// Answers within the asker's time limit. Dropping the future cancels the question.
-#[tracing::instrument(level = "debug", skip_all, fields(operation = question.operation.name(), symbol = question.symbol))]
 pub async fn answer(route: Route<'_>, asker: &Asker, question: &Question, progress: Progress<'_>) -> Answer {
+    perform(route, asker, question, None, progress).await
+}
+
+/// The same. With a task, the answer has only a status and notes, or the candidates for an ambiguous name.
+#[tracing::instrument(level = "debug", name = "answer", skip_all, fields(operation = question.operation.name(), symbol = question.symbol))]
+pub async fn perform(
+    route: Route<'_>,
+    asker: &Asker,
+    question: &Question,
+    task: Option<&dyn Task>,
+    progress: Progress<'_>,
+) -> Answer {
     let clock = Clock::start(asker.timeout);
     let one = async |question: &Question| {
         let (choices, paging) =
             (Choices::new(asker), Paging::new(question, question.path.as_ref().map(|path| asker.scope.locate(path))));
-        let run = Run { route, asker, question, choices, paging, clock, progress, may_restart: true.into() };
+        let run = Run { task, route, asker, question, choices, paging, clock, progress, may_restart: true.into() };
         let answer = AssertUnwindSafe(run.until_unspoilt()).catch_unwind().await;
         answer.unwrap_or_else(|_| {
             run.cut_short(Note::undelivered("Sextant met a fault of its own; its log has the details"))
@@ -212,7 +230,10 @@ impl Run<'_> {
             let Some(choice) = choice else { return ops::about_file(&context, *operation, &source).await };
             let subject = choice.settle(&session).await?;
             (target, notes) = (Target::at(&subject.position, &subject.name), subject.notes.clone());
-            ops::about_symbol(&context, *operation, &subject).await
+            match self.task {
+                Some(task) => Ok(Findings::new(Vec::new(), 0, task.run(&session, &subject).await?)),
+                None => ops::about_symbol(&context, *operation, &subject).await,
+            }
         };
         let findings = match performing.await {
             Ok(findings) => findings,

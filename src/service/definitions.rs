@@ -10,7 +10,7 @@ pub const INSTRUCTIONS: &str = "Use `lsp`, not grep, to find a symbol's definiti
     Any other answer has a note that says why and what to do; after a time limit, ask again. In another git worktree, \
     give it as `directory`, or give an absolute `filePath`. After edits, `check` lists what they broke.";
 
-pub fn definitions() -> Vec<Tool> {
+pub fn definitions(read_only: bool) -> Vec<Tool> {
     let shared = |source| serde_json::from_str::<Value>(source).unwrap_or_default();
     let path = json!({"type": "string", "description": "Only this folder of them"});
     let directory = json!({"type": "string", "description": "As in lsp"});
@@ -43,11 +43,15 @@ pub fn definitions() -> Vec<Tool> {
     };
     // Without it, Claude Code offers only the tool's name until the model looks it up.
     let always_loaded = MetaObject([("anthropic/alwaysLoad".to_owned(), json!(true))].into_iter().collect());
-    vec![
+    let writes = ToolAnnotations::new().read_only(false).destructive(true).open_world(false);
+    let refactor =
+        define("refactor", shared(include_str!("../../plugin/tools/refactor.json"))).with_annotations(writes);
+    let reading = [
         define("lsp", shared(include_str!("../../plugin/tools/lsp.json"))).with_meta(always_loaded),
         define("deps_grep", grep),
         define("deps_glob", glob),
         define("deps_read", shared(include_str!("../../plugin/tools/deps_read.json"))),
         define("check", shared(include_str!("../../plugin/tools/check.json"))),
-    ]
+    ];
+    reading.into_iter().chain((!read_only).then_some(refactor)).collect()
 }

@@ -16,6 +16,7 @@ use serde_json::Value;
 use super::cap::capped;
 use super::definitions::{INSTRUCTIONS, definitions};
 use super::places::{Placed, may_need_roots, place};
+use super::refactor::{Leave, applies, refactor};
 use super::tools::{self, flag, number, required, text};
 use super::{Input, Project, until_abandoned};
 use crate::host::Link;
@@ -36,9 +37,9 @@ const MAX_TOLD: usize = 4;
 const MAX_PROBLEM_CHARACTERS: usize = 600;
 
 /// Serves the project in `directory` on the standard streams until the input ends.
-pub async fn mcp(directory: PathBuf) -> Result<(), String> {
+pub async fn mcp(directory: PathBuf, read_only: bool) -> Result<(), String> {
     let link = Arc::new(Link::new());
-    let service = Service { directory, link: link.clone(), told: Mutex::default() };
+    let service = Service { directory, read_only, link: link.clone(), told: Mutex::default() };
     let (input, ended) = Input::new();
     let served = async {
         match service.serve((input, tokio::io::stdout())).await {
@@ -54,6 +55,7 @@ pub async fn mcp(directory: PathBuf) -> Result<(), String> {
 
 struct Service {
     directory: PathBuf,
+    read_only: bool,
     link: Arc<Link>,
     /// The set-up problems that a result has already shown.
     told: Mutex<HashSet<String>>,
@@ -71,7 +73,7 @@ impl ServerHandler for Service {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(definitions()))
+        Ok(ListToolsResult::with_all_items(definitions(self.read_only)))
     }
 
     async fn call_tool(
@@ -80,9 +82,9 @@ impl ServerHandler for Service {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let tool = request.name.as_ref();
-        if !["lsp", "check", "deps_grep", "deps_glob", "deps_read"].contains(&tool) {
-            let message =
-                format!("There is no tool `{}`. Use lsp, check, deps_grep, deps_glob or deps_read.", clip(tool, 80));
+        let names: Vec<_> = definitions(self.read_only).into_iter().map(|tool| tool.name).collect();
+        if !names.iter().any(|name| name == tool) {
+            let message = format!("There is no tool `{}`. Use one of: {}.", clip(tool, 80), names.join(", "));
             return Err(ErrorData::invalid_params(message, None));
         }
         let (args, mut answering) = (Value::Object(request.arguments.unwrap_or_default()), None);
@@ -90,7 +92,7 @@ impl ServerHandler for Service {
             let (served, Placed { project, args }) = self.place(&args, &context).await?;
             answering = Some(project.clone());
             match tool {
-                "lsp" | "check" => self.ask(tool, &project, &served, &args, &context).await,
+                "lsp" | "check" | "refactor" => self.ask(tool, &project, &served, &args, &context).await,
                 "deps_grep" => self.search(&project, Kind::Grep, &args).await,
                 "deps_glob" => self.search(&project, Kind::Glob, &args).await,
                 _ => tools::deps_read(project.clone(), &args, vec![project.root().to_owned()]).await,
@@ -154,6 +156,10 @@ impl Service {
         let (status, text) = if tool == "check" {
             let outcome = tools::check(&self.link, asker, args, report).await?;
             (outcome.status, project.placed(outcome.to_text(&project.settings.opened), served))
+        } else if tool == "refactor" {
+            let outcome = refactor((&self.link, project), asker, (args, Leave::Given), report).await?;
+            let status = if applies(args) && !outcome.report.applied { Status::Failed } else { outcome.report.status };
+            (status, project.placed(outcome.to_text(&project.settings.opened), served))
         } else {
             let answer = tools::lsp(&self.link, asker, Question::from_json(args)?, report).await;
             (answer.status, project.text_of(&answer, served))

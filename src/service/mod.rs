@@ -10,6 +10,7 @@ mod hook;
 mod mcp;
 mod places;
 mod prepare;
+mod refactor;
 mod serve;
 mod tools;
 
@@ -41,6 +42,9 @@ impl Project {
     async fn load(directory: PathBuf, declaration: Option<Declaration>) -> Result<Arc<Self>, String> {
         blocking(move |_| {
             let settings = Settings::load(&directory, declaration.as_ref());
+            if let Some(settled) = settings.home.state.as_deref().and_then(crate::edit::recover) {
+                tracing::warn!("{settled}");
+            }
             let mut scope = Scope::resolve(&settings);
             scope.max_answer = Some(cap::MAX_BODY);
             Ok(Arc::new(Self { settings, scope, declaration }))

@@ -1,5 +1,6 @@
 //! What must happen before a tool runs in OpenCode: a redirect, the permissions to ask for, and those to approve.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
 
 use serde::Serialize;
@@ -55,6 +56,13 @@ pub fn prepare(project: &Project, answering: &Project, directory: &Path, tool: &
             prepared.asks.push(Ask { permission: "lsp", path: None });
         }
         "check" => prepared.asks.push(Ask { permission: "lsp", path: None }),
+        "refactor" => {
+            // Only reading may be approved without the user, so nothing is for this tool.
+            let file = text(args, "filePath").map(|file| answering.scope.locate(file));
+            file.into_iter().for_each(|file| prepared.ask_if_outside(project, &file));
+            prepared.readable.clear();
+            prepared.asks.push(Ask { permission: "lsp", path: None });
+        }
         "symbol-finder" => {
             if let Some(file) = text(args, "file") {
                 prepared.ask_if_outside(project, &project.scope.locate(file));
@@ -76,6 +84,14 @@ pub fn prepare(project: &Project, answering: &Project, directory: &Path, tool: &
         _ => {}
     }
     prepared
+}
+
+/// What OpenCode must grant before a change to these real paths is written.
+pub fn asks_to_edit(project: &Project, paths: BTreeSet<&Path>, diff: &str) -> Vec<Value> {
+    let outside = paths.iter().filter(|path| !path.starts_with(project.root()));
+    let folders: BTreeMap<_, _> = outside.map(|path| (path.parent(), path)).collect();
+    let outside = folders.values().map(|path| json!({"permission": "external_directory", "path": path}));
+    outside.chain([json!({"permission": "edit", "paths": paths, "diff": diff})]).collect()
 }
 
 impl Prepared {

@@ -14,7 +14,8 @@ use tower_lsp::{Client, LanguageServer, LspService, Server};
 
 use super::cap::capped;
 use super::places::{Placed, place};
-use super::prepare::prepare;
+use super::prepare::{asks_to_edit, prepare};
+use super::refactor::{Leave, applies, forces, refactor};
 use super::{Input, Project, blocking, edited, hook, tools, until_abandoned};
 use crate::check::EventKind;
 use crate::config::{Declaration, Problem};
@@ -67,6 +68,8 @@ struct Call {
     args: Value,
     /// Asks for `sextant/progress`.
     token: Option<Value>,
+    /// The digest of the change that OpenCode has just permitted.
+    approved: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -135,13 +138,17 @@ impl Service {
         reply(&project, prepared.map_err(failed)?, &[])
     }
 
-    async fn run(&self, Call { tool, args, token }: Call) -> Result<Value> {
+    async fn run(&self, Call { tool, args, token, approved }: Call) -> Result<Value> {
         let served = self.project().await?;
         let Placed { project, args } = placed(&served, &tool, args).await?;
         let titled = |title: &Value, output| json!({"output": capped(output, 0), "title": title, "metadata": {}});
         let result = match tool.as_str() {
             "lsp" => self.lsp(&project, &served, self.asker(&project, &served)?, &args, token).await,
             "check" => self.check(&project, &served, self.asker(&project, &served)?, &args, token).await,
+            "refactor" => {
+                let leave = approved.as_deref().map_or(Leave::NotYet, Leave::For);
+                self.refactor(&project, &served, self.asker(&project, &served)?, (&args, leave), token).await
+            }
             "deps_read" => {
                 tools::deps_read(project.clone(), &args, Vec::new()).await.map(|text| titled(&args["filePath"], text))
             }
@@ -183,6 +190,27 @@ impl Service {
         let outcome = tools::check(&self.link, asker, args, |message| self.report(&token, "check", message)).await?;
         let output = capped(project.placed(outcome.to_text(&project.settings.opened), served), 0);
         Ok(json!({"output": output, "title": "check", "metadata": {"status": outcome.status}}))
+    }
+
+    /// A write takes two calls. The first gives `confirm`: what to ask OpenCode for, and what to send as `approved`.
+    async fn refactor(
+        &self,
+        project: &Project,
+        served: &Project,
+        asker: Asker,
+        (args, leave): (&Value, Leave<'_>),
+        token: Option<Value>,
+    ) -> std::result::Result<Value, String> {
+        let report = |message| self.report(&token, "refactor", message);
+        let outcome = refactor((&self.link, project), asker, (args, leave), report).await?;
+        let waiting = outcome.writable(forces(args)).filter(|_| applies(args) && matches!(leave, Leave::NotYet));
+        let confirm = waiting
+            .map(|plan| json!({"asks": asks_to_edit(served, plan.paths(), &outcome.diff), "digest": plan.digest()}));
+        let output = capped(project.placed(outcome.to_text(&project.settings.opened), served), 0);
+        let metadata = json!({"status": outcome.report.status, "applied": outcome.report.applied});
+        Ok(
+            json!({"output": output, "title": format!("{} to {}", tools::required(args, "operation")?, tools::required(args, "to")?), "metadata": metadata, "confirm": confirm}),
+        )
     }
 
     async fn report(&self, token: &Option<Value>, title: &str, message: String) {
@@ -262,7 +290,7 @@ impl Service {
 /// OpenCode's own tools, and those that need no project, take no `directory`.
 async fn placed(served: &Arc<Project>, tool: &str, args: Value) -> Result<Placed> {
     match tool {
-        "lsp" | "check" | "deps_read" => place(served, Vec::new(), &args).await.map_err(failed),
+        "lsp" | "check" | "refactor" | "deps_read" => place(served, Vec::new(), &args).await.map_err(failed),
         _ => Ok(Placed { project: served.clone(), args }),
     }
 }

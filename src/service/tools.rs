@@ -41,13 +41,14 @@ pub async fn check<Sent: Future<Output = ()>>(
         paths: text(args, "path").map(|path| asker.scope.locate(path)).into_iter().collect(),
         since: text(args, "since").map(str::to_owned),
         all: flag(args, "all") == Some(true),
+        earlier: None,
     };
     let (sender, progress) = watch::channel(String::new());
     Ok(reporting(link.check(asker, request, move |message| _ = sender.send(message)), progress, report).await)
 }
 
 /// While one report is being sent, only the newest waits.
-async fn reporting<T, Sent: Future<Output = ()>>(
+pub async fn reporting<T, Sent: Future<Output = ()>>(
     work: impl Future<Output = T>,
     mut progress: watch::Receiver<String>,
     mut report: impl FnMut(String) -> Sent,

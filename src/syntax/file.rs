@@ -287,10 +287,13 @@ impl FileSyntax {
         self.facts()?.stretches("import").at(offset).cloned()
     }
 
+    pub fn import_statements(&self) -> impl Iterator<Item = &Span> {
+        self.facts().into_iter().flat_map(|facts| facts.stretches("import").iter())
+    }
+
     /// Whether an import statement spells the word.
     pub fn imports(&self, word: &str) -> bool {
-        let mut imports = self.facts().into_iter().flat_map(|facts| facts.stretches("import").iter());
-        imports.any(|span| words::split(&self.text[span.clone()]).texts().any(|own| own == word))
+        self.import_statements().any(|span| words::split(&self.text[span.clone()]).texts().any(|own| own == word))
     }
 
     pub fn imports_every_name(&self) -> bool {
@@ -305,6 +308,20 @@ impl FileSyntax {
         }
         let can_tell = self.has_habit(Habit::ModulesAreValues);
         self.facts().filter(|_| can_tell).map(|facts| facts.modules.iter().map(text).collect())
+    }
+
+    /// Where its `#include` lines and its imports name a file outright, inside the quotes.
+    pub fn module_spans(&self) -> Vec<Span> {
+        let quoted =
+            self.facts().into_iter().filter(|_| !self.has_habit(Habit::Preprocessor)).flat_map(|it| &it.modules);
+        let quoted = quoted.filter(|span| span.len() > 2 && self.text[span.start..].starts_with(['"', '\'', '`']));
+        let mut all: Vec<Span> = quoted
+            .map(|it| it.start + 1..it.end - 1)
+            .chain(self.directives().includes.iter().flatten().cloned())
+            .collect();
+        all.sort_by_key(|span| span.start);
+        all.dedup();
+        all
     }
 
     /// The files that its `#include` lines name outright.

@@ -7,6 +7,7 @@ use std::sync::{LazyLock, OnceLock};
 use serde::Deserialize;
 use tree_sitter::{Language, Query};
 
+use super::Declaration;
 use crate::config::Pattern;
 
 macro_rules! queries {
@@ -59,6 +60,9 @@ pub(super) struct Description {
     pub declarators: BTreeMap<String, bool>,
     pub noise: Vec<Pattern>,
     pub constructors: Vec<String>,
+    keywords: String,
+    special: Vec<Pattern>,
+    special_members: Vec<Pattern>,
 }
 
 /// A rule of a language that bears on what a name can mean.
@@ -91,6 +95,28 @@ impl Grammar {
 
     pub fn has(&self, habit: Habit) -> bool {
         self.description.habits.contains(&habit)
+    }
+
+    pub fn family(&self) -> &str {
+        &self.description.family
+    }
+
+    pub fn is_keyword(&self, word: &str) -> bool {
+        self.description.keywords.split_whitespace().any(|own| own == word)
+    }
+
+    /// Whether the language itself looks for a declaration like this one under this name.
+    pub fn is_special(&self, name: &str, declaration: &Declaration) -> bool {
+        let Description { special, special_members, .. } = &self.description;
+        let is_at_top = declaration.kind.is_function() && declaration.parent.is_none();
+        let patterns = if declaration.is_member {
+            &special_members[..]
+        } else if is_at_top {
+            &special[..]
+        } else {
+            &[]
+        };
+        patterns.iter().any(|pattern| pattern.is_match(name))
     }
 
     /// Whether a file of this type can use the language's symbols, in code of its own or embedded in other text.

@@ -36,6 +36,7 @@ pub enum Role {
     Forwarded,
     Global,
     DefaultExport,
+    Exported,
     Provider,
     ProviderName,
     Injected,
@@ -340,6 +341,7 @@ impl Collector<'_> {
 fn role(label: &str) -> Option<Role> {
     Some(match label {
         "call" => Role::Call,
+        "exported" => Role::Exported,
         "call.bracket" => Role::BracketCall,
         "call.super" => Role::SuperCall,
         "call.own" => Role::OwnCall,

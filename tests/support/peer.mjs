@@ -125,7 +125,10 @@ readFrames(process.stdin, (text) => {
   if (message.id === undefined) return notified(message);
   const handler = requests[message.method];
   if (!handler) return send({ id: message.id, error: { code: -32601, message: "unknown" } });
-  if (message.method === (isFaulty ? "textDocument/references" : habits.includes("no-outline") && "textDocument/documentSymbol"))
+  if (
+    message.method ===
+    (isFaulty ? "textDocument/references" : habits.includes("no-outline") && "textDocument/documentSymbol")
+  )
     return send({ id: message.id, error: { code: -32603, message: "out of cheese" } });
   const result = handler(message.params, message);
   if (result !== undefined) send({ id: message.id, result });

@@ -14,9 +14,9 @@ macro_rules! files {
 }
 
 /// The entry point is last: until it is written, nothing loads the others.
-const PLUGIN: [(&str, &str); 10] = files!(".opencode/plugins/sextant/":
-    "tools/lsp.json", "tools/check.json", "tools/deps_read.json", "connection.ts", "messenger.ts", "sextant.ts",
-    "opencode1.ts", "opencode2.ts", "package.json", "index.ts");
+const PLUGIN: [(&str, &str); 11] = files!(".opencode/plugins/sextant/":
+    "tools/lsp.json", "tools/check.json", "tools/refactor.json", "tools/deps_read.json", "connection.ts", "messenger.ts",
+    "sextant.ts", "opencode1.ts", "opencode2.ts", "package.json", "index.ts");
 const SYMBOL_FINDER: [(&str, &str); 1] = files!(".opencode/plugins/sextant/": "tools/symbol-finder.json");
 const SKILL: [(&str, &str); 1] = files!(".opencode/": "skills/go-to-definition/SKILL.md");
 /// The plugin is not the project's code: this keeps it out of a model's searches and of reference checks.

@@ -106,6 +106,30 @@ impl From<Inferred> for Note {
 }
 
 impl Note {
+    pub fn failure(code: &str, message: String, suggestion: &str) -> Self {
+        note(Failure, code, message, "", suggestion)
+    }
+
+    pub fn doubt(code: &str, message: String, suggestion: &str) -> Self {
+        note(Partial, code, message, "", suggestion)
+    }
+
+    pub fn remark(code: &str, message: String, suggestion: &str) -> Self {
+        note(Remark, code, message, "", suggestion)
+    }
+
+    pub fn is_doubt(&self) -> bool {
+        self.weight > Remark
+    }
+
+    pub fn is_passing(&self) -> bool {
+        self.weight == Passing
+    }
+
+    pub fn because(self, cause: String) -> Self {
+        Self { cause, ..self }
+    }
+
     pub(in crate::query) fn is_time_limit(&self) -> bool {
         self.code == "TIME_LIMIT"
     }
@@ -121,7 +145,7 @@ impl Note {
     }
 
     /// Whether it says only that a fragment was not needed, which is not worth a reader's time.
-    pub(in crate::query) fn is_idle(&self) -> bool {
+    pub fn is_idle(&self) -> bool {
         [Code::FragmentFallback, Code::MultipleMatches].iter().any(|it| self.code == it.as_str())
             && self.suggestion.is_empty()
     }

@@ -264,7 +264,7 @@ impl<'b> ReferenceCheck<'b> {
     }
 
     /// Why the check is no proof, apart from its unverified hits.
-    pub(super) fn gaps(&self) -> Vec<Note> {
+    pub fn gaps(&self) -> Vec<Note> {
         let is_late = |(_, verdict): &(&FilePosition, &Verdict)| **verdict == Verdict::Unverified(Cause::OutOfTime);
         let late: Vec<&FilePosition> = self.verdicts.iter().filter(is_late).map(|(hit, _)| hit).collect();
         let out_of_time = self.out_of_time.clone().map(|fault| match late.len() {
@@ -303,6 +303,11 @@ impl<'b> ReferenceCheck<'b> {
     /// The hits that are other symbols.
     pub fn others(&self) -> impl Iterator<Item = &FilePosition> {
         self.verdicts.iter().filter(|(_, verdict)| **verdict == Verdict::Other).map(|(hit, _)| hit)
+    }
+
+    /// The hits in comments and strings.
+    pub fn not_code(&self) -> impl Iterator<Item = &FilePosition> {
+        self.verdicts.iter().filter(|(_, verdict)| **verdict == Verdict::NotCode).map(|(hit, _)| hit)
     }
 
     /// Takes the unverified hits that cannot bear on an operation's answer for other symbols.

@@ -20,12 +20,13 @@ pub use fixtures::provider_of;
 pub use hierarchy::{Lineage, member_of, owner_of, type_at};
 pub use twins::{Twins, stub_stem, whole_identity};
 pub use verdict::{Cause, Tally, Verdict};
+pub use visibility::{may_be_implicit_member, nearest_declaration};
 
 use super::Note;
 use crate::backend::{Backend, FilePosition, Outline, Report, Source, SymbolIdentity};
 
 /// The proof that an answer is complete. Only [`cover`] makes one.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Coverage {
     _evidence: crate::backend::Attestation,
 }

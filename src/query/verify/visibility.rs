@@ -165,7 +165,7 @@ impl ReferenceCheck<'_> {
 }
 
 /// The declaration in the same file that a bare name finds first: a local one, else a member where `this` is implied.
-pub(super) fn nearest_declaration(hit: &FilePosition) -> Option<FilePosition> {
+pub fn nearest_declaration(hit: &FilePosition) -> Option<FilePosition> {
     let syntax = hit.syntax();
     let is_hoisted = syntax.has_habit(Habit::ModulesAreValues);
     let is_visible = |it: &&Declaration| {
@@ -184,7 +184,7 @@ pub(super) fn nearest_declaration(hit: &FilePosition) -> Option<FilePosition> {
 }
 
 /// Whether a bare name here could be a member of the class around it, or of one that this is a method of.
-pub(super) fn may_be_implicit_member(hit: &FilePosition) -> bool {
+pub fn may_be_implicit_member(hit: &FilePosition) -> bool {
     let (syntax, mut around) = (hit.syntax(), hit.syntax().around(hit.offset));
     match syntax.has_habit(Habit::ImplicitThis) {
         // A macro such as `TEST_F` makes a method of what looks like a function.

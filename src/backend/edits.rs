@@ -1,0 +1,80 @@
+//! The edits that a server proposes. Nothing is written on its word alone.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use lsp_types::Range;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Fault, FilePosition, Reply, ServerSession};
+use crate::text::uri;
+
+pub struct Replacement {
+    pub start: FilePosition,
+    pub end: usize,
+    pub text: String,
+}
+
+/// Changes that create, rename or delete a file have no `textDocument`, and are passed over.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct WorkspaceEdit {
+    changes: Option<BTreeMap<String, Vec<TextEdit>>>,
+    document_changes: Option<Vec<DocumentChange>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct DocumentChange {
+    text_document: Option<Document>,
+    edits: Vec<TextEdit>,
+}
+
+#[derive(Deserialize)]
+struct Document {
+    uri: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct TextEdit {
+    range: Range,
+    new_text: String,
+}
+
+impl ServerSession<'_> {
+    pub async fn rename_edits(&self, position: &FilePosition, name: &str) -> Reply<Vec<Replacement>> {
+        const METHOD: &str = "textDocument/rename";
+        if !self.server.mux().supports(METHOD) {
+            return Err(Fault::Unsupported { server: self.server.name().to_owned(), what: METHOD.to_owned() });
+        }
+        let (_pin, mut params) = (self.open(&position.source).await?, self.at(position));
+        params["newName"] = name.into();
+        self.replacements(METHOD, params).await
+    }
+
+    pub async fn move_edits(&self, from: &Path, to: &Path) -> Reply<Vec<Replacement>> {
+        let files = json!([{"oldUri": uri::from_path(from), "newUri": uri::from_path(to)}]);
+        self.replacements("workspace/willRenameFiles", json!({"files": files})).await
+    }
+
+    async fn replacements(&self, method: &str, params: Value) -> Reply<Vec<Replacement>> {
+        let asked = self.ask::<Option<WorkspaceEdit>>(method, params).await;
+        // Servers refuse a name with the code of an internal error, which is no sign of ill health.
+        self.server.memory().process.internal_errors.remove(method);
+        self.internal_errors.store(0, std::sync::atomic::Ordering::Relaxed);
+        let WorkspaceEdit { changes, document_changes } = asked?.unwrap_or_default();
+        let named = document_changes.into_iter().flatten().filter_map(|it| Some((it.text_document?.uri, it.edits)));
+        let mut all = Vec::new();
+        for (uri, edits) in named.chain(changes.into_iter().flatten()) {
+            let (source, counting) = (self.workspace.source_of(&uri), self.counting());
+            all.extend(edits.into_iter().filter(|_| source.exists).map(|TextEdit { range, new_text }| Replacement {
+                start: source.at(source.offset(range.start, counting)),
+                end: source.offset(range.end, counting),
+                text: new_text,
+            }));
+        }
+        Ok(all)
+    }
+}

@@ -1,0 +1,171 @@
+//! What a rename or a move comes to, in the shape of its JSON, and as text.
+
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::change::{Change, Move, moved};
+use super::plan::{Limits, Plan};
+use super::{diff, notes};
+use crate::backend::FilePosition;
+use crate::check::{self, one_line, shown};
+use crate::query::{Coverage, Item, Note, Status};
+use crate::text::{Place, count};
+
+/// How many mentions the JSON lists, and how many places of each kind the text does.
+const MAX_MENTIONS: usize = 1000;
+const MAX_LISTED: usize = 20;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Outcome {
+    #[serde(flatten)]
+    pub report: Report,
+    /// What can be written: for a complete outcome, and for a partial one by force.
+    pub plan: Option<Plan>,
+    pub diff: String,
+}
+
+/// The part that users see as JSON.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Report {
+    pub status: Status,
+    pub applied: bool,
+    pub notes: Vec<Note>,
+    pub unverified: Vec<Mention>,
+    pub edits: Vec<Edit>,
+    pub mentions: Vec<Mention>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub moves: Vec<Move>,
+    /// The symbols that an ambiguous name could mean.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub candidates: Vec<Item>,
+    /// The errors that are new after the write.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub check: Option<check::Outcome>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Edit {
+    path: PathBuf,
+    line: u32,
+    column: u32,
+    old: String,
+    new: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Mention {
+    path: PathBuf,
+    line: u32,
+    column: u32,
+    text: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cause: Option<String>,
+}
+
+/// What a change rests on.
+pub(super) enum Proof {
+    /// A coverage from each server that was asked. A move may need none.
+    Whole(#[expect(dead_code, reason = "it is held as evidence")] Vec<Coverage>),
+    Lacking(Vec<Note>),
+}
+
+impl Outcome {
+    /// The only way to a plan. `files` are those that move.
+    pub(super) fn of(change: &Change, files: &[PathBuf], proof: Proof, limits: &Limits) -> Result<Self, Note> {
+        let plan = Plan::of(change, files, limits)?;
+        let (is_whole, mut notes) = match proof {
+            Proof::Whole(_) => (change.unverified.is_empty(), Vec::new()),
+            Proof::Lacking(notes) => (false, notes),
+        };
+        if !change.unverified.is_empty() && notes.iter().all(|note| !note.code.starts_with("UNVERIFIED")) {
+            notes.push(notes::not_mended(change.unverified.len()));
+        }
+        notes.extend(change.remarks.iter().cloned());
+        notes.extend(change.mentions.len().checked_sub(MAX_MENTIONS).filter(|it| *it > 0).map(notes::more_mentions));
+        let edit = |(start, (length, new)): (&FilePosition, &(usize, String))| {
+            let Place { line, column } = start.place();
+            Edit {
+                path: start.path().to_owned(),
+                line,
+                column,
+                old: start.rest()[..*length].to_owned(),
+                new: new.clone(),
+            }
+        };
+        let report = Report {
+            status: if is_whole { Status::Complete } else { Status::Partial },
+            unverified: change.unverified.iter().map(|(place, why)| Mention::at(place, Some(why))).collect(),
+            edits: change.replacements.iter().map(edit).collect(),
+            mentions: change.mentions.iter().take(MAX_MENTIONS).map(|place| Mention::at(place, None)).collect(),
+            moves: change.moves.clone(),
+            ..Self::failed(notes).report
+        };
+        Ok(Self { report, plan: Some(plan), diff: diff::unified(change, files, &limits.asker.scope.opened) })
+    }
+
+    pub(super) fn failed(notes: Vec<Note>) -> Self {
+        let (unverified, edits, mentions, moves, candidates, check) = Default::default();
+        let status = Status::Failed;
+        let report = Report { status, applied: false, notes, unverified, edits, mentions, moves, candidates, check };
+        Self { report, plan: None, diff: String::new() }
+    }
+
+    /// When the request never reached a host, or its answer never came back.
+    pub fn undelivered(why: &str) -> Self {
+        Self::failed(vec![notes::undelivered(why)])
+    }
+
+    /// The plan that may be written, if there is one.
+    pub fn writable(&self, force: bool) -> Option<&Plan> {
+        self.plan.as_ref().filter(|plan| (force || self.report.status == Status::Complete) && !plan.paths().is_empty())
+    }
+
+    /// Withdraws a plan that is not the one with this digest.
+    pub fn only_if(self, digest: &str) -> Self {
+        let is_another = self.plan.as_ref().is_some_and(|plan| plan.digest() != digest);
+        if is_another { Self::failed(vec![notes::approved_another()]) } else { self }
+    }
+
+    /// Paths below `base` are written from there. The diff comes last, since a cap may cut it.
+    pub fn to_text(&self, base: &Path) -> String {
+        let Report { status, applied, notes, unverified, edits, mentions, moves, candidates, check } = &self.report;
+        let files = count(edits.chunk_by(|a, b| a.path == b.path).count(), "file");
+        let mut what: Vec<_> =
+            moves.iter().map(|it| format!("{} to {}", shown(&it.from, base), shown(&it.to, base))).collect();
+        what.push(format!("{} in {files}", count(edits.len(), "edit")));
+        let (what, written) = (what.join(", "), if *applied { "written" } else { "nothing written" });
+        let mut text = match status {
+            Status::Complete => format!("complete: {what}; {written}"),
+            Status::Partial => format!("partial: {what}; {written}"),
+            Status::Failed => "failed: nothing written".to_owned(),
+        };
+        notes.iter().for_each(|note| _ = write!(text, "\n{}", check::Note::from(note.clone()).to_line(base)));
+        for Item { path, line, fragment, .. } in candidates {
+            let fragment = one_line(fragment.as_deref().unwrap_or_default(), 200);
+            _ = write!(text, "\n  {}:{line} fragment: {fragment}", shown(Path::new(path), base));
+        }
+        for (title, places) in [("Unverified, and not changed", unverified), ("Mentions, not changed", mentions)] {
+            text.extend((!places.is_empty()).then(|| format!("\n{title}:")));
+            for Mention { path, line, text: quoted, cause, .. } in places.iter().take(MAX_LISTED) {
+                let cause = cause.as_ref().map(|cause| format!(" ({cause})")).unwrap_or_default();
+                let path = if *applied { moved(moves, path) } else { path.clone() };
+                _ = write!(text, "\n  {}:{line} {}{cause}", shown(&path, base), one_line(quoted, 160));
+            }
+            text.extend((places.len() > MAX_LISTED).then(|| format!("\n  and {} more", places.len() - MAX_LISTED)));
+        }
+        text.extend(check.iter().map(|check| format!("\ncheck {}", check.to_text(base))));
+        if !self.diff.is_empty() {
+            _ = write!(text, "\n\n{}", self.diff.strip_suffix('\n').unwrap_or(&self.diff));
+        }
+        text
+    }
+}
+
+impl Mention {
+    fn at(place: &FilePosition, cause: Option<&String>) -> Self {
+        let Place { line, column } = place.place();
+        Self { path: place.path().to_owned(), line, column, text: place.line_text(), cause: cause.cloned() }
+    }
+}

@@ -1,0 +1,101 @@
+//! The plan of a change, and what forbids one.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::bytes::{Splice, hash, splices};
+use super::change::{Change, Move, moved};
+use super::notes;
+use crate::backend::Doubt;
+use crate::locate::spellings;
+use crate::query::{Asker, Note, Servers};
+use crate::search::worktree_top;
+use crate::text::{decode, read_bytes, uri};
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Plan {
+    /// At their paths before any move.
+    pub(super) files: Vec<FilePlan>,
+    pub(super) moves: Vec<Move>,
+    /// The files that move, at their old and their new paths.
+    pub(super) carried: Vec<PathBuf>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct FilePlan {
+    pub path: PathBuf,
+    /// Of the content that the splices were made from.
+    pub hash: String,
+    pub splices: Vec<Splice>,
+}
+
+/// Where a change may go.
+pub(super) struct Limits<'a> {
+    pub host: &'a dyn Servers,
+    pub asker: &'a Asker,
+    pub may_write_external: bool,
+}
+
+impl Plan {
+    pub(super) fn of(change: &Change, moving: &[PathBuf], limits: &Limits) -> Result<Self, Note> {
+        let carried = moving.iter().flat_map(|path| [path.clone(), moved(&change.moves, path)]).collect();
+        let mut plan = Self { files: Vec::new(), moves: change.moves.clone(), carried };
+        for source in change.files() {
+            let bytes = read_bytes(&source.path).ok().filter(|bytes| decode(bytes) == *source.text);
+            let bytes = bytes.ok_or_else(|| Doubt::FileChanged(source.path.clone()))?;
+            let splices = change.new_text(&source).and_then(|it| splices(&bytes, change.replacements_in(&source), &it));
+            let splices = splices.ok_or_else(|| notes::inexact(&source.path))?;
+            plan.files.push(FilePlan { path: source.path.clone(), hash: hash(&bytes), splices });
+        }
+        plan.paths().into_iter().try_for_each(|path| limits.admit(path))?;
+        limits.unsaved(&plan, change.old_name.as_deref()).map_or(Ok(plan), |path| Err(notes::unsaved(&path)))
+    }
+
+    /// Every real path that it writes, takes away or creates.
+    pub fn paths(&self) -> BTreeSet<&Path> {
+        let moved = self.moves.iter().flat_map(|it| [&it.from, &it.to]);
+        self.files.iter().map(|file| &file.path).chain(moved).chain(&self.carried).map(PathBuf::as_path).collect()
+    }
+
+    /// Differs for any other change, and for the same one on other contents.
+    pub fn digest(&self) -> String {
+        hash(format!("{self:?}").as_bytes())
+    }
+}
+
+impl Limits<'_> {
+    pub fn admit(&self, path: &Path) -> Result<(), Note> {
+        let (scope, project) = (&self.asker.scope, self.asker.project());
+        let is_installed = |inner: &Path| {
+            inner.iter().any(|name| [".git", "node_modules", "site-packages"].iter().any(|it| name == *it))
+        };
+        let external = scope.directories.iter().find(|it| path.starts_with(it) && !path.starts_with(&scope.opened));
+        let is_nested = worktree_top(path).is_some_and(|top| top != project && top.starts_with(project));
+        match path.strip_prefix(external.map_or(project, PathBuf::as_path)) {
+            Ok(_) if external.is_some() && !self.may_write_external => Err(notes::external(path)),
+            Ok(inner) if !is_installed(inner) && inner != "" && (external.is_some() || !is_nested) => Ok(()),
+            _ => Err(notes::outside(path)),
+        }
+    }
+
+    /// A file whose text in an editor is not the disk's, if the plan touches it or it may use the old name.
+    fn unsaved(&self, plan: &Plan, old_name: Option<&str>) -> Option<PathBuf> {
+        let touched = plan.paths();
+        self.host.running().iter().find_map(|server| {
+            let texts: Vec<_> = server.mux().unsaved_texts().map(|(key, text)| (key.clone(), text.clone())).collect();
+            texts.into_iter().find_map(|(key, text)| {
+                let path = uri::to_path(&key).filter(|path| self.admit(path).is_ok())?;
+                let matters = path.ancestors().any(|it| touched.contains(it))
+                    || old_name.is_some_and(|name| !spellings(&text, name).is_empty());
+                // An editor may have saved it a moment ago.
+                let is_saved = || {
+                    read_bytes(&path)
+                        .is_ok_and(|it| decode(&it).lines().eq(text.trim_start_matches('\u{feff}').lines()))
+                };
+                (matters && !is_saved()).then_some(path)
+            })
+        })
+    }
+}

@@ -1,0 +1,355 @@
+//! Python's imports, and the dotted names through which `import a.b` is used.
+//!
+//! A module is named here by its path without `.py` or `/__init__.py`. A relative import starts at its file's folder,
+//! and an absolute one at a root: the folder from which its names lead to the module that the server finds.
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::paths::{folder_of, name_of, relative};
+use super::{Relocation, is_of};
+use crate::backend::{FilePosition, Source};
+use crate::edit::rename::check_spelling;
+use crate::locate::spellings;
+use crate::query::Note;
+use crate::syntax::{Grammar, Region, words};
+
+const OUT_OF_REACH: &str = "the new place is outside the folder that this import starts at";
+
+/// A dotted name as an import writes it, with its leading dots.
+#[derive(Clone)]
+struct Dotted {
+    span: Range<usize>,
+    dots: usize,
+    names: Vec<Range<usize>>,
+}
+
+/// `a.b as c`.
+struct Item {
+    name: Dotted,
+    alias: Option<Range<usize>>,
+}
+
+struct Mover<'r, 'a> {
+    relocation: &'r mut Relocation<'a>,
+    old: PathBuf,
+    new: PathBuf,
+}
+
+pub async fn mend(relocation: &mut Relocation<'_>) -> Result<(), Note> {
+    let Some(sample) = relocation.files.iter().find(|path| is_of("python", path)).cloned() else { return Ok(()) };
+    let first = relocation.change.moves[0].clone();
+    let (old, new) = (module_at(&first.from), module_at(&first.to));
+    let stub = first.from.with_extension(if sample.extension().is_some_and(|it| it == "pyi") { "py" } else { "pyi" });
+    if first.from.is_file() && relocation.workspace.has(&stub) {
+        relocation
+            .change
+            .doubt(relocation.workspace.source(&stub).at(0), "a module and its stub must lie side by side");
+    }
+    let sources = relocation.sources([name_of(&old), "from .".to_owned()].into(), |path| is_of("python", path)).await?;
+    let mut mover = Mover { relocation, old, new };
+    for source in sources {
+        for statement in source.syntax.import_statements() {
+            match parse(&source, statement) {
+                (Some(package), items) => mover.mend_from(&source, statement, &package, &items).await?,
+                (None, items) => mover.mend_import(&source, &items).await?,
+            }
+        }
+        mover.mend_attributes(&source).await?;
+    }
+    Ok(())
+}
+
+fn module_at(path: &Path) -> PathBuf {
+    let bare = if is_of("python", path) { path.with_extension("") } else { path.to_owned() };
+    if bare.ends_with("__init__") { folder_of(path).to_owned() } else { bare }
+}
+
+/// The package after `from`, and what is imported.
+fn parse(source: &Source, statement: &Range<usize>) -> (Option<Dotted>, Vec<Item>) {
+    let tokens =
+        words::split(&source.text[statement.clone()]).map(|it| statement.start + it.start..statement.start + it.end);
+    let (mut package, mut items, mut open, mut is_alias) = (None, Vec::<Item>::new(), None::<Dotted>, false);
+    for token in
+        tokens.filter(|it| source.syntax.region(it.start) == Region::Code).chain([statement.end..statement.end])
+    {
+        match &source.text[token.clone()] {
+            "from" | "(" | "\\" => {}
+            "import" => package = open.take(),
+            word @ ("," | ")" | "as" | "") => {
+                items.extend(open.take().map(|name| Item { name, alias: None }));
+                is_alias = word == "as";
+            }
+            _ if is_alias => items.last_mut().into_iter().for_each(|item| item.alias = Some(token.clone())),
+            word => {
+                let dotted = open.get_or_insert(Dotted { span: token.clone(), dots: 0, names: Vec::new() });
+                dotted.span.end = token.end;
+                dotted.dots += usize::from(word == "." && dotted.names.is_empty());
+                dotted.names.extend((word != ".").then_some(token));
+            }
+        }
+    }
+    (package, items)
+}
+
+impl Mover<'_, '_> {
+    fn moved(&self, module: &Path) -> PathBuf {
+        let is_alone = self.relocation.change.moves[0].from.is_file();
+        match module.strip_prefix(&self.old) {
+            Ok(inner) if inner == "" || !is_alone => self.new.iter().chain(inner).collect(),
+            _ => module.to_owned(),
+        }
+    }
+
+    /// The root from which absolute `names` lead to what moves, or through it.
+    async fn root_of(&mut self, source: &Arc<Source>, names: &[Range<usize>]) -> Result<Option<PathBuf>, Note> {
+        let way = |length: usize| names[..length].iter().map(|it| &source.text[it.clone()]).collect::<PathBuf>();
+        let Some(length) = (1..=names.len()).rev().find(|length| self.old.ends_with(way(*length))) else {
+            return Ok(None);
+        };
+        let root = self.old.ancestors().nth(length).unwrap_or(&self.old).to_owned();
+        let (place, last) = (source.at(names[length - 1].start), source.at(names[names.len() - 1].start));
+        let mut meant = self.relocation.meant_at(&place).await?;
+        // A folder without `__init__.py` has no definition of its own.
+        if meant.is_empty() && last != place {
+            meant = self.relocation.meant_at(&last).await?;
+        }
+        if meant.is_empty() && !source.path.starts_with(&root) && !root.ends_with("src") {
+            self.relocation.change.doubt(place, "it may mean the module, and the server cannot resolve it");
+            return Ok(None);
+        }
+        Ok((meant.is_empty() || meant.iter().any(|path| module_at(path).starts_with(&self.old))).then_some(root))
+    }
+
+    /// The name of a module from a root. Each of its parts must be able to stand in an import.
+    fn name_from(&self, root: &Path, module: &Path) -> Result<Option<String>, Note> {
+        let Some(inner) = module.strip_prefix(root).ok() else { return Ok(None) };
+        for (part, grammar) in inner.iter().zip(std::iter::repeat(Grammar::of(Path::new("a.py"))).flatten()) {
+            check_spelling(grammar, &part.to_string_lossy())?;
+        }
+        Ok(Some(relative(root, module).replace('/', ".")))
+    }
+
+    /// How a file names a package after the move: with dots if it did so before, and they can still reach it.
+    fn package_name(&self, source: &Source, root: Option<&Path>, package: &Path) -> Result<Option<String>, Note> {
+        if let Some(root) = root {
+            return Ok(self.name_from(root, package)?.filter(|name| !name.is_empty()));
+        }
+        let folder = folder_of(&self.relocation.moved(&source.path)).to_owned();
+        let is_package = |folder: &&Path| folder.join("__init__.py").is_file();
+        let top = folder_of(&source.path).ancestors().take_while(is_package).last();
+        let top = top.map_or_else(|| self.relocation.limits.asker.project().to_owned(), |top| self.moved(top));
+        match folder.ancestors().enumerate().find(|(_, above)| package.starts_with(above) && above.starts_with(&top)) {
+            Some((levels, above)) => Ok(self.name_from(above, package)?.map(|name| ".".repeat(levels + 1) + &name)),
+            None => Ok(self.name_from(folder_of(&top), package)?.filter(|name| !name.is_empty())),
+        }
+    }
+
+    /// A script finds the modules beside it, and no longer does from another folder.
+    fn doubt_siblings(&mut self, source: &Arc<Source>, name: &Dotted) {
+        let (folder, Some(first)) = (folder_of(&source.path), name.names.first().filter(|_| name.dots == 0)) else {
+            return;
+        };
+        let sibling = folder.join(&source.text[first.clone()]).with_extension("py");
+        let is_left = !self.relocation.moved(&source.path).starts_with(self.relocation.moved(folder));
+        if is_left
+            && sibling != source.path
+            && self.relocation.workspace.has(&sibling)
+            && !folder.join("__init__.py").is_file()
+        {
+            self.relocation
+                .change
+                .doubt(source.at(first.start), "it is found beside the file, which leaves that folder");
+        }
+    }
+
+    async fn mend_from(
+        &mut self,
+        source: &Arc<Source>,
+        statement: &Range<usize>,
+        package: &Dotted,
+        items: &[Item],
+    ) -> Result<(), Note> {
+        let text = |span: &Range<usize>| &source.text[span.clone()];
+        self.doubt_siblings(source, package);
+        let mut root = None;
+        if package.dots == 0 {
+            let named = items.iter().map(|item| &item.name.span).find(|span| text(span) == name_of(&self.old));
+            root = self.root_of(source, &package.names).await?;
+            if let Some(name) = named.filter(|_| root.is_none()) {
+                root = self.root_of(source, &[&package.names[..], std::slice::from_ref(name)].concat()).await?;
+            }
+        }
+        let start = root.as_deref().or_else(|| source.path.ancestors().nth(package.dots).filter(|_| package.dots > 0));
+        let Some(start) = start else { return Ok(()) };
+        let old: PathBuf = start.iter().chain(package.names.iter().map(|it| text(it).as_ref())).collect();
+        let stays = |item: &&Item| {
+            self.moved(&old.join(text(&item.name.span))) == self.moved(&old).join(text(&item.name.span))
+                || old.join(text(&item.name.span)) != self.old
+        };
+        let leaving = items.iter().find(|item| !stays(item));
+        let (mut new, mut separate) = (self.moved(&old), None);
+        if let Some(item) = leaving {
+            if let Some(root) = root.as_deref().filter(|root| folder_of(&self.new) == *root) {
+                let line = format!(
+                    "import {}",
+                    self.binding(source, item, &self.name_from(root, &self.new)?.unwrap_or_default())?
+                );
+                match items.len() {
+                    1 => return Ok(self.relocation.change.replace(source, statement.start..statement.end, line)),
+                    _ => separate = Some(line),
+                }
+            } else if folder_of(&self.new) == new || items.len() == 1 {
+                new = folder_of(&self.new).to_owned();
+                let binding = self.binding(source, item, &name_of(&self.new))?;
+                self.relocation.change.replace(source, item.span(), binding);
+            } else if let Some(name) = self.package_name(source, root.as_deref(), folder_of(&self.new))? {
+                separate = Some(format!("from {name} import {}", self.binding(source, item, &name_of(&self.new))?));
+            } else {
+                self.relocation.change.doubt(source.at(item.name.span.start), OUT_OF_REACH);
+            }
+        }
+        if let Some((line, item)) = separate.zip(leaving) {
+            self.split_off(source, statement, (item, items), &line);
+        }
+        if new != old || self.relocation.is_moving(&source.path) && package.dots > 0 {
+            let same = self
+                .relocation
+                .moved(&source.path)
+                .ancestors()
+                .nth(package.dots)
+                .map(|it| it.iter().chain(package.names.iter().map(|it| text(it).as_ref())).collect::<PathBuf>());
+            match self.package_name(source, root.as_deref(), &new)? {
+                _ if package.dots > 0 && same.as_ref() == Some(&new) => {}
+                Some(name) => self.relocation.change.replace(source, package.span.clone(), name),
+                None => self.relocation.change.doubt(source.at(package.span.start), OUT_OF_REACH),
+            }
+        }
+        Ok(())
+    }
+
+    /// An item for the module's new name. Its uses in the file take that too, unless the file may hand it on or has
+    /// another use for the name: then it keeps the old one as an alias.
+    fn binding(&mut self, source: &Arc<Source>, item: &Item, new: &str) -> Result<String, Note> {
+        self.name_from(Path::new(""), Path::new(&new.replace('.', "/")))?;
+        let old = &source.text[item.name.span.clone()];
+        if let Some(alias) = item.alias.as_ref().map(|span| &source.text[span.clone()]) {
+            return Ok(if alias == new { new.to_owned() } else { format!("{new} as {alias}") });
+        }
+        let code = |name: &str| {
+            let all = spellings(&source.text, name).into_iter().map(|span| source.at(span.start));
+            all.filter(|it| {
+                source.syntax.region(it.offset) == Region::Code && !it.site().is_member && !it.site().is_import
+            })
+            .collect::<Vec<_>>()
+        };
+        let (uses, head) = (code(old), words::first_word(new));
+        let is_plain = uses.iter().all(|it| it.after().starts_with('.')) && (head == old || code(head).is_empty());
+        if old != new
+            && (!is_plain || source.path.ends_with("__init__.py") || source.syntax.imports(head) && !new.contains('.'))
+        {
+            return Ok(format!("{new} as {old}"));
+        }
+        uses.iter().for_each(|it| self.relocation.change.replace(source, it.offset..it.offset + old.len(), new));
+        Ok(new.to_owned())
+    }
+
+    /// Takes an item out of its statement, and gives it a line of its own before that.
+    fn split_off(
+        &mut self,
+        source: &Arc<Source>,
+        statement: &Range<usize>,
+        (item, items): (&Item, &[Item]),
+        line: &str,
+    ) {
+        let before = source.at(statement.start);
+        let indent = &before.before()[before.before().trim_end_matches([' ', '\t']).len()..];
+        let starts_line =
+            before.before().strip_suffix(indent).is_none_or(|it| it.is_empty() || it.ends_with(['\n', '\r']));
+        let ending = if source.text.contains("\r\n") { "\r\n" } else { "\n" };
+        let joint = if starts_line { format!("{ending}{indent}") } else { "; ".to_owned() };
+        self.relocation.change.replace(
+            source,
+            statement.start..statement.start + "from".len(),
+            format!("{line}{joint}from"),
+        );
+        let index = items.iter().position(|it| it.name.span == item.name.span).unwrap_or(0);
+        let span = match items.get(index + 1) {
+            Some(next) => item.span().start..next.span().start,
+            None => items[index.saturating_sub(1)].span().end..item.span().end,
+        };
+        self.relocation.change.replace(source, span, "");
+    }
+
+    async fn mend_import(&mut self, source: &Arc<Source>, items: &[Item]) -> Result<(), Note> {
+        for item in items {
+            self.doubt_siblings(source, &item.name);
+            let Some(root) = self.root_of(source, &item.name.names).await? else { continue };
+            let old = root.join(source.text[item.name.span.clone()].replace('.', "/"));
+            match self.name_from(&root, &self.moved(&old))?.filter(|name| !name.is_empty()) {
+                Some(name) if item.name.names.len() == 1 => {
+                    let binding = self.binding(source, item, &name)?;
+                    self.relocation.change.replace(source, item.span(), binding);
+                }
+                Some(name) => self.relocation.change.replace(source, item.name.span.clone(), name),
+                None => self.relocation.change.doubt(source.at(item.name.span.start), OUT_OF_REACH),
+            }
+        }
+        Ok(())
+    }
+
+    /// `a.b.f()`, after `import a.b` or `import a`.
+    async fn mend_attributes(&mut self, source: &Arc<Source>) -> Result<(), Note> {
+        let name = name_of(&self.old);
+        for place in spellings(&source.text, &name).into_iter().map(|span| source.at(span.start)) {
+            let span = place.offset..place.offset + name.len();
+            let is_open = source.syntax.region(place.offset) == Region::Code
+                && !place.site().is_import
+                && !self.relocation.change.touches(source, span.clone());
+            let head = place.before().trim_end_matches(|it: char| words::is_word(it) || it == '.').len();
+            let way = source.text[head..span.end].replace('.', "/");
+            let is_imported = |statement: &Range<usize>| matches!(parse(source, statement), (None, items) if items.iter().any(|it| it.alias.is_none() && it.name.names.len() > 1 && Path::new(&source.text[it.name.span.clone()].replace('.', "/")).starts_with(&way)));
+            let is_imported = source.syntax.import_statements().any(is_imported);
+            if !is_open
+                || !(place.site().is_member || is_imported)
+                || !self.is_the_module(&place, is_imported && self.old.ends_with(&way)).await?
+            {
+                continue;
+            }
+            let root = self
+                .old
+                .ancestors()
+                .nth(Path::new(&way).iter().count())
+                .filter(|_| is_imported && self.old.ends_with(&way));
+            match root.map(|root| self.name_from(root, &self.new)).transpose()?.flatten() {
+                Some(new) => self.relocation.change.replace(source, head..span.end, new),
+                None if self.is_handed_on(&place) => {}
+                None if folder_of(&self.old) == folder_of(&self.new) => {
+                    self.relocation.change.replace(source, span, name_of(&self.new))
+                }
+                None => self.relocation.change.doubt(place, "the module is reached as an attribute of its old package"),
+            }
+        }
+        Ok(())
+    }
+
+    async fn is_the_module(&mut self, place: &FilePosition, is_likely: bool) -> Result<bool, Note> {
+        let found = self.relocation.session(place.path()).await?;
+        let found = crate::backend::Backend::identity(&*found, place).await?.definitions;
+        Ok(found.iter().any(|it| it.offset == 0 && module_at(it.path()) == self.old) || (found.is_empty() && is_likely))
+    }
+
+    /// Whether the package's `__init__.py` keeps the old name as an alias.
+    fn is_handed_on(&self, place: &FilePosition) -> bool {
+        let init = self.relocation.workspace.source(&folder_of(&self.old).join("__init__.py"));
+        let alias = format!(" as {}", place.word());
+        self.relocation.change.replacements_in(&init).any(|(_, new)| new.lines().any(|line| line.ends_with(&alias)))
+    }
+}
+
+impl Item {
+    fn span(&self) -> Range<usize> {
+        self.name.span.start..self.alias.as_ref().unwrap_or(&self.name.span).end
+    }
+}

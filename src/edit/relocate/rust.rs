@@ -1,0 +1,291 @@
+//! Rust's modules. A file is a module only through a `mod` item in its parent, so that item moves, and every path
+//! through the module is a reference to it. Modules are named here by their folder: `src/a` for `src/a.rs`.
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::paths::{folder_of, name_of, relative};
+use super::{Relocation, is_of};
+use crate::backend::{Backend, FilePosition, Source};
+use crate::edit::change::Move;
+use crate::edit::notes;
+use crate::edit::rename::{add_unsettled, check_spelling};
+use crate::locate::spellings;
+use crate::query::{Note, ReferenceCheck};
+use crate::syntax::words::{first_word, last_word};
+use crate::syntax::{Declaration, Kind, Region};
+
+const ROOTS: [&str; 3] = ["mod.rs", "lib.rs", "main.rs"];
+
+/// A module's file and the folder of its children move together.
+pub fn companion(from: &Path, to: &Path) -> Result<Option<Move>, Note> {
+    let (old, new) = (module_at(from), module_at(to));
+    let other = match from.is_dir() {
+        true => Move { from: from.with_extension("rs"), to: to.with_extension("rs") },
+        false if !is_of("rust", from) || old == new || !old.is_dir() => return Ok(None),
+        false if ROOTS.iter().any(|name| from.ends_with(name)) || to.ends_with("mod.rs") => {
+            let is_alone = std::fs::read_dir(&old).into_iter().flatten().flatten().all(|entry| entry.path() == from);
+            let is_root = !from.ends_with("mod.rs") && from.with_extension("") != old;
+            return if is_alone || is_root {
+                Ok(None)
+            } else {
+                Err(notes::not_movable(from, "its modules would stay behind; move its folder"))
+            };
+        }
+        false => Move { from: old, to: new },
+    };
+    match other.from.exists() {
+        true if other.to.exists() => Err(notes::exists(&other.to)),
+        exists => Ok(exists.then_some(other)),
+    }
+}
+
+fn module_at(path: &Path) -> PathBuf {
+    match ROOTS.iter().any(|name| path.ends_with(name)) {
+        true => folder_of(path).to_owned(),
+        false if is_of("rust", path) => path.with_extension(""),
+        false => path.to_owned(),
+    }
+}
+
+/// The files that can be a module's own.
+fn files_of(relocation: &Relocation, module: &Path) -> Vec<Arc<Source>> {
+    let all = ROOTS.iter().map(|name| module.join(name)).chain([module.with_extension("rs")]);
+    all.filter(|path| relocation.workspace.has(path)).map(|path| relocation.workspace.source(&path)).collect()
+}
+
+/// The `mod name;` items of a file.
+fn children(source: &Arc<Source>) -> impl Iterator<Item = (FilePosition, &Declaration)> {
+    let modules = source.syntax.declarations().iter().filter(|it| it.kind == Kind::Module);
+    modules.map(|it| (source.at(it.name.start), it)).filter(|(place, _)| place.after().trim_start().starts_with(';'))
+}
+
+pub async fn mend(relocation: &mut Relocation<'_>) -> Result<(), Note> {
+    let moving: Vec<_> =
+        relocation.files.iter().filter(|it| is_of("rust", it)).map(|it| relocation.workspace.source(it)).collect();
+    let Some(grammar) = moving.first().and_then(|source| source.syntax.grammar) else { return Ok(()) };
+    moving.iter().for_each(|source| mend_included(relocation, source));
+    let first = relocation.change.moves[0].clone();
+    let (old, new) = (module_at(&first.from), module_at(&first.to));
+    if old == new && !["lib.rs", "main.rs"].iter().any(|name| first.from.ends_with(name)) {
+        return Ok(());
+    }
+    let parents = files_of(relocation, folder_of(&old));
+    let items: Vec<_> = parents
+        .iter()
+        .flat_map(children)
+        .filter(|(it, _)| it.word() == name_of(&old) && !relocation.is_moving(it.path()))
+        .collect();
+    let Some((item, declaration)) =
+        items.first().filter(|_| !["lib.rs", "main.rs"].iter().any(|name| first.from.ends_with(name)))
+    else {
+        // Cargo finds a crate's root by its place, or by the manifest.
+        if first.from.is_file()
+            && (folder_of(&first.from) != folder_of(&first.to)
+                || first.from.ends_with("lib.rs")
+                || first.from.ends_with("main.rs"))
+        {
+            relocation.change.doubt(
+                moving[0].at(0),
+                "no `mod` item beside it takes the file in, so its place may be what makes it a crate",
+            );
+        }
+        return Ok(());
+    };
+    check_spelling(grammar, &name_of(&new))?;
+    let homes = files_of(relocation, folder_of(&new));
+    let is_renamed_only = folder_of(&old) == folder_of(&new);
+    let home = if is_renamed_only {
+        Some(&item.source)
+    } else {
+        homes.iter().min_by_key(|it| it.path.ends_with("main.rs") != item.path().ends_with("main.rs"))
+    };
+    let home = home.ok_or_else(|| {
+        notes::not_movable(&first.from, "that folder is no module, as it has no `mod.rs` or file of its name")
+    })?;
+    let is_taken = |it: &FilePosition| {
+        it.declaration().is_some_and(|it| !it.kind.is_function() && !it.kind.is_value() && it.local_to.is_none())
+    };
+    let new_name = name_of(&new);
+    if let Some(rival) = spellings(&home.text, &new_name).iter().map(|it| home.at(it.start)).find(is_taken) {
+        return Err(notes::collision(&new_name, "is already declared", &rival));
+    }
+    let session = relocation.session(item.path()).await?;
+    let root = crate_root(relocation, &old);
+    if !new.starts_with(&root) {
+        return Err(notes::not_movable(&first.from, "a module moves only within its crate"));
+    }
+    let way = Way { old: &old, new: &new, root: &root };
+    let mut check = ReferenceCheck::run(&*session, item, item.word()).await?;
+    // A module's name stands only in an item, an import or before `::`.
+    check.dismiss(|hit| {
+        !hit.site().is_import
+            && !hit.after().starts_with("::")
+            && hit.declaration().is_none_or(|it| it.kind != Kind::Module)
+    });
+    for place in check.references.iter().filter(|it| it.word() == item.word() && session.workspace().has(it.path())) {
+        match place.declaration() {
+            Some(_) if is_renamed_only => relocation.change.replace(&place.source, span_of(place), &new_name),
+            Some(_) if place != item => relocation.change.doubt(place.clone(), "a second `mod` item takes the file in"),
+            Some(_) => {}
+            None => way.mend_path(relocation, place, item),
+        }
+    }
+    add_unsettled(&*session, &[&check], "", &mut relocation.change);
+    if let Some(gap) = check.gaps().first() {
+        relocation.change.doubt(item.clone(), gap.message.clone());
+    }
+    if !is_renamed_only {
+        move_item(relocation, (item, declaration), home, &way);
+        moving.iter().for_each(|source| way.mend_supers(relocation, source));
+    }
+    Ok(())
+}
+
+fn crate_root(relocation: &Relocation, module: &Path) -> PathBuf {
+    let is_root =
+        |folder: &&Path| ["lib.rs", "main.rs"].iter().any(|name| relocation.workspace.has(&folder.join(name)));
+    module.ancestors().skip(1).find(is_root).unwrap_or(folder_of(module)).to_owned()
+}
+
+fn span_of(place: &FilePosition) -> Range<usize> {
+    place.offset..place.offset + place.word().len()
+}
+
+/// `include_str!` and its like start at the file's own folder.
+fn mend_included(relocation: &mut Relocation, source: &Arc<Source>) {
+    for head in ["include!(\"", "include_str!(\"", "include_bytes!(\"", "#[path = \""] {
+        for (at, _) in source.text.match_indices(head).filter(|(at, _)| source.syntax.region(*at) == Region::Code) {
+            let start = at + head.len();
+            let span = start..start + source.text[start..].find('"').unwrap_or(0);
+            let target = relocation.moved(&super::paths::joined(folder_of(&source.path), &source.text[span.clone()]));
+            let folder = folder_of(&relocation.moved(&source.path)).to_owned();
+            if super::paths::joined(&folder, &source.text[span.clone()]) != target {
+                relocation.change.replace(source, span, relative(&folder, &target));
+            }
+        }
+    }
+}
+
+/// Takes the `mod` item, with its attributes and documentation, to the new parent.
+fn move_item(
+    relocation: &mut Relocation,
+    (item, declaration): (&FilePosition, &Declaration),
+    home: &Arc<Source>,
+    way: &Way,
+) {
+    let (source, extent) = (&item.source, item.syntax().extent(declaration));
+    let line_end =
+        |source: &Source, at: usize| source.text[at..].find('\n').map_or(source.text.len(), |it| at + it + 1);
+    let is_alone = source.text[extent.end..line_end(source, extent.end)].trim().is_empty();
+    relocation.change.replace(
+        source,
+        extent.start..if is_alone { line_end(source, extent.end) } else { extent.end },
+        "",
+    );
+    // Those who could see it in its old parent must still see it.
+    let is_private =
+        source.text[declaration.span.start..].starts_with("mod") && !way.old.starts_with(folder_of(way.new));
+    let (head, rest) =
+        (&source.text[extent.start..declaration.span.start], &source.text[declaration.span.start..item.offset]);
+    let ending = if home.text.contains("\r\n") { "\r\n" } else { "\n" };
+    let text = format!("{head}{}{rest}{};{ending}", if is_private { "pub(crate) " } else { "" }, name_of(way.new));
+    let last = children(home)
+        .filter(|(_, it)| home.syntax.parent(it).is_none())
+        .last()
+        .map(|(_, it)| line_end(home, it.span.end));
+    let is_head = |line: &&str| {
+        line.starts_with("//!") || line.starts_with("#![") && line.trim_end().ends_with(']') || line.trim().is_empty()
+    };
+    let at = last.unwrap_or_else(|| home.text.split_inclusive('\n').take_while(is_head).map(str::len).sum());
+    let start = if at > 0 && !home.text[..at].ends_with('\n') { ending } else { "" };
+    // Another edit may begin right there.
+    let (length, next) = relocation.change.replacements.remove(&home.at(at)).unwrap_or_default();
+    relocation.change.replace(home, at..at + length, format!("{start}{text}{next}"));
+}
+
+/// A module's old and new place, and its crate's folder.
+struct Way<'a> {
+    old: &'a Path,
+    new: &'a Path,
+    root: &'a Path,
+}
+
+impl Way<'_> {
+    fn path(&self, from: &Path, to: &Path) -> String {
+        relative(from, to).replace("..", "super").replace('/', "::")
+    }
+
+    /// A path that ends in the module's name.
+    fn mend_path(&self, relocation: &mut Relocation, place: &FilePosition, item: &FilePosition) {
+        let (source, span, parent) = (&place.source, span_of(place), folder_of(self.old));
+        let mut starts = vec![place.offset];
+        while let Some(before) =
+            source.text[..starts[starts.len() - 1]].strip_suffix("::").filter(|it| !last_word(it).is_empty())
+        {
+            starts.push(before.len() - last_word(before).len());
+        }
+        let first = starts[starts.len() - 1];
+        let is_grouped = place.site().is_import && source.text[..first].trim_end().ends_with(['{', ',']);
+        let is_imported = starts.len() == 1
+            && !is_grouped
+            && (place.path() != item.path() || self.depth(place) > 0)
+            && !source.syntax.imports_every_name()
+            || starts.len() == 1
+                && !place.site().is_import
+                && place.path() != item.path()
+                && source.syntax.imports(place.word());
+        let up = parent.ancestors().take_while(|it| !self.new.starts_with(it)).count();
+        let written = |level: usize| starts.get(level).map(|start| first_word(&source.text[*start..]));
+        let is_spelt = (1..=up).all(|level| {
+            written(level).is_some_and(|name| self.old.ancestors().nth(level).is_some_and(|it| it.ends_with(name)))
+        });
+        let is_from_inside = relocation.is_moving(place.path()) && written(starts.len() - 1) == Some("super");
+        if is_imported || parent == folder_of(self.new) {
+            relocation.change.replace(source, span, name_of(self.new));
+        } else if is_spelt && (up == 0 || starts.len() > up + 1 || is_grouped) && !is_from_inside {
+            relocation.change.replace(
+                source,
+                starts[up]..span.end,
+                self.path(parent.ancestors().nth(up).unwrap_or(parent), self.new),
+            );
+        } else if !is_grouped && place.path().starts_with(self.root) {
+            relocation.change.replace(source, first..span.end, format!("crate::{}", self.path(self.root, self.new)));
+        } else {
+            relocation.change.doubt(place.clone(), "this path does not start high enough to reach the new place");
+        }
+    }
+
+    /// In how many inline modules a place lies.
+    fn depth(&self, place: &FilePosition) -> usize {
+        place
+            .syntax()
+            .around(place.offset)
+            .filter(|it| it.kind == Kind::Module && it.name.start != place.offset)
+            .count()
+    }
+
+    /// The `super` paths that lead out of what moves.
+    fn mend_supers(&self, relocation: &mut Relocation, source: &Arc<Source>) {
+        let own = module_at(&source.path);
+        for place in spellings(&source.text, "super").iter().map(|span| source.at(span.start)) {
+            let levels = place.rest().split("::").take_while(|it| first_word(it) == "super").count();
+            let span = place.offset..place.offset + levels * "super::".len() - "::".len();
+            let Some(target) = levels.checked_sub(self.depth(&place)).and_then(|it| own.ancestors().nth(it)) else {
+                continue;
+            };
+            let is_code = source.syntax.region(place.offset) == Region::Code && !place.before().ends_with("::");
+            if !is_code || target.starts_with(self.old) || relocation.change.touches(source, span.clone()) {
+                continue;
+            }
+            let module = module_at(&relocation.moved(&source.path));
+            let new = match module.ancestors().position(|it| it == target) {
+                _ if place.before().ends_with("pub(") => "crate".to_owned(),
+                Some(up) => vec!["super"; up + self.depth(&place)].join("::"),
+                None => format!("crate::{}", self.path(self.root, target)),
+            };
+            relocation.change.replace(source, span, new);
+        }
+    }
+}

@@ -1,0 +1,212 @@
+//! The module specifiers of JavaScript and TypeScript. A relative one is followed on the disk. Settings can map any
+//! other to any file, so the server says where that leads, and may propose what it becomes.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::paths::{folder_of, joined, name_of, relative, stem_of};
+use super::{Relocation, is_of};
+use crate::backend::{Replacement, Source};
+use crate::query::Note;
+use crate::syntax::Grammar;
+
+/// What a specifier may leave out, in the order in which it is tried.
+const ENDINGS: [&str; 10] = [".ts", ".tsx", ".d.ts", ".js", ".jsx", ".json", ".mts", ".cts", ".mjs", ".cjs"];
+/// A source is named by the file that it compiles to.
+const COMPILED: [(&str, &str); 8] = [
+    (".d.ts", ".js"),
+    (".d.mts", ".mjs"),
+    (".d.cts", ".cjs"),
+    (".ts", ".js"),
+    (".tsx", ".js"),
+    (".tsx", ".jsx"),
+    (".mts", ".mjs"),
+    (".cts", ".cjs"),
+];
+
+pub async fn mend(relocation: &mut Relocation<'_>) -> Result<(), Note> {
+    let mut names: BTreeSet<String> = relocation.files.iter().map(|path| stem_of(path)).collect();
+    // A folder stands for its index, and `.` or `..` for a folder.
+    if relocation.files.iter().any(|path| ["index", "package"].contains(&&*stem_of(path))) {
+        names.extend(["import", "require", "from"].map(str::to_owned));
+    }
+    let grammar = Grammar::of(Path::new("a.js"));
+    let is_script = move |path: &Path| grammar.is_some_and(|it| it.may_be_in(path));
+    let sources = relocation.sources(names, is_script).await?;
+    let moving: Vec<PathBuf> = relocation.files.iter().filter(|path| is_of("ecmascript", path)).cloned().collect();
+    let mut mapped = Vec::new();
+    for source in sources {
+        for span in specifiers(&source) {
+            let written = &source.text[span.clone()];
+            let span = span.start..span.start + written.find(['?', '!']).unwrap_or(written.len());
+            let written = &source.text[span.clone()];
+            if written.starts_with("./") || written.starts_with("../") || [".", ".."].contains(&written) {
+                mend_relative(relocation, &source, span);
+            } else if may_name(written, &moving) {
+                mapped.push((source.clone(), span));
+            }
+        }
+    }
+    let proposed = proposal(relocation, moving.first()).await?;
+    for (source, span) in mapped {
+        mend_mapped(relocation, &source, span, &proposed).await?;
+    }
+    // The server also knows the settings that list a file, and paths in `/// <reference>` lines.
+    for Replacement { start, end, text } in proposed {
+        let is_specifier = specifiers(&start.source).iter().any(|span| span.start <= end && start.offset <= span.end);
+        let name = name_of(&relocation.change.moves[0].from);
+        let old = start.source.text.get(start.offset..end).unwrap_or_default();
+        if !is_specifier
+            && old.contains(name.split('.').next().unwrap_or_default())
+            && relocation.workspace.has(start.path())
+        {
+            relocation.change.replace(&start.source, start.offset..end, text);
+        }
+    }
+    Ok(())
+}
+
+/// In a component or a page, which has no grammar, they are the strings after `from`, `import` or `src=`.
+fn specifiers(source: &Source) -> Vec<Range<usize>> {
+    static EMBEDDED: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
+        regex::Regex::new(r#"\b(?:from|import|import\s*\(|require\s*\(|src=)\s*["']([^"'\s]+)["']"#)
+            .expect("a test uses it")
+    });
+    match source.syntax.grammar {
+        Some(_) => source.syntax.module_spans(),
+        None => EMBEDDED.captures_iter(&source.text).filter_map(|found| Some(found.get(1)?.range())).collect(),
+    }
+}
+
+fn resolve(path: &Path) -> Option<PathBuf> {
+    let text = path.to_string_lossy();
+    let sources = COMPILED
+        .iter()
+        .rev()
+        .filter_map(|(source, compiled)| Some(format!("{}{source}", text.strip_suffix(compiled)?)));
+    let longer = ["", "/index"].into_iter().flat_map(|inner| ENDINGS.map(|ending| format!("{text}{inner}{ending}")));
+    let all = sources.chain([text.to_string()]).chain(longer).map(PathBuf::from);
+    all.into_iter().find(|it| it.is_file()).or_else(|| path.is_dir().then(|| path.to_owned()))
+}
+
+/// How `new` is named in the style in which `written` names `old`: with its ending, without, or by its folder.
+fn in_style(written: &Path, old: &Path, new: &Path) -> PathBuf {
+    let text = new.to_string_lossy();
+    let ending = || ENDINGS.iter().filter(|it| text.ends_with(*it)).max_by_key(|it| it.len());
+    let bare = PathBuf::from(ending().and_then(|it| text.strip_suffix(it)).unwrap_or(&text));
+    if written == old {
+        new.to_owned()
+    } else if let Some((_, ending)) =
+        COMPILED.iter().find(|(_, it)| name_of(written).ends_with(it) && folder_of(written) == folder_of(old))
+    {
+        let compiled = || COMPILED.iter().filter(|(source, _)| text.ends_with(source));
+        let pair = compiled().find(|(_, it)| it == ending).or(compiled().next());
+        pair.and_then(|(source, it)| Some(format!("{}{it}", text.strip_suffix(source)?).into()))
+            .unwrap_or(new.to_owned())
+    } else if name_of(&bare) == "index" && name_of(written) != "index" {
+        folder_of(new).to_owned()
+    } else {
+        bare
+    }
+}
+
+fn mend_relative(relocation: &mut Relocation, source: &Arc<Source>, span: Range<usize>) {
+    let written = &source.text[span.clone()];
+    let path = joined(folder_of(&source.path), written);
+    let folder = folder_of(&relocation.moved(&source.path)).to_owned();
+    // What a build will make is not there yet, and stays where it will be.
+    let as_folder = Some(path.join("index")).filter(|_| written.ends_with(['/', '.']));
+    let target = as_folder.and_then(|it| resolve(&it)).or_else(|| resolve(&path)).unwrap_or(path.clone());
+    let new = match relocation.moved(&target) {
+        new if new == target => path,
+        new => in_style(&path, &target, &new),
+    };
+    relocation.settled.insert(source.at(span.start));
+    if joined(&folder, written) != new {
+        let way = relative(&folder, &new);
+        let slash = if written.ends_with('/')
+            && target != relocation.moved(&target)
+            && stem_of(&relocation.moved(&target)) != "index"
+        {
+            ""
+        } else if written.ends_with('/') {
+            "/"
+        } else {
+            ""
+        };
+        let start = if way.is_empty() {
+            "."
+        } else if way == ".." || way.starts_with("../") {
+            ""
+        } else {
+            "./"
+        };
+        relocation.change.replace(source, span, format!("{start}{way}{slash}"));
+    }
+}
+
+/// Whether a specifier ends in the name of one of these files, or of the folder that it stands for.
+fn may_name(written: &str, files: &[PathBuf]) -> bool {
+    let last = stem_of(Path::new(written));
+    let last = last.trim_start_matches(['@', '#', '~']);
+    files.iter().any(|path| stem_of(path) == last || (stem_of(path) == "index" && name_of(folder_of(path)) == last))
+}
+
+async fn proposal(relocation: &mut Relocation<'_>, sample: Option<&PathBuf>) -> Result<Vec<Replacement>, Note> {
+    let Some(sample) = sample else { return Ok(Vec::new()) };
+    let (session, first) = (relocation.session(sample).await?, &relocation.change.moves[0]);
+    match session.move_edits(&first.from, &first.to).await {
+        Err(fault) if fault.is_refusal() => Ok(Vec::new()),
+        edits => Ok(edits?),
+    }
+}
+
+async fn mend_mapped(
+    relocation: &mut Relocation<'_>,
+    source: &Arc<Source>,
+    span: Range<usize>,
+    proposed: &[Replacement],
+) -> Result<(), Note> {
+    let (place, written) = (source.at(span.start), &source.text[span.clone()]);
+    let meant = if source.syntax.grammar.is_some() { relocation.meant_at(&place).await? } else { Vec::new() };
+    let Some(target) = meant.iter().find(|path| relocation.is_moving(path)) else {
+        // A name without a path in it, which nothing resolves, is a package that is not installed.
+        match meant.is_empty() && written.contains('/') && !written.starts_with("node:") {
+            true => relocation.change.doubt(place, "it may mean the file, and no server resolves it"),
+            false => _ = relocation.settled.insert(place),
+        }
+        return Ok(());
+    };
+    // The parts that the specifier and the path end in alike lie below what the rest is mapped to.
+    let is_folder = stem_of(target) == "index" && stem_of(Path::new(written)) != "index";
+    let path =
+        if is_folder { folder_of(target).to_owned() } else { target.with_file_name(name_of(Path::new(written))) };
+    let is_named = is_folder || stem_of(&path) == stem_of(target);
+    let alike = written.rsplit('/').zip(path.iter().rev()).take_while(|(part, name)| is_named && name == part).count();
+    let alike = alike.min(
+        written.split('/').count()
+            - usize::from(
+                written.contains('/')
+                    && relocation.workspace.has(&joined(folder_of(&path), "package.json"))
+                    && is_folder,
+            ),
+    );
+    let (base, new) =
+        (path.ancestors().nth(alike).unwrap_or(&path), in_style(&path, target, &relocation.moved(target)));
+    let offered = proposed.iter().find(|it| it.start == place && it.end == span.end);
+    let is_package = base.join("package.json").is_file() && alike == 0;
+    match offered {
+        _ if alike > 0 && new.starts_with(base) && new != base && !path.join("package.json").is_file() => {
+            let kept: Vec<&str> = written.split('/').take(written.split('/').count() - alike).collect();
+            let text = kept.into_iter().chain([&*relative(base, &new)]).collect::<Vec<_>>().join("/");
+            relocation.change.replace(source, span, text);
+        }
+        Some(edit) => relocation.change.replace(source, span, edit.text.clone()),
+        // Its settings name the file, and are mended or named themselves.
+        None if alike == 0 || is_package => _ = relocation.settled.insert(place),
+        None => relocation.change.doubt(place, "the settings that map this name do not reach the new place"),
+    }
+    Ok(())
+}

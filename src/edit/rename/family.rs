@@ -1,0 +1,192 @@
+//! All that must take the new name together.
+//!
+//! A member's references leave out its siblings: the other overrides of what it overrides. So each declaration that may
+//! have relatives of its own gets a cross-check too, and so does each place that only the server's rename knows of.
+
+use std::collections::{BTreeSet, VecDeque};
+
+use crate::backend::{Backend, Fault, FilePosition, Reply, ServerSession};
+use crate::edit::change::Change;
+use crate::edit::notes;
+use crate::query::{Lineage, Note, ReferenceCheck, Subject, member_of, owner_of, type_at};
+use crate::syntax::{Declaration, Habit, Kind, Region};
+
+pub struct Family<'b> {
+    pub name: String,
+    /// Where the user pointed.
+    pub target: FilePosition,
+    /// The first is of the target.
+    pub checks: Vec<ReferenceCheck<'b>>,
+    /// The references that spell the name.
+    pub places: BTreeSet<FilePosition>,
+    /// The name is only an alias, which one import or export gives.
+    pub is_alias: bool,
+    /// A conflict that the server has found.
+    pub objection: Option<String>,
+}
+
+impl<'b> Family<'b> {
+    pub async fn of(session: &'b ServerSession<'_>, subject: &Subject, new: &str) -> Result<Self, Note> {
+        let (name, target) = (subject.name.clone(), subject.position.clone());
+        let first = ReferenceCheck::run(session, &target, &name).await?;
+        let is_alias = first.anchor.word() != name
+            || (first.declaration().is_none_or(|(it, _)| it.word() != name)
+                && first.references.iter().any(|it| gives(it, &name)));
+        let mut family = Self { name, target, checks: Vec::new(), places: BTreeSet::new(), is_alias, objection: None };
+        family.add(first);
+        if is_alias {
+            family.keep_to_one_alias();
+            return Ok(family);
+        }
+        family.refuse_unless_own(session)?;
+        let mut waiting: VecDeque<FilePosition> = family.proposed(session, new).await?.into();
+        let mut examined = BTreeSet::new();
+        loop {
+            while let Some(place) =
+                family.places.iter().find(|it| it.declaration().is_some() && !examined.contains(*it)).cloned()
+            {
+                examined.insert(place.clone());
+                waiting.extend(family.go_interfaces(session, &place).await?);
+                if family.has_relatives_of_its_own(session, &place).await? {
+                    family.add(ReferenceCheck::run(session, &place, &family.name).await?);
+                }
+            }
+            waiting.retain(|place| !family.places.contains(place));
+            let Some(place) = waiting.pop_front() else { break };
+            family.add(ReferenceCheck::run(session, &place, &family.name).await?);
+        }
+        family.refuse_unless_own(session)?;
+        Ok(family)
+    }
+
+    /// The target's own declaration.
+    pub fn declaration(&self) -> Option<(&FilePosition, &Declaration)> {
+        self.checks[0].declaration().filter(|_| !self.is_alias)
+    }
+
+    fn add(&mut self, check: ReferenceCheck<'b>) {
+        // A server may point at the quote or the tilde before a name.
+        let unmarked =
+            |it: &FilePosition| it.source.at(it.offset + usize::from(it.rest().starts_with(['"', '\'', '~'])));
+        self.places.extend(check.references.iter().map(unmarked).filter(|it| it.word() == self.name));
+        self.checks.push(check);
+    }
+
+    /// Other files may have chosen the same alias for themselves.
+    fn keep_to_one_alias(&mut self) {
+        let references = &self.checks[0].references;
+        let giving: BTreeSet<_> = references.iter().filter(|it| gives(it, &self.name)).map(|it| it.path()).collect();
+        if self.places.iter().all(|it| giving.contains(it.path()) || it.path() == self.target.path()) {
+            self.places.retain(|it| it.path() == self.target.path());
+        }
+    }
+
+    fn refuse_unless_own(&self, backend: &dyn Backend) -> Result<(), Note> {
+        let (workspace, name) = (backend.workspace(), &self.name);
+        let defined = || self.checks.iter().flat_map(|check| &check.identity.definitions);
+        if let Some(place) = defined().chain(&self.places).find(|it| workspace.is_dependency(it.path())) {
+            return Err(notes::in_dependency(name, place));
+        }
+        let is_a_file = |it: &FilePosition| match it.declaration() {
+            Some(own) => own.kind == Kind::Module && it.after().trim_start().starts_with(';'),
+            None => it.offset == 0 || it.before().trim_end().ends_with("package"),
+        };
+        if self.checks[0].identity.definitions.iter().any(is_a_file) {
+            return Err(notes::not_renameable(name, "is a module, and has its name from its path", "Move it."));
+        }
+        if defined().next().is_some()
+            && !defined().chain(&self.places).any(|it| workspace.has(it.path()) && it.declaration().is_some())
+            && !defined().any(|it| workspace.has(it.path()))
+        {
+            return Err(notes::not_renameable(
+                name,
+                "is declared in a generated or ignored file",
+                "Change its source.",
+            ));
+        }
+        match self.checks[0].identity.is_unknown() {
+            true => {
+                Err(notes::not_renameable(name, "is a name that the server cannot resolve", "Name its declaration."))
+            }
+            false => Ok(()),
+        }
+    }
+
+    /// The places in code that the server's own rename would change.
+    async fn proposed(&mut self, session: &ServerSession<'_>, new: &str) -> Reply<Vec<FilePosition>> {
+        match session.rename_edits(&self.checks[0].anchor, new).await {
+            Ok(edits) => {
+                let is_use =
+                    |it: &FilePosition| it.word() == self.name && it.syntax().region(it.offset) == Region::Code;
+                Ok(edits.into_iter().map(|edit| edit.start).filter(is_use).collect())
+            }
+            // A server also refuses what it cannot do itself, such as a macro or many files.
+            Err(Fault::Refused { why, .. }) => {
+                self.objection =
+                    ["conflict", "shadow"].iter().any(|word| why.to_lowercase().contains(word)).then_some(why);
+                Ok(Vec::new())
+            }
+            Err(Fault::Unsupported { .. }) => Ok(Vec::new()),
+            Err(fault) => Err(fault),
+        }
+    }
+
+    /// Whether a member is the first of its name in its line, or joins two lines. One of a library's ends the rename.
+    async fn has_relatives_of_its_own(&self, backend: &dyn Backend, member: &FilePosition) -> Result<bool, Note> {
+        let Some(owner) = owner_of(member).filter(|_| !member.syntax().has_habit(Habit::FolderIsPackage)) else {
+            return Ok(false);
+        };
+        let lineage = Lineage::of(backend, &owner, true).await?;
+        let inherited: Vec<_> = lineage.types.iter().skip(1).flat_map(|it| member_of(it, &self.name)).collect();
+        // In C++ a name may only hide a library's, and then the cross-check has left that out.
+        let is_overridden = |it: &&FilePosition| {
+            !it.syntax().has_habit(Habit::Overloads) && backend.workspace().is_dependency(it.path())
+        };
+        if let Some(place) = inherited.iter().find(is_overridden) {
+            return Err(notes::in_dependency(&self.name, place));
+        }
+        let is_checked =
+            self.checks.iter().any(|it| it.anchor == *member || owner_of(&it.anchor).as_ref() == Some(&owner));
+        let has_one_base = type_at(&owner).is_some_and(|it| it.bases.len() == 1);
+        Ok(!is_checked && !(has_one_base && inherited.iter().any(|it| self.places.contains(it))))
+    }
+
+    /// In Go a method is tied to those of every interface that its type fits, and the other way round.
+    async fn go_interfaces(&self, backend: &dyn Backend, method: &FilePosition) -> Result<Vec<FilePosition>, Note> {
+        if !method.syntax().has_habit(Habit::FolderIsPackage)
+            || method.declaration().is_none_or(|it| it.kind != Kind::Method)
+        {
+            return Ok(Vec::new());
+        }
+        let tied = match backend.implementations(method, &[]).await {
+            Err(fault) if fault.is_refusal() => Vec::new(),
+            tied => tied?,
+        };
+        match tied.iter().find(|it| backend.workspace().is_dependency(it.path())) {
+            Some(place) => Err(notes::in_dependency(&self.name, place)),
+            None => Ok(tied.into_iter().filter(|it| it.word() == self.name).collect()),
+        }
+    }
+
+    /// A macro that puts the name together from parts uses it where no edit can reach.
+    pub async fn doubt_pasted_names(&self, backend: &dyn Backend, change: &mut Change) -> Reply<()> {
+        for check in self.checks.iter().filter(|check| check.anchor.syntax().has_habit(Habit::Preprocessor)) {
+            let is_unexplained =
+                |it: &&FilePosition| !["", &self.name].contains(&it.word()) && check.expands_to_a_call(it).is_none();
+            let others: Vec<FilePosition> = check.references.iter().filter(is_unexplained).cloned().collect();
+            for (place, identity) in others.iter().zip(backend.identities(&others).await?) {
+                let arguments = place.source.at(place.offset + place.rest().find(';').unwrap_or(0));
+                if identity.is_macro && self.places.range(place..&arguments).next().is_none() {
+                    change.doubt(place.clone(), "a macro puts the name together here");
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Whether the code at a reference gives the symbol this second name.
+fn gives(reference: &FilePosition, name: &str) -> bool {
+    let aliases = reference.syntax().aliases(reference.offset);
+    reference.word() != name && aliases.iter().any(|alias| reference.source.at(alias.offset).word() == name)
+}
