@@ -6,6 +6,7 @@ import test from "node:test";
 import { breakable, checked, commit, committed, edit, git } from "./support/breakable.mjs";
 import { Client, uriOf } from "./support/lsp.mjs";
 import { withClient } from "./support/mcp.mjs";
+import { places } from "./support/projects.mjs";
 import { sandbox } from "./support/sandbox.mjs";
 
 const python = breakable.pyright;
@@ -147,3 +148,20 @@ for (const server of ["typescript", "pyright", "gopls", "clangd"]) {
     await editor.leave();
   });
 }
+
+test("an edit inside a body reaches other files only where a type can follow from it", async (t) => {
+  const box = sandbox(t);
+  const shape = "class Shape:\n    def grow(self) -> None:\n        self.size = 1\n\n\n";
+  const files = {
+    "pyproject.toml": "",
+    "make.py": `${shape}def typed() -> int:\n    return 2\n\n\ndef inferred():\n    return 3\n`,
+    "use.py": "from make import Shape, inferred\n\ninferred() + 1\nShape().size + 1\n",
+  };
+  await committed(box, { files });
+  for (const [from, expected] of [["2", [1, "make.py:7"]], ["3", [2, "use.py:3"]], ["1", [2, "use.py:4"]]]) {
+    const undo = edit(box, ["make.py", from, '""']);
+    const { json } = await box.sextant("check", "--json");
+    assert.deepEqual([json.files, ...places(box, json.errors)], expected);
+    undo();
+  }
+});

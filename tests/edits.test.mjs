@@ -49,4 +49,5 @@ async function run(box, name) {
     expected = sides[sign] ?? expected;
     assert.deepEqual(treeOf(box, "utf8"), expected, `after ${sign} ${rest}`);
   }
+  assert.ok(report, "the case asks nothing");
 }

@@ -96,7 +96,7 @@ test("a grep's hits are told apart only when they are several symbols, and a ser
   await box.sextant("query", "hover", "-s", "Shop");
   assert.match(await grep("-rn", "make", "make.py", "shop.py"), /2 symbols:\n.*make\.py:4.*alias\.py:3\n.*shop\.py:6$/);
   assert.equal(await grep("-n", "make", "shop.py"), "");
-  assert.equal(await grep("-rn", "size", "shape.py", "use.py"), "");
+  assert.equal(await grep("-rn", "Shape", "shape.py", "make.py"), "");
 });
 
 test("it exits with 0 whatever it is given, and says so when it cannot check", async (t) => {

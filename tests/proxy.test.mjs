@@ -204,7 +204,7 @@ test("no child outlives an unshared proxy, however it ends", async (t) => {
     const box = sandbox(t);
     const client = await Client.start(box, ["--no-share", ...peer("stubborn")]);
     const grandchild = await client.request("child");
-    assert.ok(box.processes().some(({ pid }) => pid === grandchild));
+    await until("the grandchild to run", () => box.processes().some(({ pid }) => pid === grandchild));
     end(client.child);
     await until("every process to end", () => box.processes().length === 0);
   }

@@ -74,3 +74,4 @@
 (call function: (attribute attribute: (_) @_name) arguments: (argument_list (string (string_content) @injected @quoted))
   (#any-of? @_name "usefixtures" "getfixturevalue"))
 [(return_statement (_) @result) (yield (_) @result)]
+(function_definition return_type: (_) body: (_) @sealed)

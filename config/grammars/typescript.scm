@@ -42,3 +42,6 @@
 
 (as_expression "as" @veil (predefined_type) @veil @_type (#eq? @_type "any"))
 (variable_declarator type: (type_annotation (predefined_type) @_type) @veil value: (_) (#eq? @_type "any"))
+(function_declaration return_type: (_) body: (_) @sealed)
+(method_definition return_type: (_) body: (_) @sealed)
+(arrow_function return_type: (_) body: (_) @sealed)

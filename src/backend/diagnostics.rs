@@ -150,8 +150,12 @@ impl ServerSession<'_> {
     #[tracing::instrument(level = "debug", skip_all)]
     async fn checks(&self, source: &Arc<Source>) -> Reply<bool> {
         let Some(canary) = &self.server.launch.preset.canary else { return Ok(true) };
-        let comments = source.syntax.hash_of_comments();
-        if self.server.memory().process.checks.get(&source.path) == Some(&comments) {
+        // Each canary makes the server check anew, so one stands for as many files as it can.
+        let (files, comments) = match self.quirks.is_checked_like_its_neighbours(&self.server.launch, source) {
+            true => (source.path.with_file_name("*").with_extension(source.path.extension().unwrap_or_default()), 0),
+            false => (source.path.clone(), source.syntax.hash_of_comments()),
+        };
+        if self.server.memory().process.checks.get(&files) == Some(&comments) {
             return Ok(true);
         }
         // A script may end in a line after which nothing runs.
@@ -167,7 +171,7 @@ impl ServerSession<'_> {
                 (at..=at + canary.len()).contains(&it.position.offset) && it.message.contains("sextant")
             };
             if self.report_of(&drafted, published).diagnostics.iter().any(is_caught) {
-                self.server.memory().process.checks.insert(source.path.clone(), comments);
+                self.server.memory().process.checks.insert(files, comments);
                 return Ok(true);
             }
         }

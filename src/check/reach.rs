@@ -45,14 +45,25 @@ impl Language<'_> {
         }
         let grammar = self.grammar();
         let has = |habit| grammar.is_some_and(|grammar| grammar.has(habit));
+        let keeps_interface = |old: &Arc<Source>| {
+            let now = self.workspace.source(&old.path);
+            let is_same = || old.syntax.interface().is_some_and(|it| Some(it) == now.syntax.interface());
+            old.exists && now.exists && old.text != now.text && is_same()
+        };
+        // A compiler's run covers all of its files, whatever has changed.
+        let may_narrow = !sets_up && (has(Habit::ModulesAreValues) || has(Habit::FolderIsPackage));
+        let (inward, changed): (Vec<_>, Vec<_>) =
+            changed.into_iter().partition(|old| may_narrow && keeps_interface(old));
         let dependants = match () {
             () if sets_up => None,
+            () if changed.is_empty() => Some(BTreeSet::new()),
             () if has(Habit::Preprocessor) => self.includers(&changed),
             () if has(Habit::ModulesAreValues) => self.importers(&changed, &all),
             () if self.preset.languages.contains_key("go") => Some(self.packages_above(&changed, &all)),
             () => None,
         };
-        let mut files: Vec<PathBuf> = dependants.map_or(all, |it| it.into_iter().collect());
+        let dependants = dependants.map(|it| it.into_iter().chain(inward.iter().map(|old| old.path.clone())));
+        let mut files: Vec<PathBuf> = dependants.map_or(all, |it| it.collect::<BTreeSet<_>>().into_iter().collect());
         files.retain(|path| self.preset.is_source(path) && self.workspace.has(path));
         let spelling = if files.len() > own.len() { self.spelling_changed_names(&changed) } else { BTreeSet::new() };
         files.sort_by_key(|path| (!own.contains(&**path), !spelling.contains(path)));

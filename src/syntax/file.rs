@@ -263,7 +263,9 @@ impl FileSyntax {
         }
         let start = self.regions().comment_at(last)?.start;
         let line = self.text[..start].trim_end_matches([' ', '\t']);
-        (line.is_empty() || line.ends_with(['\n', '\r'])).then_some(start)
+        // In Rust, `//!` describes what is around it.
+        let is_inner = self.text[start..].starts_with("//!") && !self.has_habit(Habit::Preprocessor);
+        ((line.is_empty() || line.ends_with(['\n', '\r'])) && !is_inner).then_some(start)
     }
 
     /// The second names that the code gives to the name at `offset`.
@@ -400,6 +402,26 @@ impl FileSyntax {
     /// Whether a type's name is only a part of the type that is written there.
     pub fn is_nested_type(&self, offset: usize) -> bool {
         self.is_in("nested", offset)
+    }
+
+    /// What other files can depend on: its lines, without the blank ones and the bodies whose functions state their
+    /// types. A body that declares a field or a global name stays. `None` unless the whole file parsed cleanly.
+    pub fn interface(&self) -> Option<Vec<&str>> {
+        let facts = self.facts().filter(|facts| facts.unclean.iter().next().is_none())?;
+        let fields = facts.declarations.iter().filter(|it| it.kind == Kind::Field && self.has_habit(Habit::Indented));
+        let shared: std::collections::BTreeSet<usize> =
+            fields.map(|it| it.name.start).chain(self.with_role(0..usize::MAX, Role::Global)).collect();
+        // A generator's type is not the one that its function states.
+        let is_sealed = |body: &&Span| {
+            shared.range((*body).clone()).next().is_none() && !self.text[(*body).clone()].contains("yield")
+        };
+        let (mut parts, mut kept) = (Vec::new(), 0);
+        for body in facts.stretches("sealed").iter().filter(is_sealed) {
+            parts.push(&self.text[kept..body.start]);
+            kept = body.end;
+        }
+        let lines = parts.into_iter().chain([&self.text[kept..]]).flat_map(str::lines).map(str::trim_end);
+        Some(lines.filter(|line| !line.is_empty()).collect())
     }
 
     /// A hash of its comments, where a checker's directives stand.

@@ -76,7 +76,7 @@ export const breakable = {
       "include/make.h": '#pragma once\n#include "shape.h"\nShape make(int n);\n',
       "include/spare.h": "#pragma once\n",
       "src/use.cpp": '#include "make.h"\nauto made = make(1);\nint size = made.size;\n#include "spare.h"\n',
-      "src/old.cpp": '#include "make.h"\nint wrong = missing;\n',
+      "src/old.cpp": '#include "make.h"\nint wrong = undeclared;\n',
       "src/loose.cpp": "#ifndef LOOSE\n#error not loose\n#endif\n",
     },
     prepare: (box) => box.compilationDatabase(),

@@ -63,6 +63,11 @@ pub(super) trait Quirks: Sync {
         false
     }
 
+    /// Whether nothing in a file or in the settings can have it checked less than the others of its folder and type.
+    fn is_checked_like_its_neighbours(&self, _: &Launch, _: &Source) -> bool {
+        false
+    }
+
     fn why_unchecked(&self, _: &Source) -> &'static str {
         "a build constraint or the project's settings leave it out"
     }

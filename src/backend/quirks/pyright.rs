@@ -33,6 +33,14 @@ impl Quirks for Pyright {
         named.chain(on_path).flat_map(packages).chain(settings(&launch.root).0).collect()
     }
 
+    fn is_checked_like_its_neighbours(&self, launch: &Launch, source: &Source) -> bool {
+        let directs = |line: &str| line.starts_with('#') && (line.contains("pyright") || line.contains("type:"));
+        let ends_early = |line: &str| ["assert", "raise", "sys.exit", "exit"].iter().any(|word| line.starts_with(word));
+        !["sys.platform", "sys.version", "os.name"].iter().any(|it| source.text.contains(it))
+            && !source.text.lines().any(|line| directs(line.trim_start()) || ends_early(line))
+            && settings(&launch.root).0.iter().all(|file| read(file).is_ok_and(|it| it["ignore"].is_null()))
+    }
+
     fn why_unchecked(&self, _: &Source) -> &'static str {
         "`ignore` or `typeCheckingMode` in its settings, a comment in the file, or a test of the platform turns checking off"
     }
@@ -52,20 +60,20 @@ fn settings(root: &Path) -> (Vec<PathBuf>, Option<String>) {
     let mut files = Vec::new();
     while let Some(file) = next.take().filter(|_| files.len() < MAX_EXTENDS) {
         files.push(file.clone());
-        match extended_by(&file) {
-            Ok(base) => next = base.map(|base| file.with_file_name(base)),
+        match read(&file) {
+            Ok(settings) => next = settings["extends"].as_str().map(|base| file.with_file_name(base)),
             Err(why) => return (files, Some(why)),
         }
     }
     (files, None)
 }
 
-fn extended_by(file: &Path) -> Result<Option<String>, String> {
+fn read(file: &Path) -> Result<serde_json::Value, String> {
     if file.extension().is_none_or(|extension| extension != "toml") {
-        return Ok(parse_jsonc(file).map_err(|problem| problem.message)?["extends"].as_str().map(str::to_owned));
+        return parse_jsonc(file).map_err(|problem| problem.message);
     }
     let text = read_source(file).map_err(|error| format!("{} cannot be read: {error}", file.display()))?;
     let settings: serde_json::Value =
         toml::from_str(&text).map_err(|error| format!("{} is broken: {}", file.display(), error.message()))?;
-    Ok(settings["tool"]["pyright"]["extends"].as_str().map(str::to_owned))
+    Ok(settings["tool"]["pyright"].clone())
 }

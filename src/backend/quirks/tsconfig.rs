@@ -65,6 +65,15 @@ impl Settings {
         }
     }
 
+    /// Whether a file is checked in whichever project it is.
+    pub fn always_check(source: &Source) -> bool {
+        let name = source.path.file_name().unwrap_or_default().to_string_lossy();
+        [".ts", ".tsx", ".mts", ".cts"].iter().any(|ending| name.ends_with(ending))
+            && !name.contains(".d.")
+            && !source.text.to_lowercase().contains("@ts-nocheck")
+            && !Self::of(source).files.iter().any(|file| Source::read(file).text.contains("noCheck"))
+    }
+
     pub fn raise_doubt(self, session: &Session<'_>) {
         if let Some(why) = self.problem {
             session.doubt(Doubt::NotLoaded { server: session.server.name().to_owned(), why });

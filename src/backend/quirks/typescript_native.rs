@@ -18,6 +18,10 @@ impl Quirks for TypescriptNative {
         Settings::of(source).files
     }
 
+    fn is_checked_like_its_neighbours(&self, _: &Launch, source: &Source) -> bool {
+        Settings::always_check(source)
+    }
+
     fn why_unchecked(&self, _: &Source) -> &'static str {
         WHY_UNCHECKED
     }

@@ -31,7 +31,6 @@ struct Scene<'a> {
 
 pub async fn refuse(backend: &dyn Backend, family: &Family<'_>, sites: &[FilePosition], new: &str) -> Result<(), Note> {
     let hits = backend.workspace().hits(new, backend.preset(), family.target.path()).await?.code;
-    let scene = Scene { backend, sites, bare: sites.iter().filter(|it| is_bare(it)).collect(), hits, new };
     let own = family.declaration().filter(|(place, _)| sites.contains(place) || place.declaration().is_none());
     let is_member = own.is_some_and(|(_, it)| it.is_member)
         || sites.iter().any(|it| {
@@ -39,6 +38,10 @@ pub async fn refuse(backend: &dyn Backend, family: &Family<'_>, sites: &[FilePos
                 && !family.is_alias
                 && own.is_some_and(|(_, it)| !it.kind.is_type())
         });
+    let is_a_key =
+        |it: &FilePosition| it.syntax().is_bare_tokens(it.offset) || it.syntax().has_role(it.offset, Role::Shorthand);
+    let bare = sites.iter().filter(|it| is_bare(it) && !(is_member && is_a_key(it))).collect();
+    let scene = Scene { backend, sites, bare, hits, new };
     let collision = match scene.with_macros(own.map(|(_, it)| it)).or_else(|| scene.with_inner_names()) {
         None if is_member => scene.among_members().await?,
         None => scene.in_scope(own),
@@ -156,8 +159,8 @@ impl Scene<'_> {
             match place.syntax().has_habit(Habit::Preprocessor) {
                 true => {
                     is_beside
-                        && (self.is_in_a_header(hit)
-                            || self.is_in_a_header(place)
+                        && (self.includes(hit, place)
+                            || self.includes(place, hit)
                             || !(is_static(hit, theirs) || is_static(place, own)))
                 }
                 false => is_beside && (hit.path() == place.path() || self.is_exported_with(hit, place)),
@@ -166,8 +169,17 @@ impl Scene<'_> {
         self.hits.iter().find(is_rival).map(|hit| (DECLARED, hit.clone()))
     }
 
-    fn is_in_a_header(&self, place: &FilePosition) -> bool {
-        self.backend.preset().database.as_ref().is_some_and(|kind| !kind.is_unit(place.path()))
+    /// Whether the one's file sees the other's declaration, or may be included along with it.
+    fn includes(&self, one: &FilePosition, other: &FilePosition) -> bool {
+        let is_header = |path: &Path| self.backend.preset().database.as_ref().is_some_and(|kind| !kind.is_unit(path));
+        let declares = |path: &Path| {
+            let is_own = |it: &FilePosition| it.path() == path && it.declaration().is_some();
+            path == other.path() || (self.sites.contains(other) && self.sites.iter().any(is_own))
+        };
+        let weights = (&(|path: &Path| declares(path).into()) as &dyn Fn(&Path) -> u64, 1);
+        let from = std::slice::from_ref(&one.source);
+        (is_header(one.path()) && is_header(other.path()))
+            || self.backend.workspace().heaviest_dependency(from, std::iter::empty(), weights, &false.into()) != [0]
     }
 
     /// Whether some file takes in all names of the one's module, and the other's name too.

@@ -162,7 +162,11 @@ impl<'b> Family<'b> {
             Err(fault) if fault.is_refusal() => Vec::new(),
             tied => tied?,
         };
-        match tied.iter().find(|it| backend.workspace().is_dependency(it.path())) {
+        // The server names the built-in `error` for every method of a type that has `Error`.
+        match tied
+            .iter()
+            .find(|it| backend.workspace().is_dependency(it.path()) && (it.word() != "error" || self.name == "Error"))
+        {
             Some(place) => Err(notes::in_dependency(&self.name, place)),
             None => Ok(tied.into_iter().filter(|it| it.word() == self.name).collect()),
         }
