@@ -165,3 +165,21 @@ test("an edit inside a body reaches other files only where a type can follow fro
     undo();
   }
 });
+
+test("a change follows the names whose types it shapes, and no others", async (t) => {
+  const box = sandbox(t);
+  const files = {
+    "package.json": {},
+    "tsconfig.json": { compilerOptions: { strict: true } },
+    "make.ts": "export const first = () => 1;\nexport const spare = 2;\n",
+    "index.ts": 'export * from "./make";\nexport { first as second } from "./make";\n',
+    "third.ts": 'import { second } from "./index";\nexport const box = { third: second() };\n',
+    "far.ts": 'import { box } from "./third";\nexport const far: number = box.third;\n',
+    "whole.ts": 'import * as all from "./index";\nexport const fits: Record<string, number | (() => number)> = all;\n',
+    "apart.ts": 'import { spare } from "./index";\nexport const apart: number = spare;\n',
+  };
+  await committed(box, { files });
+  edit(box, ["make.ts", "1", '""']);
+  const { json } = await box.sextant("check", "--json");
+  assert.deepEqual([json.files, ...places(box, json.errors)], [5, "far.ts:2", "whole.ts:2"]);
+});

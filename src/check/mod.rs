@@ -15,6 +15,7 @@ mod git;
 mod outcome;
 mod reach;
 mod run;
+mod spread;
 mod start;
 mod symbols;
 mod told;

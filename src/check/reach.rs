@@ -1,7 +1,7 @@
 //! The files of one language that some changes can break. It errs towards too many.
 //!
 //! A type can flow through any number of files that never spell its name, so every file that depends on a changed
-//! one, at any depth, is reached.
+//! one, at any depth, is reached, unless `spread` shows that nothing flows there.
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
@@ -47,7 +47,11 @@ impl Language<'_> {
         let has = |habit| grammar.is_some_and(|grammar| grammar.has(habit));
         let keeps_interface = |old: &Arc<Source>| {
             let now = self.workspace.source(&old.path);
-            let is_same = || old.syntax.interface().is_some_and(|it| Some(it) == now.syntax.interface());
+            let is_same = || {
+                old.syntax
+                    .interface(0..old.text.len())
+                    .is_some_and(|it| Some(it) == now.syntax.interface(0..now.text.len()))
+            };
             old.exists && now.exists && old.text != now.text && is_same()
         };
         // A compiler's run covers all of its files, whatever has changed.
@@ -168,7 +172,12 @@ impl Language<'_> {
         let (more, weight) = (own.iter().map(|it| it.to_path_buf()), |path: &Path| u64::from(own.contains(path)));
         let weights = self.workspace.heaviest_dependency(&sources, more, (&weight, 1), self.stop);
         let reached = sources.iter().zip(weights).filter(|(it, weight)| *weight > 0 || own.contains(&*it.path));
-        reached.map(|(source, _)| (!is_ambient(source)).then(|| source.path.clone())).collect()
+        let dependants: Vec<_> =
+            reached.map(|(source, _)| (!is_ambient(source)).then(|| source.clone())).collect::<Option<_>>()?;
+        let pairs: Vec<_> = changed.iter().map(|old| (old.clone(), self.workspace.source(&old.path))).collect();
+        let is_known = pairs.iter().all(|(old, now)| old.text != now.text);
+        let narrowed = is_known.then(|| super::spread::reached(&pairs, &dependants)).flatten();
+        Some(narrowed.unwrap_or_else(|| dependants.iter().map(|source| source.path.clone()).collect()))
     }
 
     /// In Go a folder is a package, and an import spells its module's name and its way from there.
@@ -234,7 +243,7 @@ fn go_import_path(folder: &Path) -> Option<String> {
 }
 
 /// The word by which an import names a file.
-fn module_name(path: &Path) -> String {
+pub fn module_name(path: &Path) -> String {
     match file_name(path).split('.').next().unwrap_or_default() {
         "index" | "__init__" => file_name(path.parent().unwrap_or(path)),
         stem => stem.to_owned(),

@@ -404,24 +404,30 @@ impl FileSyntax {
         self.is_in("nested", offset)
     }
 
-    /// What other files can depend on: its lines, without the blank ones and the bodies whose functions state their
-    /// types. A body that declares a field or a global name stays. `None` unless the whole file parsed cleanly.
-    pub fn interface(&self) -> Option<Vec<&str>> {
+    /// What other files can depend on in a stretch: its lines, without the blank ones and the sealed bodies.
+    /// `None` unless the whole file parsed cleanly.
+    pub fn interface(&self, span: Span) -> Option<Vec<String>> {
         let facts = self.facts().filter(|facts| facts.unclean.iter().next().is_none())?;
-        let fields = facts.declarations.iter().filter(|it| it.kind == Kind::Field && self.has_habit(Habit::Indented));
-        let shared: std::collections::BTreeSet<usize> =
-            fields.map(|it| it.name.start).chain(self.with_role(0..usize::MAX, Role::Global)).collect();
-        // A generator's type is not the one that its function states.
-        let is_sealed = |body: &&Span| {
-            shared.range((*body).clone()).next().is_none() && !self.text[(*body).clone()].contains("yield")
-        };
-        let (mut parts, mut kept) = (Vec::new(), 0);
-        for body in facts.stretches("sealed").iter().filter(is_sealed) {
+        let (mut parts, mut kept) = (Vec::new(), span.start);
+        let bodies = facts.stretches("sealed").iter().filter(|body| span.start <= body.start && body.end <= span.end);
+        for body in bodies.filter(|body| self.is_sealed(body.start)) {
             parts.push(&self.text[kept..body.start]);
             kept = body.end;
         }
-        let lines = parts.into_iter().chain([&self.text[kept..]]).flat_map(str::lines).map(str::trim_end);
-        Some(lines.filter(|line| !line.is_empty()).collect())
+        let lines = parts.into_iter().chain([&self.text[kept..span.end]]).flat_map(str::lines).map(str::trim_end);
+        Some(lines.filter(|line| !line.is_empty()).map(str::to_owned).collect())
+    }
+
+    /// Whether it lies in the body of a function that states its type, and declares no field or global name there.
+    pub fn is_sealed(&self, offset: usize) -> bool {
+        let Some(body) = self.facts().and_then(|facts| facts.stretches("sealed").at(offset)) else { return false };
+        let inside = &self.declarations()[self.declarations().partition_point(|it| it.span.start < body.start)..];
+        let mut inside = inside.iter().take_while(|it| it.span.start < body.end);
+        // A generator's type is not the one that its function states.
+        !self.has_habit(Habit::Indented)
+            || !(inside.any(|it| it.kind == Kind::Field)
+                || self.with_role(body.clone(), Role::Global).next().is_some()
+                || self.text[body.clone()].contains("yield"))
     }
 
     /// A hash of its comments, where a checker's directives stand.
