@@ -81,18 +81,12 @@ async function trial(box, subject) {
 }
 
 /** No rename adds a line, so the declaration stays on its own. */
-function renaming(box, { file, line, name }) {
-  const words = (from, to) => [
-    "rename",
-    "-f",
-    file,
-    "-s",
-    from,
-    "-F",
-    `${line}: ${box.read(file).split("\n")[line - 1]}`,
-    "--to",
-    to,
-  ];
+function renaming(box, { file, line, offset, name }) {
+  const words = (from, to) => {
+    const text = box.read(file).split("\n")[line - 1];
+    const head = text.slice(0, text.indexOf(from, offset) + from.length + 1);
+    return ["rename", "-f", file, "-s", from, "-F", `${line}: ${head}`, "--to", to];
+  };
   return { words: words(name, `${name}Zq`), back: () => words(`${name}Zq`, name) };
 }
 

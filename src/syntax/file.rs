@@ -344,6 +344,14 @@ impl FileSyntax {
             || self.conditions().any(|condition| condition.start < offset)
     }
 
+    /// Whether it stands under `#if 0`, which no build compiles.
+    pub fn is_commented_out(&self, offset: usize) -> bool {
+        self.directives().first_branches().any(|(head, branch)| {
+            branch.contains(&offset)
+                && words::split(&self.text[head.clone()]).texts().take_while(|it| *it != "/").eq(["#", "if", "0"])
+        })
+    }
+
     /// The build tags and `cfg` attributes.
     pub fn conditions(&self) -> impl Iterator<Item = &Span> {
         let facts = self.facts().filter(|_| !self.has_habit(Habit::Preprocessor));

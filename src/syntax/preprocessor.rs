@@ -96,6 +96,11 @@ impl Directives {
         }
     }
 
+    /// Each `#if`, with the code up to its next directive.
+    pub fn first_branches(&self) -> impl Iterator<Item = (&Span, Span)> {
+        self.chains.iter().filter_map(|chain| Some((chain.first()?, chain.first()?.end..chain.get(1)?.start)))
+    }
+
     /// The text with its conditions rewritten so that the first offset is compiled, and as many of the others as can
     /// be along with it. Every line keeps its number. Also returns which offsets those are.
     pub fn compiling(&self, text: &str, offsets: &[usize]) -> (String, Vec<usize>) {

@@ -21,6 +21,8 @@ pub struct Family<'b> {
     pub places: BTreeSet<FilePosition>,
     /// The name is only an alias, which one import or export gives.
     pub is_alias: bool,
+    /// Where JavaScript's comments declare a type or a parameter by the name.
+    pub typed_comments: Vec<FilePosition>,
     /// A conflict that the server has found.
     pub objection: Option<String>,
 }
@@ -32,7 +34,15 @@ impl<'b> Family<'b> {
         let is_alias = first.anchor.word() != name
             || (first.declaration().is_none_or(|(it, _)| it.word() != name)
                 && first.references.iter().any(|it| gives(it, &name)));
-        let mut family = Self { name, target, checks: Vec::new(), places: BTreeSet::new(), is_alias, objection: None };
+        let mut family = Self {
+            name,
+            target,
+            checks: Vec::new(),
+            places: BTreeSet::new(),
+            is_alias,
+            typed_comments: Vec::new(),
+            objection: None,
+        };
         family.add(first);
         if is_alias {
             family.keep_to_one_alias();
@@ -118,7 +128,18 @@ impl<'b> Family<'b> {
             Ok(edits) => {
                 let is_use =
                     |it: &FilePosition| it.word() == self.name && it.syntax().region(it.offset) == Region::Code;
-                Ok(edits.into_iter().map(|edit| edit.start).filter(is_use).collect())
+                let is_a_type = |it: &FilePosition| {
+                    let is_javascript = it.path().extension().is_some_and(|it| it.to_string_lossy().contains("js"));
+                    let tag = it.before().rsplit('@').next().unwrap_or_default();
+                    is_javascript
+                        && it.word() == self.name
+                        && it.syntax().region(it.offset) == Region::Comment
+                        && !tag.starts_with("link")
+                        && !tag.starts_with("see")
+                };
+                let (uses, others): (Vec<_>, Vec<_>) = edits.into_iter().map(|edit| edit.start).partition(is_use);
+                self.typed_comments = others.into_iter().filter(is_a_type).collect();
+                Ok(uses)
             }
             // A server also refuses what it cannot do itself, such as a macro or many files.
             Err(Fault::Refused { why, .. }) => {

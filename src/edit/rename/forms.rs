@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use super::family::Family;
 use crate::backend::{Backend, FilePosition, Reply};
 use crate::edit::change::Change;
+use crate::locate::spellings;
 use crate::syntax::words::{self, first_word, last_word};
 use crate::syntax::{Habit, Role};
 
@@ -55,6 +56,13 @@ pub async fn rewrite(
             }
         }
     }
+    if family.target.syntax().has_habit(Habit::ModulesAreValues) {
+        let bound_elsewhere: Vec<_> = places.iter().filter(|it| is_bound_elsewhere(it, &places)).cloned().collect();
+        places.retain(|it| !bound_elsewhere.contains(it) || (is_key && is_shorthand(it)));
+    }
+    for place in &family.typed_comments {
+        change.replace(&place.source, place.offset..place.offset + old.len(), new);
+    }
     for place in &places {
         let span = place.offset..place.offset + old.len();
         let keeps_variable =
@@ -84,6 +92,30 @@ pub async fn rewrite(
             || !(is_shorthand(it) && is_pattern(it) && it.syntax().has_habit(Habit::ModulesAreValues))
     });
     Ok(places.into_iter().collect())
+}
+
+/// A server sees through `var Route = express.Route`, and lists the variable's uses for what it stands for.
+fn is_bound_elsewhere(place: &FilePosition, renamed: &BTreeSet<FilePosition>) -> bool {
+    let (syntax, site) = (place.syntax(), place.site());
+    let is_other = [Role::Key, Role::Keyword].iter().any(|role| syntax.has_role(place.offset, *role));
+    if site.is_member
+        || site.is_import
+        || is_other
+        || place.declaration().is_some()
+        || syntax.qualifier(place.offset).is_some()
+    {
+        return false;
+    }
+    let all = spellings(&place.source.text, place.word()).into_iter().map(|span| place.source.at(span.start));
+    let binds = |it: &FilePosition| {
+        it.declaration()
+            .is_some_and(|it| !it.is_member && it.local_to.as_ref().is_none_or(|scope| scope.contains(&place.offset)))
+    };
+    let (bindings, others): (Vec<_>, Vec<_>) = all.partition(binds);
+    let is_renamed_binding = |it: &FilePosition| {
+        renamed.contains(it) && (it.site().is_import || is_pattern(it) || it.declaration().is_some())
+    };
+    !bindings.is_empty() && !bindings.iter().chain(&others).any(is_renamed_binding)
 }
 
 /// An import's or an export's is renamed whole, like `import { size }`.

@@ -76,7 +76,7 @@ impl Task for Rename<'_> {
         let checks: Vec<&ReferenceCheck> = family.checks.iter().collect();
         add_unsettled(session, &checks, &subject.name, &mut change);
         change.unverified.retain(|place, _| !family.places.contains(place));
-        change.mentions.retain(|place| !family.places.contains(place));
+        change.mentions.retain(|place| !family.places.contains(place) && !family.typed_comments.contains(place));
         let broken = trial::first_new_error(session, &family, &change).await?;
         let covered = cover(session, Evidence::Checks(&checks)).await;
         let covered = match broken {

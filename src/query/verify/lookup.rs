@@ -44,8 +44,10 @@ impl ReferenceCheck<'_> {
             let is_built = self.identities.get(&hit).is_some_and(|it| it.gap.is_some())
                 || self.backend.is_built(&hit.source).await?;
             let verdict = subject.as_ref().filter(|_| is_built).and_then(|subject| self.look_at_use(&hit, subject));
-            let verdict = verdict.unwrap_or_else(|| {
-                if self.is_expanded(&hit) { Verdict::Same } else { Verdict::Unverified(self.cause_at(&hit)) }
+            let verdict = verdict.unwrap_or_else(|| match () {
+                () if self.is_expanded(&hit) => Verdict::Same,
+                () if hit.syntax().is_commented_out(hit.offset) => Verdict::NotCode,
+                () => Verdict::Unverified(self.cause_at(&hit)),
             });
             verdicts.push((hit, verdict));
         }
