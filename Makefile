@@ -9,10 +9,12 @@ demo:
 	cargo build --locked
 	scripts/demo
 
-test: lint
+# The tools install while the crate builds. One build with the tests' features serves both kinds of test.
+test:
+	scripts/install-tools test & cargo build --locked --bins --tests; built=$$?; wait $$! && exit $$built
+	$(MAKE) lint
 	cargo test --locked
-	cargo build --locked
-	node --test --test-reporter=spec --test-concurrency=2 tests/*.test.mjs
+	node --test --test-reporter=spec --test-concurrency=3 tests/*.test.mjs
 
 lint:
 	scripts/install-tools test
