@@ -128,7 +128,7 @@ async function audit(box, name, corpus) {
     for (const hit of hits) {
       if (results.delete(key(hit))) counts.References++;
       else if (code.get(hit.path)[hit.line - 1][hit.column - 1] === " ") counts["Comments and strings"]++;
-      else if (unverified.has(key(hit)) || (isCut && key(hit) > key(answer.unverified.at(-1)))) counts.Unverified++;
+      else if (unverified.has(key(hit)) || isCut) counts.Unverified++;
       else left.push({ ...hit, declarations });
     }
     counts["Text hits"] += hits.length;

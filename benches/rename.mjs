@@ -97,13 +97,9 @@ function moving({ language }, file, at) {
   return { words: ["move", file, to], back: () => ["move", to, file] };
 }
 
-/** The project's checker is the judge here, so the check after the write gets little time, where the plan allows that. */
-async function apply(box, words) {
-  const [took, { json: plan }] = await timed(() => box.sextant(...words, "--json", "--timeout", "170"));
-  if (plan.status !== "complete") return plan;
-  const { json } = await box.sextant(...words, "--apply", "--json", "--timeout", `${Math.min(1 + took / 500, 3)}`);
-  return json.applied ? json : (await box.sextant(...words, "--apply", "--json")).json;
-}
+/** The project's own checker is the judge here. */
+const apply = async (box, words) =>
+  (await box.sextant(...words, "--apply", "--no-check", "--json", "--timeout", "170")).json;
 
 async function attempt(box, change) {
   const tree = treeOf(box);

@@ -158,7 +158,11 @@ test("an edit inside a body reaches other files only where a type can follow fro
     "use.py": "from make import Shape, inferred\n\ninferred() + 1\nShape().size + 1\n",
   };
   await committed(box, { files });
-  for (const [from, expected] of [["2", [1, "make.py:7"]], ["3", [2, "use.py:3"]], ["1", [2, "use.py:4"]]]) {
+  for (const [from, expected] of [
+    ["2", [1, "make.py:7"]],
+    ["3", [2, "use.py:3"]],
+    ["1", [2, "use.py:4"]],
+  ]) {
     const undo = edit(box, ["make.py", from, '""']);
     const { json } = await box.sextant("check", "--json");
     assert.deepEqual([json.files, ...places(box, json.errors)], expected);

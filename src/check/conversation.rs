@@ -166,10 +166,11 @@ impl Conversation {
         let (tally, ended) = (Arc::<Mutex<Tally>>::default(), CancellationToken::new());
         let (checker, host, asker) = (checker.clone(), host.clone(), self.asker.clone());
         let (own_tally, own_causes, guard) = (tally.clone(), causes.clone(), ended.clone().drop_guard());
+        let again = state.told.files();
         let task = tokio::spawn(async move {
             let _ends = guard;
             let checking =
-                std::panic::AssertUnwindSafe(check(&checker, &*host, &asker, &start, own_causes, &own_tally));
+                std::panic::AssertUnwindSafe(check(&checker, &*host, &asker, &start, (own_causes, again), &own_tally));
             let own_fault = |_| Err(Fault::Internal("Sextant met a fault of its own".to_owned()).into());
             if let Err(why) = checking.catch_unwind().await.unwrap_or_else(own_fault) {
                 lock(&own_tally).parts.push(Err(vec![why]));
@@ -211,7 +212,7 @@ async fn check(
     host: &dyn Servers,
     asker: &Asker,
     start: &Start,
-    causes: BTreeSet<PathBuf>,
+    (causes, again): (BTreeSet<PathBuf>, Vec<PathBuf>),
     tally: &Mutex<Tally>,
 ) -> Result<(), Note> {
     let clock = Clock::start(asker.timeout);
@@ -220,7 +221,7 @@ async fn check(
         let workspace = survey(host, asker, clock).await?;
         let changes = clock.within(start.changes(&workspace)).await.ok_or_else(|| clock.ran_out("reading git"))??;
         let run = Run { checker, host, asker, workspace, changes: &changes, tally, progress: &|_| {} };
-        run.check(Selection { causes: causes.clone(), paths: &[], all: false }).await;
+        run.check(Selection { causes: causes.clone(), paths: &[], again: again.clone(), all: false }).await;
         if !lock(tally).is_spoilt() || clock.for_waiting().is_over() {
             break;
         }

@@ -79,7 +79,8 @@ impl Checker {
                     Some(files) => Changes::since_write(&workspace, files),
                     None => Changes::since_revision(&workspace, asker.project(), request.since.as_deref()).await?,
                 };
-                let selection = Selection { causes: changes.paths(), paths: &request.paths, all: request.all };
+                let selection =
+                    Selection { causes: changes.paths(), paths: &request.paths, again: Vec::new(), all: request.all };
                 let tally = Mutex::default();
                 let run = Run { checker: self, host, asker, workspace, changes: &changes, tally: &tally, progress };
                 run.check(selection).await;

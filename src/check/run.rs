@@ -39,6 +39,8 @@ pub struct Selection<'a> {
     pub causes: BTreeSet<PathBuf>,
     /// Only those at or below one of these, if there are any.
     pub paths: &'a [PathBuf],
+    /// Also these, whose errors were told and may have been mended.
+    pub again: Vec<PathBuf>,
     /// Also those that nothing reaches.
     pub all: bool,
 }
@@ -69,7 +71,10 @@ impl Run<'_> {
     }
 
     /// The files to check, by server.
-    async fn parts(&self, Selection { causes, paths, all }: Selection<'_>) -> Reply<Vec<(Arc<Server>, Vec<PathBuf>)>> {
+    async fn parts(
+        &self,
+        Selection { causes, paths, again, all }: Selection<'_>,
+    ) -> Reply<Vec<(Arc<Server>, Vec<PathBuf>)>> {
         let choices = Choices::new(self.asker);
         let mut presets: Vec<Preset> = choices.presets().filter(|it| !it.languages.is_empty()).cloned().collect();
         presets.dedup_by(|a, b| a.languages == b.languages);
@@ -83,7 +88,7 @@ impl Run<'_> {
                 reach.embedded.extend(embedded);
             }
             let is_served = |path: &PathBuf| presets.iter().any(|preset| preset.is_source(path));
-            let named = paths.iter().filter(|path| path.is_file()).cloned();
+            let named = paths.iter().chain(&again).filter(|path| path.is_file()).cloned();
             let wanted: Vec<_> = named.chain(all.then(|| workspace.files()).into_iter().flatten()).collect();
             let is_other_code =
                 |path: &PathBuf| lexer::Syntax::of(path).is_some() && !presets.iter().any(|preset| preset.covers(path));

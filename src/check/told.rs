@@ -64,6 +64,11 @@ impl Told {
         lines
     }
 
+    /// The files whose errors were told, and have not been seen mended.
+    pub fn files(&self) -> Vec<PathBuf> {
+        self.errors.keys().cloned().collect()
+    }
+
     pub fn once(&mut self, line: &str) -> Option<String> {
         if self.lines.len() >= MAX_REMEMBERED {
             self.lines.clear();

@@ -207,6 +207,9 @@ pub struct Writing {
     /// Write the verified edits of a partial plan
     #[arg(long, requires = "apply")]
     pub force: bool,
+    /// Do not look for new errors after the write
+    #[arg(long, requires = "apply")]
+    pub no_check: bool,
     /// The time for the plan, and for the check after the write [default: 60]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub timeout: Option<Duration>,

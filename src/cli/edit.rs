@@ -20,7 +20,8 @@ pub async fn relocate(Move { from, to, writing }: Move) -> Result<bool> {
     edit(|scope| Action::moving(scope, &from, &to), writing).await
 }
 
-async fn edit(action: impl FnOnce(&Scope) -> Action, Writing { apply, force, timeout, json }: Writing) -> Result<bool> {
+async fn edit(action: impl FnOnce(&Scope) -> Action, writing: Writing) -> Result<bool> {
+    let Writing { apply, force, no_check, timeout, json } = writing;
     let settings = settings()?;
     let scope = Scope::resolve(&settings);
     scope.problems.iter().for_each(warn);
@@ -30,7 +31,7 @@ async fn edit(action: impl FnOnce(&Scope) -> Action, Writing { apply, force, tim
     let (link, (spinner, mut show)) = (Link::new(), spinner());
     let mut outcome = link.plan(asker.clone(), request, &mut show).await;
     if apply {
-        outcome = link.apply(asker, outcome, (force, &settings.home), show).await;
+        outcome = link.apply((!no_check).then_some(asker), outcome, (force, &settings.home), show).await;
     }
     spinner.finish_and_clear();
     link.close().await;

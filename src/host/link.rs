@@ -89,10 +89,10 @@ impl Link {
         }
     }
 
-    /// Writes a plan in this process, once, and has the host check the result. A write that has begun is not cancelled.
+    /// Writes a plan in this process, once, and checks the result for an asker. A write that has begun is not cancelled.
     pub async fn apply(
         &self,
-        asker: Asker,
+        asker: Option<Asker>,
         mut outcome: edit::Outcome,
         (force, home): (bool, &Home),
         progress: impl FnMut(String) + Send,
@@ -101,7 +101,7 @@ impl Link {
         let writing =
             tokio::task::spawn_blocking(move || (edit::apply(&mut outcome, force, state.as_deref()), outcome));
         let Ok((earlier, mut outcome)) = writing.await else { return edit::Outcome::undelivered(super::OWN_FAULT) };
-        if earlier.is_some() {
+        if let Some(asker) = asker.filter(|_| earlier.is_some()) {
             let request = check::Request { earlier, ..check::Request::default() };
             outcome.report.check = Some(self.check(asker, request, progress).await);
         }

@@ -56,7 +56,7 @@ pub async fn refactor<Sent: Future<Output = ()>>(
         };
         asker.timeout = end.saturating_duration_since(Instant::now()).max(LEAST_FOR_CHECK);
         match applies(args) {
-            true => link.apply(asker, outcome, (forces(args), &project.settings.home), show).await,
+            true => link.apply(Some(asker), outcome, (forces(args), &project.settings.home), show).await,
             false => outcome,
         }
     };

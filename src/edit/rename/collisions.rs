@@ -86,6 +86,9 @@ impl Scene<'_> {
             let Some(scope) = scope_of(hit) else { return false };
             let is_hoisted =
                 hit.syntax().has_habit(Habit::ModulesAreValues) || hit.declaration().is_some_and(|it| it.is_member);
+            // In Go and Rust a variable's own value is read before it.
+            let is_late = |it: &&Declaration| it.kind.is_value() && !hit.syntax().has_habit(Habit::Preprocessor);
+            let begins = hit.declaration().filter(is_late).map_or(hit.offset, |it| it.span.end);
             let is_in_a_body = |site: &FilePosition| {
                 // Python's methods do not see their class's names.
                 hit.declaration().is_none_or(|it| !it.is_member) || may_be_implicit_member(site)
@@ -93,7 +96,7 @@ impl Scene<'_> {
             self.bare.iter().any(|site| {
                 site.path() == hit.path()
                     && scope.contains(&site.offset)
-                    && (is_hoisted || hit.offset < site.offset)
+                    && (is_hoisted || begins < site.offset)
                     && is_in_a_body(site)
             })
         };

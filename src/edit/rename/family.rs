@@ -30,6 +30,11 @@ pub struct Family<'b> {
 impl<'b> Family<'b> {
     pub async fn of(session: &'b ServerSession<'_>, subject: &Subject, new: &str) -> Result<Self, Note> {
         let (name, target) = (subject.name.clone(), subject.position.clone());
+        let defined = session.identity(&target).await?.definitions;
+        if let Some(place) = defined.iter().find(|it| it.word() == name && session.workspace().is_dependency(it.path()))
+        {
+            return Err(notes::in_dependency(&name, place));
+        }
         let first = ReferenceCheck::run(session, &target, &name).await?;
         let is_alias = first.anchor.word() != name
             || (first.declaration().is_none_or(|(it, _)| it.word() != name)
@@ -104,10 +109,8 @@ impl<'b> Family<'b> {
         if self.checks[0].identity.definitions.iter().any(is_a_file) {
             return Err(notes::not_renameable(name, "is a module, and has its name from its path", "Move it."));
         }
-        if defined().next().is_some()
-            && !defined().chain(&self.places).any(|it| workspace.has(it.path()) && it.declaration().is_some())
-            && !defined().any(|it| workspace.has(it.path()))
-        {
+        let declared = || defined().chain(self.places.iter().filter(|it| it.declaration().is_some()));
+        if declared().next().is_some() && !declared().any(|it| workspace.has(it.path())) {
             return Err(notes::not_renameable(
                 name,
                 "is declared in a generated or ignored file",

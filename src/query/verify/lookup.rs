@@ -10,6 +10,7 @@ use super::visibility::{may_be_implicit_member, nearest_declaration};
 use super::{Cause, ReferenceCheck, Verdict};
 use crate::backend::{FilePosition, Reply, bare_name};
 use crate::locate::spellings;
+use crate::syntax::words::{first_word, is_word, split};
 use crate::syntax::{Declaration, Habit, Kind, Role};
 
 /// What the rules need to know of the symbol and its name.
@@ -225,20 +226,33 @@ impl ReferenceCheck<'_> {
                     }
                 })
         };
-        (is_silenced && !has_dead_end && reaches && !subject.rivals.iter().any(competes)).then_some(Verdict::Same)
+        // Where the same words in this file mean something else, the qualifier is not the symbol's.
+        let mut in_file = self.identities.range(hit.source.at(0)..).take_while(|(it, _)| it.path() == hit.path());
+        let is_contradicted = is_qualified
+            && in_file.any(|(it, identity)| {
+                !identity.is_unknown()
+                    && (it.word(), syntax.qualifier(it.offset)) == (hit.word(), qualifier)
+                    && self.verdicts.get(it) == Some(&Verdict::Other)
+            });
+        (is_silenced && !has_dead_end && !is_contradicted && reaches && !subject.rivals.iter().any(competes))
+            .then_some(Verdict::Same)
     }
 
-    /// Whether the name belongs to a type parameter, or is imported from a crate, which cannot depend on its user.
+    /// Whether the name belongs to a type parameter, or comes from another crate, which cannot depend on its user.
     fn is_from_elsewhere(&self, hit: &FilePosition, subject: &Subject) -> bool {
         let (syntax, text) = (hit.syntax(), &hit.source.text);
         let named = |word: &str| spellings(text, word).into_iter().map(|span| hit.source.at(span.start));
-        if let Some(qualifier) = syntax.qualifier(hit.offset).filter(|it| !it.is_empty() && !hit.site().is_import) {
-            let is_generic = |it: FilePosition| {
-                it.declaration().is_some_and(|it| {
-                    it.kind == Kind::TypeParameter && it.local_to.as_ref().is_some_and(|it| it.contains(&hit.offset))
-                })
-            };
-            return !subject.is_member && subject.declaration.kind != Kind::Macro && named(qualifier).any(is_generic);
+        let qualifier = syntax.qualifier(hit.offset).filter(|it| !it.is_empty() && !hit.site().is_import);
+        let is_generic = |it: FilePosition| {
+            it.declaration().is_some_and(|it| {
+                it.kind == Kind::TypeParameter && it.local_to.as_ref().is_some_and(|it| it.contains(&hit.offset))
+            })
+        };
+        if !subject.is_member
+            && subject.declaration.kind != Kind::Macro
+            && qualifier.into_iter().flat_map(named).any(is_generic)
+        {
+            return true;
         }
         let manifest = |path: &std::path::Path| {
             path.ancestors().map(|it| it.join("Cargo.toml")).find(|it| self.backend.workspace().has(it))
@@ -249,22 +263,28 @@ impl ReferenceCheck<'_> {
         };
         let manifest = self.backend.workspace().source(&manifest).text.replace('-', "_");
         let dependencies = manifest.split_once("dependencies").map_or("", |(_, rest)| rest);
-        let is_foreign = |it: &FilePosition| {
-            let first = syntax
-                .import_around(it.offset)
-                .and_then(|span| crate::syntax::words::split(&text[span]).texts().skip_while(|it| *it != "use").nth(1));
-            first.is_some_and(|first| {
-                !subject.qualifiers.iter().any(|own| own == first)
-                    && (first == "std"
-                        || dependencies.lines().any(|line| crate::syntax::words::first_word(line) == first))
-            })
+        let is_a_crate = |name: &str| {
+            !subject.qualifiers.iter().any(|own| own == name)
+                && (["std", "core", "alloc"].contains(&name)
+                    || dependencies.lines().any(|line| first_word(line) == name))
         };
+        let is_foreign = |it: &FilePosition| {
+            let import = syntax.import_around(it.offset);
+            import
+                .and_then(|span| split(&text[span]).texts().skip_while(|it| *it != "use").nth(1))
+                .is_some_and(is_a_crate)
+        };
+        // A path means what its first name does. A trait of the project's can be named through another crate's type.
+        let path = hit.before().trim_end_matches(|it| is_word(it) || it == ':');
+        let first = qualifier.map_or(hit.word(), |_| first_word(text[path.len()..].trim_start_matches(':')));
         let mut imports =
-            named(hit.word()).filter(|it| it.site().is_import && (it == hit || !hit.site().is_import)).peekable();
-        !hit.site().is_member
-            && imports.peek().is_some()
-            && imports.all(|it| is_foreign(&it))
-            && hit.path() != subject.place.path()
+            named(first).filter(|it| it.site().is_import && (it == hit || !hit.site().is_import)).peekable();
+        let is_imported = imports.peek().is_some() && imports.all(|it| is_foreign(&it));
+        match qualifier {
+            _ if hit.site().is_member => false,
+            Some(_) => !subject.is_member && (is_imported || is_a_crate(first)),
+            None => is_imported && hit.path() != subject.place.path(),
+        }
     }
 
     /// The name of an argument or of a record's entry can only be a parameter or a member.
