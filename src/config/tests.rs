@@ -30,7 +30,12 @@ impl Place {
 
     fn load(&self, declaration: Option<Declaration>) -> Settings {
         let at = |path| Some(self.root.join(path));
-        let home = Home { folder: at(""), settings: at("home/config.toml"), opencode: at("home/opencode") };
+        let home = Home {
+            folder: at(""),
+            settings: at("home/config.toml"),
+            opencode: at("home/opencode"),
+            state: at("home/state"),
+        };
         Settings::load_at(&self.root.join("team/app"), declaration.as_ref(), home)
     }
 }
