@@ -83,7 +83,7 @@ impl<'a> Baseline<'a> {
                     let is_unit = preset.database.as_ref().is_some_and(|kind| kind.is_unit(path));
                     differences.needs_copy |= match (source.exists, workspace.has(path)) {
                         (false, _) => language.was_asked_for(path, &before),
-                        (true, is_present) => !parses_alone && !(is_present && preset.covers(path)),
+                        (true, is_present) => !(parses_alone || (is_present && preset.covers(path))),
                     };
                     let is_shared = !is_unit || workspace.is_included(path, stop);
                     differences.shared.extend(is_shared.then(|| source.clone()));

@@ -72,7 +72,7 @@ fn text_that_looks_like_syntax_is_none() {
     );
     check_sites(
         "a.jsx",
-        "const { imported } = require('text'); <call a={plain} />; <b>text's</b>; /text/; call.call(this); call`text`",
+        "const { imported } = require('text'); <call a={plain} />; <b>text's</b>; /text/; call.apply(this); call`text`",
     );
     check_sites(
         "a.rs",

@@ -71,8 +71,9 @@ fn parse(source: &Source, statement: &Range<usize>) -> (Option<Dotted>, Vec<Item
     let tokens =
         words::split(&source.text[statement.clone()]).map(|it| statement.start + it.start..statement.start + it.end);
     let (mut package, mut items, mut open, mut is_alias) = (None, Vec::<Item>::new(), None::<Dotted>, false);
-    for token in
-        tokens.filter(|it| source.syntax.region(it.start) == Region::Code).chain([statement.end..statement.end])
+    for token in tokens
+        .filter(|it| source.syntax.region(it.start) == Region::Code)
+        .chain(std::iter::once(statement.end..statement.end))
     {
         match &source.text[token.clone()] {
             "from" | "(" | "\\" => {}
@@ -197,7 +198,10 @@ impl Mover<'_, '_> {
                     self.binding(source, item, &self.name_from(root, &self.new)?.unwrap_or_default())?
                 );
                 match items.len() {
-                    1 => return Ok(self.relocation.change.replace(source, statement.start..statement.end, line)),
+                    1 => {
+                        self.relocation.change.replace(source, statement.start..statement.end, line);
+                        return Ok(());
+                    }
                     _ => separate = Some(line),
                 }
             } else if folder_of(&self.new) == new || items.len() == 1 {

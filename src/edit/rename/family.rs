@@ -172,7 +172,8 @@ impl<'b> Family<'b> {
         let is_checked =
             self.checks.iter().any(|it| it.anchor == *member || owner_of(&it.anchor).as_ref() == Some(&owner));
         let has_one_base = type_at(&owner).is_some_and(|it| it.bases.len() == 1);
-        Ok(!is_checked && !(has_one_base && inherited.iter().any(|it| self.places.contains(it))))
+        let is_explained = has_one_base && inherited.iter().any(|it| self.places.contains(it));
+        Ok(!is_checked && !is_explained)
     }
 
     /// In Go a method is tied to those of every interface that its type fits, and the other way round.

@@ -41,7 +41,7 @@ pub fn check_places(sites: &[FilePosition], new: &str) -> Result<(), Note> {
         let (syntax, old, at) = (site.syntax(), site.word(), format!("{site:?}"));
         let Some(grammar) = syntax.grammar else { continue };
         // A C header is parsed as C++, whose further keywords a C project may use.
-        if !site.path().extension().is_some_and(|it| it == "h") {
+        if site.path().extension().is_none_or(|it| it != "h") {
             check_spelling(grammar, new)?;
         }
         if let Some(declaration) = site.declaration() {

@@ -67,7 +67,8 @@ async fn a_hit_that_nothing_settles_is_unverified() {
     let habits = Habits { cannot_read: vec!["b.py"], ..Habits::default() };
     check(&[], habits, Operation::IncomingCalls, "Partial UNVERIFIED | | b.py:1 b.py:3").await;
     let more = [("d.pyx", "settle()\n"), ("e.py", "def f(x):\n    x.settle(settle=1)\n")];
-    check(&more, Habits::default(), Operation::IncomingCalls, "Partial UNVERIFIED | b.py:3 | d.pyx:1 e.py:2").await;
+    let habits = Habits { cannot_read: vec!["e.py"], ..Habits::default() };
+    check(&more, habits, Operation::IncomingCalls, "Partial UNVERIFIED | b.py:3 | d.pyx:1 e.py:2").await;
 }
 
 #[tokio::test]
