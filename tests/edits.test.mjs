@@ -40,7 +40,7 @@ async function run(box, name) {
     }
     const args = words(rest);
     const refusal = sign === "!" && args.shift();
-    const { code, json, stdout } = await box.sextant(...args, "--apply", "--json");
+    const { code, json, stdout } = await box.sextant(...args, "--apply", "--json", "--timeout=170");
     const story = `${sign} ${rest}\n${stdout.replaceAll(box.project, "")}`;
     report = json;
     assert.deepEqual([code, json.applied], refusal ? [1, false] : [0, true], story);

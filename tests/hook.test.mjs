@@ -119,3 +119,19 @@ test("it exits with 0 whatever it is given, and says so when it cannot check", a
   fs.writeFileSync(box.runtime, "");
   assert.match(await shell(box), /^Sextant is not checking for errors: /);
 });
+
+test("it tells what breaks when the agent takes back its own earlier work", async (t) => {
+  const box = sandbox(t);
+  const typed = "def typed() -> int:\n    return 1\n";
+  await committed(box, { files: { "pyproject.toml": "", "make.py": typed, "use.py": "" } });
+  patientHooks(box);
+  await begin(box);
+  box.write({ "make.py": `${typed.replace("1", "2")}helper = 1\n`, "use.py": "from make import helper\n" });
+  assert.equal(await shell(box), "");
+  edit(box, ["make.py", "helper = 1\n", ""]);
+  assert.match(await shell(box), /use\.py:1/);
+  box.write({ "use.py": "def first():\n    return lost\n" });
+  assert.match(await shell(box), /use\.py:2/);
+  box.write({ "use.py": "class Second:\n    all = [lost]\n" });
+  assert.match(await shell(box), /use\.py:2/, "the same message in another declaration is another error");
+});

@@ -69,7 +69,7 @@
 (import_specifier name: (_) @from alias: (_) @to.local)
 (export_specifier name: (_) @from alias: (_) @to)
 (pair_pattern key: (property_identifier) @from value: (identifier) @to.local)
-(call_expression function: [(identifier) (import)] @_load arguments: (arguments . (string) @module) (#any-of? @_load "require" "import")) @modular
+(call_expression function: [(identifier) (import)] @_load arguments: (arguments . (string) @module) (#any-of? @_load "require" "import"))
 (variable_declarator name: (_) @import
   value: [(call_expression function: (_) @_load) (await_expression (call_expression function: (_) @_load))
           (member_expression object: (call_expression function: (_) @_load))]
@@ -77,6 +77,8 @@
 (variable_declarator name: (identifier) @to.local
   value: (member_expression object: (call_expression function: (_) @_load) property: (_) @from) (#eq? @_load "require"))
 
+(export_statement "default" value: (_) @default.value)
+(assignment_expression left: (_) @_left right: (_) @default.value (#eq? @_left "module.exports"))
 (export_statement "default" value: (identifier) @default.export)
 (export_statement "default" declaration: (_ name: (_) @default.export))
 (export_specifier name: (_) @default.export alias: _ @_alias (#eq? @_alias "default"))

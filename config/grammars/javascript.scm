@@ -5,3 +5,4 @@
 (formal_parameters (identifier) @name @define.parameter)
 (class_heritage [(identifier) (member_expression)] @base)
 (class_heritage (call_expression arguments: (arguments [(identifier) (member_expression)] @base)))
+(call_expression function: (identifier) @_load (#eq? @_load "require")) @modular

@@ -18,6 +18,8 @@
 (assignment left: (identifier) @name @body) @define.variable
 (assignment left: (attribute object: (identifier) @_self attribute: (_) @name @body) (#any-of? @_self "self" "cls")) @define.field
 (pattern_list (attribute object: (identifier) @_self attribute: (_) @name @body) @define.field (#eq? @_self "self"))
+(as_pattern_target (attribute object: (identifier) @_self attribute: (_) @name @body) @define.field (#eq? @_self "self"))
+(for_statement left: (attribute object: (identifier) @_self attribute: (_) @name @body) @define.field (#eq? @_self "self"))
 (pattern_list (identifier) @name @body @define.variable)
 (tuple_pattern (identifier) @name @body @define.variable)
 (list_pattern (identifier) @name @body @define.variable)

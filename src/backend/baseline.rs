@@ -2,14 +2,16 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use futures_util::future::try_join_all;
 use serde_json::json;
 
+use super::documents::Draft;
 use super::{Backend, Diagnostic, Doubt, Pin, Reply, Report, Server, ServerSession, Severity, Source, Workspace, lock};
 use crate::config::{Launch, Quirks};
-use crate::mux::{Command, View};
+use crate::mux::{Command, Text, View};
 use crate::text::{read_source, uri::real_path};
 
 /// How often a file is asked about again because another request took the server's texts away meanwhile.
@@ -28,12 +30,41 @@ impl ServerSession<'_> {
         if self.parses_alone() { self.batch_size() } else { 1 }
     }
 
-    /// A file's report, under its project's settings. Unlike `enter`, it does not keep the file open.
-    pub async fn check_file(&self, source: &Arc<Source>) -> Reply<Report> {
+    /// The files' errors, under their project's settings. Unlike `enter`, it does not keep them open.
+    pub async fn check_files(&self, files: &[Arc<Source>]) -> Reply<Vec<Report>> {
+        if !self.parses_alone() {
+            return try_join_all(files.iter().map(|file| self.check_file(file))).await;
+        }
+        // Entering a file would parse it once more.
+        files.iter().for_each(|file| self.follow_inputs_of(file));
+        self.catch_up().await?;
+        try_join_all(files.iter().map(|file| self.quirks.check_project(self, file))).await?;
+        let (errors, mut reports) = (self.errors_of(files).await?, Vec::new());
+        self.was_ready.store(true, Ordering::Relaxed);
+        for file in files {
+            let diagnostics: Vec<_> = errors.iter().filter(|it| it.position.path() == file.path).cloned().collect();
+            let is_silent = diagnostics.is_empty();
+            let unchecked = if is_silent { self.quirks.doubt_about_silence(self, file).await? } else { None };
+            reports.push(Report { diagnostics, unchecked });
+        }
+        Ok(reports)
+    }
+
+    async fn check_file(&self, source: &Arc<Source>) -> Reply<Report> {
         self.enter(source).await?;
         let report = self.diagnostics(source).await;
         lock(&self.held).remove(&source.path);
         report
+    }
+
+    /// The first of these offsets in conditional code that the build does not compile.
+    pub async fn first_left_out(&self, source: &Arc<Source>, offsets: &[usize]) -> Reply<Option<usize>> {
+        self.quirks.first_left_out(self, source, offsets).await
+    }
+
+    pub(super) async fn errors_of(&self, files: &[Arc<Source>]) -> Reply<Vec<Diagnostic>> {
+        let errors = self.errors_with(files, files).await?;
+        errors.ok_or_else(|| self.refusal("diagnostics", "other requests kept the server busy"))
     }
 
     /// Whether a file's diagnostics take in the drafts of other files, and are known to be for those.
@@ -101,11 +132,28 @@ impl ServerSession<'_> {
         let mut errors = Vec::new();
         for batch in files.chunks(self.checks_at_once()) {
             let _pins: Vec<_> = batch.iter().map(|file| Pin::new(&self.server, file)).collect();
-            let Some(reports) = self.undisturbed(draft.view, batch).await? else { return Ok(None) };
-            errors
-                .extend(reports.into_iter().flat_map(|it| it.diagnostics).filter(|it| it.severity == Severity::Error));
+            let shown: Vec<_> = batch.iter().map(|file| self.with_prelude(&draft, file)).collect();
+            let reports = self.undisturbed(draft.view, &shown).await;
+            for (file, shown) in batch.iter().zip(&shown).filter(|(file, shown)| !Arc::ptr_eq(file, shown)) {
+                let is_drafted = drafts.iter().any(|it| it.path == shown.path);
+                draft.set(&self.server, file, is_drafted.then(|| file.text.clone()));
+            }
+            let Some(reports) = reports? else { return Ok(None) };
+            for ((file, shown), report) in batch.iter().zip(&shown).zip(reports) {
+                let place =
+                    |it: &Diagnostic| file.at(it.position.offset.saturating_sub(shown.text.len() - file.text.len()));
+                let found = report.diagnostics.into_iter().filter(|it| it.severity == Severity::Error);
+                errors.extend(found.map(|it| Diagnostic { position: place(&it), ..it }));
+            }
         }
         Ok(Some(errors))
+    }
+
+    fn with_prelude(&self, draft: &Draft, file: &Arc<Source>) -> Arc<Source> {
+        let Some(prelude) = self.quirks.prelude(&self.server.launch, file) else { return file.clone() };
+        let text = Text::new(&format!("{prelude}{}", &*file.text));
+        draft.set(&self.server, file, Some(text.clone()));
+        Source::new(file.path.clone(), Some(text))
     }
 
     async fn undisturbed(&self, view: View, files: &[Arc<Source>]) -> Reply<Option<Vec<Report>>> {
@@ -156,6 +204,11 @@ impl Drop for Veil {
 }
 
 impl Diagnostic {
+    /// Whether clangd reports it at an `#include`, for a place in that header.
+    pub fn is_of_a_header(&self) -> bool {
+        self.message.starts_with("In included file")
+    }
+
     /// Whether clang reports little or nothing after it.
     pub fn hides_others(&self) -> bool {
         self.code.as_ref().is_some_and(|code| code == "pp_file_not_found" || code == "fatal_too_many_errors")

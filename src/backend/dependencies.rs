@@ -13,6 +13,10 @@ use crate::syntax::{Grammar, Habit, words};
 /// With fewer files to ask about again, following imports would cost more than it saves.
 const WORTH_FOLLOWING: usize = 100;
 
+const NODE_MODULES: &str = "assert async_hooks buffer child_process cluster crypto dgram dns events fs http http2 https module \
+                            net os path perf_hooks process querystring readline stream string_decoder timers tls tty url \
+                            util v8 vm worker_threads zlib";
+
 /// The files that an import may mean, under each name that it may use for them.
 #[derive(Default)]
 pub(super) struct FileNames(HashMap<String, Vec<PathBuf>>);
@@ -142,19 +146,28 @@ fn imported_by<'n>(source: &Source, names: [&'n FileNames; 2]) -> Option<Vec<&'n
         } else if module.starts_with('.') {
             let name = name_of(&crate::text::uri::real_path(&folder.join(module)));
             found.extend([name.split('.').next().unwrap_or_default().to_owned(), name].into_iter().flat_map(named));
-        } else if !is_installed(module, folder) {
+        } else if may_be_mapped(source, module) {
             return None;
+        } else if NODE_MODULES.split(' ').any(|it| it == module) {
+            found.extend(named(module.to_owned()));
         }
     }
     Some(found)
 }
 
-/// Whether a package's name leads out of the project. Settings can map any other name to any file.
-fn is_installed(module: &str, folder: &Path) -> bool {
+/// Whether settings can map a script's import to any file. They cannot if it is relative, or leads out of the project.
+pub fn may_be_mapped(source: &Source, module: &str) -> bool {
     let package: PathBuf = Path::new(module).iter().take(1 + usize::from(module.starts_with('@'))).collect();
-    let mut places =
-        folder.ancestors().filter_map(|above| dunce::canonicalize(above.join("node_modules").join(&package)).ok());
-    module.starts_with("node:") || places.next().is_some_and(|real| real.iter().any(|name| name == "node_modules"))
+    let is_installed = || {
+        let mut places = source
+            .path
+            .ancestors()
+            .skip(1)
+            .filter_map(|it| dunce::canonicalize(it.join("node_modules").join(&package)).ok());
+        places.next().is_some_and(|real| real.iter().any(|name| name == "node_modules"))
+    };
+    let is_of_node = module.starts_with("node:") || NODE_MODULES.split(' ').any(|it| package == Path::new(it));
+    !(source.syntax.has_habit(Habit::ImportsNameFiles) || module.starts_with('.') || is_of_node || is_installed())
 }
 
 /// Whether an `#include` that is written so may mean a file.

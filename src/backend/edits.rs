@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::Arc;
 
+use futures_util::future::try_join_all;
 use lsp_types::Range;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Fault, FilePosition, Reply, ServerSession};
+use super::{Fault, FilePosition, Pin, Reply, ServerSession, Source};
 use crate::text::uri;
 
 pub struct Replacement {
@@ -57,6 +59,21 @@ impl ServerSession<'_> {
     pub async fn move_edits(&self, from: &Path, to: &Path) -> Reply<Vec<Replacement>> {
         let files = json!([{"oldUri": uri::from_path(from), "newUri": uri::from_path(to)}]);
         self.replacements("workspace/willRenameFiles", json!({"files": files})).await
+    }
+
+    /// Where each of some places is defined while the server holds `drafts`, in whose texts the places lie.
+    pub async fn definitions_with(
+        &self,
+        drafts: &[Arc<Source>],
+        places: &[FilePosition],
+    ) -> Reply<Vec<Vec<FilePosition>>> {
+        let draft = self.draft(drafts.iter().map(|it| (it.clone(), it.text.to_string())).collect());
+        let mut found = Vec::new();
+        for batch in places.chunks(self.batch_size()) {
+            let _pins: Vec<_> = batch.iter().map(|it| Pin::new(&self.server, &it.source)).collect();
+            found.extend(try_join_all(batch.iter().map(|it| self.ask_definition(draft.view, it))).await?);
+        }
+        Ok(found)
     }
 
     async fn replacements(&self, method: &str, params: Value) -> Reply<Vec<Replacement>> {

@@ -32,6 +32,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 
 pub use clock::Clock;
+pub use dependencies::may_be_mapped;
 pub use diagnostics::{Diagnostic, Report, Severity, pull_for_agent};
 pub use documents::Pin;
 pub use edits::Replacement;

@@ -6,6 +6,7 @@
 //! | The same, for a server that would not see drafts of other files | A second process of it, with those drafts |
 //! | Settings, or which files exist; anything, for a compiler | A server or the compiler, in a copy of the baseline |
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -20,6 +21,8 @@ pub struct Baseline<'a> {
     run: &'a Run<'a>,
     session: &'a ServerSession<'a>,
     differences: Option<Differences>,
+    /// How many a compiler found in all of it. Any of them can hide others.
+    pub compiler_errors: usize,
 }
 
 /// The changes that one server can see.
@@ -36,7 +39,7 @@ struct Differences {
 
 impl<'a> Baseline<'a> {
     pub fn new(run: &'a Run<'a>, session: &'a ServerSession<'a>) -> Self {
-        Self { run, session, differences: None }
+        Self { run, session, differences: None, compiler_errors: 0 }
     }
 
     pub fn covers(&self, path: &Path) -> bool {
@@ -96,7 +99,7 @@ impl<'a> Baseline<'a> {
         comparing.await
     }
 
-    async fn errors_in_copy(&self, files: &[Arc<Source>]) -> Result<Vec<Diagnostic>, String> {
+    async fn errors_in_copy(&mut self, files: &[Arc<Source>]) -> Result<Vec<Diagnostic>, String> {
         let Run { checker, changes, .. } = self.run;
         let (launch, workspace) = (&self.session.server.launch, self.session.workspace());
         let mut old = changes.old.clone();
@@ -104,7 +107,11 @@ impl<'a> Baseline<'a> {
         let copy = checker.copies.of(workspace, launch, old).await?;
         let copied: Vec<_> = files.iter().map(|file| Source::read(&copy.path_of(&file.path))).collect();
         let errors = match self.session.compile(Some(&copy.path_of(&launch.root))).await.map_err(said)? {
-            Some(build) => build.errors,
+            Some(build) => {
+                let distinct: BTreeSet<_> = build.errors.iter().map(|it| (&it.position, &it.message)).collect();
+                self.compiler_errors = distinct.len();
+                build.errors
+            }
             None => {
                 let roots = workspace.root_paths().iter().map(|root| copy.path_of(root)).collect();
                 let launch = copy.launch(self.session.twin(), &self.session.python_path());

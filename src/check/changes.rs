@@ -3,15 +3,20 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use super::Note;
 use super::git::Commit;
 use crate::backend::{Source, Workspace};
 use crate::mux::Text;
 use crate::os::files::changed_since;
+use crate::syntax::Region;
 use crate::text::decode;
 
 const READING: &str = "reading the baseline from git";
+
+/// After this long, the rest of two texts counts as rewritten.
+const MAX_COMPARING: Duration = Duration::from_millis(200);
 
 #[derive(Default)]
 pub struct Changes {
@@ -86,6 +91,23 @@ impl Changes {
     /// A file as the baseline has it.
     pub fn before(&self, now: &Arc<Source>) -> Arc<Source> {
         self.old.get(&now.path).unwrap_or(now).clone()
+    }
+
+    /// Where changed lines of a file hold code that a build may leave out.
+    pub fn edited_conditional_code(&self, now: &Arc<Source>) -> Vec<usize> {
+        let (Some(old), syntax) = (self.old.get(&now.path), &now.syntax) else { return Vec::new() };
+        let is_at_stake = |at: &usize| {
+            syntax.is_conditional(*at)
+                && syntax.region(*at) == Region::Code
+                && !syntax.is_in_directive(*at)
+                && !syntax.is_commented_out(*at)
+        };
+        let [before, after] = [old, now].map(|it| it.text.lines().map(str::trim).collect::<Vec<_>>());
+        let deadline = Instant::now() + MAX_COMPARING;
+        let changes = similar::capture_diff_slices_deadline(similar::Algorithm::Myers, &before, &after, Some(deadline));
+        let lines = changes.iter().filter(|it| it.tag() != similar::DiffTag::Equal).flat_map(|it| it.new_range());
+        let code = lines.filter(|line| !after[*line].is_empty());
+        code.map(|line| after[line].as_ptr().addr() - now.text.as_ptr().addr()).filter(is_at_stake).collect()
     }
 
     async fn read_from(&mut self, commit: &Commit, paths: &[PathBuf], workspace: &Workspace) -> Result<(), Note> {

@@ -3,7 +3,7 @@
 //! The baseline stays the conversation's beginning. A check runs in the background and covers only what the latest
 //! changes can reach, so an event waits for it no longer than its budget, and the next event finds it further on.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -17,7 +17,7 @@ use super::run::{Run, Selection, roots_of};
 use super::start::Start;
 use super::told::Told;
 use super::{Checker, MAX_ATTEMPTS, Note, Tally, survey, symbols};
-use crate::backend::{Backend, Clock, Fault, ServerSession, Workspace};
+use crate::backend::{Backend, Clock, Fault, ServerSession, Source, Workspace};
 use crate::mux::View;
 use crate::os::threads::lock;
 use crate::query::{Asker, Choices, Servers};
@@ -58,10 +58,14 @@ struct Conversation {
     state: Mutex<State>,
 }
 
+type Texts = BTreeMap<PathBuf, Arc<Source>>;
+
 #[derive(Default)]
 struct State {
     /// The files as they were for the last check that was told to its end.
     settled: Option<Arc<Workspace>>,
+    /// The text of each changed file at the last check that covered its change. What it reaches is measured from that.
+    checked: Arc<Texts>,
     /// Changes that this check had no time for.
     unfinished: BTreeSet<PathBuf>,
     job: Option<Job>,
@@ -166,11 +170,11 @@ impl Conversation {
         let (tally, ended) = (Arc::<Mutex<Tally>>::default(), CancellationToken::new());
         let (checker, host, asker) = (checker.clone(), host.clone(), self.asker.clone());
         let (own_tally, own_causes, guard) = (tally.clone(), causes.clone(), ended.clone().drop_guard());
-        let again = state.told.files();
+        let (again, earlier) = (state.told.files(), state.checked.clone());
         let task = tokio::spawn(async move {
             let _ends = guard;
-            let checking =
-                std::panic::AssertUnwindSafe(check(&checker, &*host, &asker, &start, (own_causes, again), &own_tally));
+            let selection = Selection { causes: own_causes, earlier: &earlier, paths: &[], again, all: false };
+            let checking = std::panic::AssertUnwindSafe(check(&checker, &*host, &asker, &start, selection, &own_tally));
             let own_fault = |_| Err(Fault::Internal("Sextant met a fault of its own".to_owned()).into());
             if let Err(why) = checking.catch_unwind().await.unwrap_or_else(own_fault) {
                 lock(&own_tally).parts.push(Err(vec![why]));
@@ -185,7 +189,7 @@ impl Conversation {
     }
 
     fn tell(&self, shown: &str) -> Vec<String> {
-        let (State { settled, unfinished, job: slot, told }, base) =
+        let (State { settled, checked, unfinished, job: slot, told }, base) =
             (&mut *lock(&self.state), &self.asker.scope.opened);
         let start = self.start.peek().and_then(|start| start.as_ref().ok());
         let mut lines = Vec::from_iter(start.and_then(|start| start.caveat).and_then(|caveat| told.once(caveat)));
@@ -199,6 +203,8 @@ impl Conversation {
             lines.extend(told.doubts(tally.doubts(), base, shown));
             let is_cut_short = tally.is_spoilt() || tally.doubts().any(Note::is_about_time);
             *unfinished = if is_cut_short { job.causes.clone() } else { BTreeSet::new() };
+            let covered = tally.texts.iter().filter(|_| !is_cut_short);
+            Arc::make_mut(checked).extend(covered.map(|it| (it.path.clone(), it.clone())));
             *settled = slot.take().map(|job| job.listing.clone());
         } else if !std::mem::replace(&mut job.was_announced, true) {
             lines.push(STILL_RUNNING.to_owned());
@@ -212,7 +218,7 @@ async fn check(
     host: &dyn Servers,
     asker: &Asker,
     start: &Start,
-    (causes, again): (BTreeSet<PathBuf>, Vec<PathBuf>),
+    selection: Selection<'_>,
     tally: &Mutex<Tally>,
 ) -> Result<(), Note> {
     let clock = Clock::start(asker.timeout);
@@ -221,7 +227,10 @@ async fn check(
         let workspace = survey(host, asker, clock).await?;
         let changes = clock.within(start.changes(&workspace)).await.ok_or_else(|| clock.ran_out("reading git"))??;
         let run = Run { checker, host, asker, workspace, changes: &changes, tally, progress: &|_| {} };
-        run.check(Selection { causes: causes.clone(), paths: &[], again: again.clone(), all: false }).await;
+        run.check(selection.clone()).await;
+        let read =
+            selection.causes.iter().filter(|it| changes.old.contains_key(*it) || selection.earlier.contains_key(*it));
+        lock(tally).texts = read.map(|path| run.workspace.source(path)).collect();
         if !lock(tally).is_spoilt() || clock.for_waiting().is_over() {
             break;
         }

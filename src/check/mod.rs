@@ -12,6 +12,7 @@ mod compare;
 mod conversation;
 mod copy;
 mod git;
+mod headers;
 mod outcome;
 mod reach;
 mod run;
@@ -79,8 +80,13 @@ impl Checker {
                     Some(files) => Changes::since_write(&workspace, files),
                     None => Changes::since_revision(&workspace, asker.project(), request.since.as_deref()).await?,
                 };
-                let selection =
-                    Selection { causes: changes.paths(), paths: &request.paths, again: Vec::new(), all: request.all };
+                let selection = Selection {
+                    causes: changes.paths(),
+                    earlier: &Default::default(),
+                    paths: &request.paths,
+                    again: Vec::new(),
+                    all: request.all,
+                };
                 let tally = Mutex::default();
                 let run = Run { checker: self, host, asker, workspace, changes: &changes, tally: &tally, progress };
                 run.check(selection).await;

@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Request;
-use crate::backend::{Diagnostic, Doubt, Fault};
+use crate::backend::{Diagnostic, Doubt, Fault, Source};
 use crate::query::{self, Asker, Coverage, Status};
 use crate::text::{Place, clip, count};
 
@@ -40,6 +41,9 @@ pub struct Finding {
     /// The baseline had it too.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub known: bool,
+    /// The declaration around it.
+    #[serde(skip)]
+    pub container: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -58,6 +62,8 @@ pub struct Tally {
     /// For each server's part, and for each thing that was left out, the proof or why there is none.
     pub parts: Vec<Result<Coverage, Vec<Note>>>,
     pub remarks: Vec<Note>,
+    /// The changed files as they were checked.
+    pub texts: Vec<Arc<Source>>,
 }
 
 impl Tally {
@@ -133,7 +139,8 @@ impl Finding {
     pub(super) fn of(Diagnostic { position, message, code, .. }: &Diagnostic, known: bool) -> Self {
         let (Place { line, column }, path) = (position.place(), position.path().to_owned());
         let (severity, code, message) = ("error".to_owned(), code.clone(), clip(message, 1000));
-        Self { path, line, column, severity, code, message, text: position.line_text(), known }
+        let container = position.syntax().container(position.offset);
+        Self { path, line, column, severity, code, message, text: position.line_text(), known, container }
     }
 
     pub(super) fn to_line(&self, base: &Path) -> String {

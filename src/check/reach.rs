@@ -12,17 +12,35 @@ use globset::{Glob, GlobSet};
 
 use crate::backend::{Source, Workspace};
 use crate::config::Preset;
+use crate::locate::spellings;
 use crate::syntax::{Grammar, Habit, words};
 use crate::text::read_source;
 
 /// A longer chain of settings that extend each other is a loop.
 const MAX_EXTENDS: usize = 8;
 
+const PACKAGE_KEYS: [&str; 11] = [
+    "name",
+    "type",
+    "exports",
+    "imports",
+    "main",
+    "module",
+    "browser",
+    "types",
+    "typings",
+    "typesVersions",
+    "workspaces",
+];
+/// The endings of the files that a compilation database is made from.
+const BUILD_SCRIPTS: [&str; 6] = ["CMakeLists.txt", ".cmake", "meson.build", "Makefile", "Makefile.am", "configure.ac"];
+const CARGO_INPUTS: [&str; 3] = ["Cargo.lock", ".cargo/config.toml", "rust-toolchain.toml"];
+
 #[derive(Default)]
 pub struct Reach {
     /// Those that are likeliest to be broken come first.
     pub files: Vec<PathBuf>,
-    /// Files that hold code of the language, that may use a changed file, and that no server reads.
+    /// Files that no server reads: changed inputs of the build, and those with code that may use a changed file.
     pub embedded: Vec<PathBuf>,
 }
 
@@ -38,10 +56,13 @@ impl Language<'_> {
         let all: Vec<_> = self.workspace.files().filter(|path| self.preset.is_source(path)).collect();
         let own: HashSet<&Path> = changed.iter().map(|old| &*old.path).collect();
         let is_all_changed = all.iter().all(|path| own.contains(&**path));
-        let sets_up = is_all_changed || changed.iter().any(|old| self.is_settings(&old.path, 0));
+        let sets_up =
+            is_all_changed || changed.iter().any(|old| self.is_settings(&old.path, 0) && !self.resolves_as_before(old));
+        let unread: Vec<_> =
+            changed.iter().filter(|old| self.is_unread_input(old)).map(|old| old.path.clone()).collect();
         let changed: Vec<_> = changed.iter().filter(|old| sets_up || self.may_be_read(&old.path)).cloned().collect();
         if changed.is_empty() {
-            return Reach::default();
+            return Reach { files: Vec::new(), embedded: unread };
         }
         let grammar = self.grammar();
         let has = |habit| grammar.is_some_and(|grammar| grammar.has(habit));
@@ -66,6 +87,7 @@ impl Language<'_> {
             () if self.preset.languages.contains_key("go") => Some(self.packages_above(&changed, &all)),
             () => None,
         };
+        let is_global = dependants.is_none();
         let dependants = dependants.map(|it| it.into_iter().chain(inward.iter().map(|old| old.path.clone())));
         let mut files: Vec<PathBuf> = dependants.map_or(all, |it| it.collect::<BTreeSet<_>>().into_iter().collect());
         files.retain(|path| self.preset.is_source(path) && self.workspace.has(path));
@@ -74,15 +96,50 @@ impl Language<'_> {
         let is_embedded = |path: &PathBuf| !self.preset.covers(path) && grammar.is_some_and(|it| it.may_be_in(path));
         let mut embedded: Vec<_> = self.workspace.files().filter(is_embedded).collect();
         if !embedded.is_empty() {
-            let read = own.iter().copied().filter(|path| self.preset.covers(path));
-            let names: HashSet<_> = read.chain(files.iter().map(|it| &**it)).map(module_name).collect();
+            let read = own.iter().copied().filter(|path| self.preset.covers(path)).chain(files.iter().map(|it| &**it));
+            let names: HashSet<_> =
+                read.filter(|path| !inward.iter().any(|it| it.path == *path)).map(module_name).collect();
             let uses_one = |path: &PathBuf| {
+                let imports =
+                    |line: &&str| is_global || ["import", "require", "from"].iter().any(|it| line.contains(it));
                 let text = read_source(path).unwrap_or_default();
-                names.iter().any(|name| text.contains(name))
+                text.lines().filter(imports).any(|line| names.iter().any(|name| !spellings(line, name).is_empty()))
             };
             embedded.retain(|path| !has(Habit::Preprocessor) && (own.contains(&**path) || uses_one(path)));
         }
+        embedded.extend(unread);
         Reach { files, embedded }
+    }
+
+    /// Whether a `package.json` differs only in what has no bearing on modules, such as its scripts and versions.
+    fn resolves_as_before(&self, old: &Source) -> bool {
+        let read = |source: &Source| {
+            let all: serde_json::Value = serde_json::from_str(&source.text).ok()?;
+            Some(PACKAGE_KEYS.map(|key| all[key].to_string()))
+        };
+        let now = self.workspace.source(&old.path);
+        old.path.ends_with("package.json") && old.text != now.text && read(old).is_some_and(|it| Some(it) == read(&now))
+    }
+
+    /// Whether a change can break the build in a way that the server does not see.
+    fn is_unread_input(&self, old: &Source) -> bool {
+        let (path, name) = (&old.path, file_name(&old.path));
+        if let Some(kind) = &self.preset.database {
+            let is_a_script = BUILD_SCRIPTS.iter().any(|it| name.ends_with(it));
+            return is_a_script && path.parent().and_then(|folder| kind.find(folder)).is_some();
+        }
+        let embeds = |user: &PathBuf| {
+            let text = &self.workspace.source(user).text;
+            text.lines().any(|line| line.starts_with("//go:embed") && line.contains(&name))
+        };
+        self.preset.languages.contains_key("go")
+            && !self.workspace.has(path)
+            && self.workspace.containing("//go:embed", false, self.stop).iter().any(embeds)
+    }
+
+    /// Whether it is a file of another type that C code includes.
+    pub fn is_included(&self, path: &Path) -> bool {
+        self.preset.database.is_some() && Grammar::of(path).is_none() && self.workspace.is_included(path, self.stop)
     }
 
     fn grammar(&self) -> Option<&'static Grammar> {
@@ -93,8 +150,10 @@ impl Language<'_> {
     pub fn may_be_read(&self, path: &Path) -> bool {
         let is_used = |grammar: &Grammar| match () {
             () if grammar.may_be_in(path) => true,
-            () if grammar.has(Habit::Preprocessor) => {
-                Grammar::of(path).is_none() && self.workspace.is_included(path, self.stop)
+            () if grammar.has(Habit::Preprocessor) => self.is_included(path),
+            () if self.preset.languages.contains_key("rust") => {
+                let users = || self.workspace.containing(&format!("{}\"", file_name(path)), false, self.stop);
+                CARGO_INPUTS.iter().any(|it| path.ends_with(it)) || users().iter().any(|user| self.preset.covers(user))
             }
             () => {
                 grammar.has(Habit::Structural) && path.extension().is_some_and(|it| it == "json") && {
@@ -144,17 +203,24 @@ impl Language<'_> {
         Some(reached)
     }
 
-    /// The names of the files that follow `-include` among the build's flags.
+    /// The names of the files that follow `-include` among the build's flags, and of those that these include.
     fn forced_includes(&self, near: &Path) -> HashSet<String> {
         let Some(kind) = &self.preset.database else { return HashSet::new() };
         let roots = self.workspace.root_paths();
         let databases = [near].into_iter().chain(roots.iter().map(|it| &**it)).filter_map(|place| kind.find(place));
         let others = near.ancestors().flat_map(|folder| self.preset.inputs.iter().map(move |name| folder.join(name)));
         let mut names = HashSet::new();
-        for text in databases.chain(others).collect::<BTreeSet<_>>().iter().filter_map(|file| read_source(file).ok()) {
-            for rest in text.split("-include").skip(1) {
+        for file in databases.chain(others).collect::<BTreeSet<_>>() {
+            let text = read_source(&file).unwrap_or_default();
+            let forced = text.split("-include").skip(1).filter_map(|rest| {
                 let mut words = rest.split(|it: char| it.is_whitespace() || "\",[]=\\".contains(it));
-                names.extend(words.find(|word| !word.is_empty()).map(|word| file_name(Path::new(word))));
+                words.find(|word| !["", "-Xclang"].contains(word))
+            });
+            for written in forced.collect::<BTreeSet<_>>() {
+                // A precompiled header's is generated, so no search finds it.
+                for source in file.ancestors().skip(1).take(2).map(|folder| Source::read(&folder.join(written))) {
+                    names.extend(source.syntax.includes().chain([written]).map(|it| file_name(Path::new(it))));
+                }
             }
         }
         names

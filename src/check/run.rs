@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use futures_util::future::{join_all, try_join_all};
+use futures_util::future::join_all;
 
 use super::baseline::Baseline;
 use super::compare::{Unpaired, origins};
+use super::headers::Headers;
 use super::outcome::Finding;
 use super::reach::{Language, Reach};
 use super::{Changes, Checker, Note, Tally, survey};
@@ -34,9 +35,12 @@ pub struct Run<'a> {
 }
 
 /// Which files to check.
+#[derive(Clone)]
 pub struct Selection<'a> {
     /// Those that these can break.
     pub causes: BTreeSet<PathBuf>,
+    /// What files held at an earlier check, where that was not the baseline's text.
+    pub earlier: &'a BTreeMap<PathBuf, Arc<Source>>,
     /// Only those at or below one of these, if there are any.
     pub paths: &'a [PathBuf],
     /// Also these, whose errors were told and may have been mended.
@@ -73,12 +77,13 @@ impl Run<'_> {
     /// The files to check, by server.
     async fn parts(
         &self,
-        Selection { causes, paths, again, all }: Selection<'_>,
+        Selection { causes, earlier, paths, again, all }: Selection<'_>,
     ) -> Reply<Vec<(Arc<Server>, Vec<PathBuf>)>> {
         let choices = Choices::new(self.asker);
         let mut presets: Vec<Preset> = choices.presets().filter(|it| !it.languages.is_empty()).cloned().collect();
         presets.dedup_by(|a, b| a.languages == b.languages);
-        let changed: Vec<_> = causes.iter().map(|path| self.before(path)).collect();
+        let changed: Vec<_> =
+            causes.iter().map(|path| earlier.get(path).cloned().unwrap_or_else(|| self.before(path))).collect();
         let paths = paths.to_vec();
         let reaching = self.workspace.search(move |workspace, stop| {
             let mut reach = Reach::default();
@@ -90,8 +95,11 @@ impl Run<'_> {
             let is_served = |path: &PathBuf| presets.iter().any(|preset| preset.is_source(path));
             let named = paths.iter().chain(&again).filter(|path| path.is_file()).cloned();
             let wanted: Vec<_> = named.chain(all.then(|| workspace.files()).into_iter().flatten()).collect();
-            let is_other_code =
-                |path: &PathBuf| lexer::Syntax::of(path).is_some() && !presets.iter().any(|preset| preset.covers(path));
+            let is_other_code = |path: &PathBuf| {
+                let is_read =
+                    |preset: &Preset| preset.covers(path) || Language { workspace, preset, stop }.is_included(path);
+                lexer::Syntax::of(path).is_some() && !presets.iter().any(is_read)
+            };
             let present = causes.iter().filter(|path| workspace.has(path));
             reach.embedded.extend(present.chain(&wanted).filter(|path| is_other_code(path)).cloned());
             reach.files.extend(wanted.into_iter().filter(is_served));
@@ -161,7 +169,9 @@ impl Run<'_> {
         let mut stage = Stage { run: self, baseline: Baseline::new(self, session), unpaired: Unpaired::default() };
         let sources = |paths: &[PathBuf]| paths.iter().map(|path| session.workspace().source(path)).collect::<Vec<_>>();
         let mut unchecked: BTreeMap<String, Vec<PathBuf>> = BTreeMap::new();
-        session.enter(&session.workspace().source(&files[0])).await?;
+        if session.has_compiler() {
+            session.enter(&session.workspace().source(&files[0])).await?;
+        }
         if let Some(build) = session.compile(None).await? {
             // One in a generated file has no other way to be told.
             let is_asked = |path: &Path| !self.workspace.has(path) || files.iter().any(|file| file == path);
@@ -176,17 +186,28 @@ impl Run<'_> {
                 unchecked.entry(why).or_default().push(path);
             }
         } else {
+            let mut headers = Headers::among(session, files);
             for (index, paths) in files.chunks(STAGE).enumerate() {
                 (self.progress)(format!("Checking files: {} of {}", index * STAGE, files.len()));
                 let mut errors = Vec::new();
                 for batch in sources(paths).chunks(session.checks_at_once()) {
-                    let reports = try_join_all(batch.iter().map(|source| session.check_file(source))).await?;
+                    let reports = session.check_files(batch).await?;
                     for (source, Report { diagnostics, unchecked: why }) in batch.iter().zip(reports) {
                         errors.extend(diagnostics.into_iter().filter(|it| it.severity == Severity::Error));
                         why.into_iter().for_each(|why| unchecked.entry(why).or_default().push(source.path.clone()));
                     }
                 }
-                stage.settle(paths, errors, doubts).await;
+                stage.settle(paths, headers.confirmed(errors), doubts).await;
+            }
+            stage.settle(&[], headers.unrefuted().await?, doubts).await;
+        }
+        for source in sources(files).iter().filter(|it| !unchecked.values().flatten().any(|path| *path == it.path)) {
+            let edited = self.changes.edited_conditional_code(source);
+            if !edited.is_empty()
+                && let Some(offset) = session.first_left_out(source, &edited).await?
+            {
+                let why = format!("a build condition leaves out the change at line {}", source.at(offset).place().line);
+                doubts.push(Note::unchecked(session.name(), std::slice::from_ref(&source.path), &why));
             }
         }
         doubts.extend(unchecked.iter().map(|(why, files)| Note::unchecked(session.name(), files, why)));
@@ -229,6 +250,11 @@ impl Stage<'_> {
             }
         }
         let known = self.unpaired.pair(&errors, changes, &|path| workspace.source(path));
+        if known.contains(&false) && self.baseline.compiler_errors > known.iter().filter(|it| **it).count() {
+            let new = errors.iter().zip(&known).filter(|(_, known)| !**known);
+            let paths: BTreeSet<_> = new.map(|(error, _)| error.position.path().to_owned()).collect();
+            doubts.push(Note::no_baseline(&Vec::from_iter(paths), "Other errors stopped the compiler there."));
+        }
         let mut found: BTreeMap<_, Vec<_>> = files.iter().map(|file| (file.clone(), Vec::new())).collect();
         for (error, known) in errors.iter().zip(&known) {
             found.entry(error.position.path().to_owned()).or_default().push(Finding::of(error, *known));

@@ -8,9 +8,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::backend::Source;
-use crate::syntax::words::{first_word, is_name, split};
+use crate::backend::{Source, may_be_mapped};
+use crate::syntax::words::{first_word, is_name, last_word, split};
 use crate::syntax::{Declaration, Habit, Role};
+
+/// Stands in the place of a name for every module that is loaded whole.
+const WHOLE: &str = "*";
 
 /// `changed` are files as they were and are, and `dependants` all that import one at any depth, those included.
 /// `None` where names do not show how far it goes.
@@ -27,17 +30,19 @@ pub fn reached(changed: &[(Arc<Source>, Arc<Source>)], dependants: &[Arc<Source>
     let mut spelling = BTreeMap::<&str, Vec<(&Source, usize)>>::new();
     let mut reached: BTreeSet<PathBuf> = changed.iter().map(|(old, _)| old.path.clone()).collect();
     for source in dependants {
-        // A module that is taken whole can be made to fit a type, with none of its names spelt.
-        let takes_whole = ["* as", "require", "import("].iter().any(|form| source.text.contains(form))
-            && !source.syntax.has_habit(Habit::Indented);
-        reached.extend(
-            (takes_whole || modules.iter().any(|name| source.text.contains(name))).then(|| source.path.clone()),
-        );
+        // A module that is taken whole hands its types on, and can be made to fit one, with none of its names spelt.
+        let (names, loads) = taken_whole(source);
+        let is_reached = !names.is_empty() || !loads.is_empty() || source.syntax.imports_every_name();
+        reached
+            .extend((is_reached || modules.iter().any(|name| source.text.contains(name))).then(|| source.path.clone()));
+        waiting.extend(names);
+        spelling.entry(WHOLE).or_default().extend(loads.into_iter().map(|offset| (&**source, offset)));
         // Comments and strings can hold types too.
         for span in split(&source.text).filter(|span| is_name(&source.text[span.clone()])) {
             spelling.entry(&source.text[span.clone()]).or_default().push((source, span.start));
         }
     }
+    waiting.push(WHOLE.to_owned());
     while let Some(name) = waiting.pop() {
         for (source, offset) in spelling.remove(&*name).unwrap_or_default() {
             reached.insert(source.path.clone());
@@ -50,7 +55,10 @@ pub fn reached(changed: &[(Arc<Source>, Arc<Source>)], dependants: &[Arc<Source>
             let outermost =
                 syntax.around(offset).last().filter(|it| it.kind.is_named() && !it.is_member && it.local_to.is_none());
             let is_default = |at: usize| syntax.has_role(at, Role::DefaultExport);
-            if !syntax.is_clean(offset) || is_default(offset) || outermost.is_some_and(|it| is_default(it.name.start)) {
+            let is_nameless = is_default(offset)
+                || outermost.is_some_and(|it| is_default(it.name.start))
+                || syntax.is_in_default_export(offset);
+            if !syntax.is_clean(offset) || (is_nameless && !is_a_leaf(source, dependants)) {
                 return None;
             }
             let aliases = syntax.aliases(offset).iter().map(|alias| first_word(&source.text[alias.offset..]));
@@ -65,10 +73,31 @@ pub fn reached(changed: &[(Arc<Source>, Arc<Source>)], dependants: &[Arc<Source>
     Some(reached)
 }
 
+/// The names that a file gives to whole modules of the project, and the places where an expression loads one.
+fn taken_whole(source: &Source) -> (Vec<String>, Vec<usize>) {
+    let (text, syntax) = (&*source.text, &source.syntax);
+    let (mut names, mut loads) = (Vec::new(), Vec::new());
+    for span in split(text).filter(|_| !syntax.has_habit(Habit::Indented)) {
+        let (before, after) = (text[..span.start].trim_end(), text[span.end..].trim_start());
+        match &text[span.clone()] {
+            "as" if before.ends_with('*') => names.push(first_word(after).to_owned()),
+            "require" | "import" if after.starts_with('(') => {
+                let head = before.trim_end_matches("await").trim_end().strip_suffix('=');
+                names.extend(head.map(|it| last_word(it.trim_end()).to_owned()).filter(|it| !it.is_empty()));
+                loads.push(span.start);
+            }
+            _ => {}
+        }
+    }
+    (names, loads)
+}
+
 /// A comment in JavaScript is read as a type.
 fn holds_types(source: &Source, offset: usize) -> bool {
     let is_javascript = source.path.extension().is_some_and(|it| it.to_string_lossy().contains("js"));
+    let line = source.text[..offset].rsplit('\n').next().unwrap_or_default();
     is_javascript
+        || line.contains("# type:")
         || source.syntax.has_habit(Habit::Indented)
             && source.syntax.region(offset) == crate::syntax::Region::String
             && !source.text[..offset].ends_with([' ', '`'])
@@ -78,10 +107,9 @@ fn holds_types(source: &Source, offset: usize) -> bool {
 fn is_a_leaf(source: &Source, dependants: &[Arc<Source>]) -> bool {
     let name = super::reach::module_name(&source.path);
     let imports = |other: &Arc<Source>| {
-        other
-            .syntax
-            .modules()
-            .is_none_or(|all| all.iter().any(|it| it.contains(&name) || it.trim_matches(['.', '/']).is_empty()))
+        let may_mean_it =
+            |it: &&str| it.contains(&name) || it.trim_matches(['.', '/']).is_empty() || may_be_mapped(other, it);
+        other.syntax.modules().is_none_or(|all| all.iter().any(may_mean_it))
     };
     !dependants.iter().any(|other| other.path != source.path && imports(other))
 }

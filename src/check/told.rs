@@ -27,7 +27,10 @@ impl Told {
             let (mut before, mut untold) = (self.errors.remove(path).unwrap_or_default(), present.clone());
             for by_text in [true, false] {
                 untold.retain(|new| {
-                    let is_it = |old: &Finding| old.message == new.message && (!by_text || old.text == new.text);
+                    let is_it = |old: &Finding| {
+                        old.message == new.message
+                            && if by_text { old.text == new.text } else { old.container == new.container }
+                    };
                     before.iter().position(is_it).map(|index| before.remove(index)).is_none()
                 });
             }
@@ -45,7 +48,10 @@ impl Told {
             vec![format!("Sextant: {errors} since {since} (messages are quoted from the language server):")];
         lines.extend(news.iter().take(MAX_ERRORS).map(|error| format!("  {}", error.to_line(base))));
         if news.len() > MAX_ERRORS {
-            lines.push(format!("  and {} more; `sextant check` lists them", news.len() - MAX_ERRORS));
+            lines.push(format!(
+                "  and {} more; `sextant check` lists them, with `--since` if you have committed",
+                news.len() - MAX_ERRORS
+            ));
         }
         lines
     }

@@ -87,6 +87,11 @@ pub fn not_mended(places: usize) -> Note {
     Note::doubt("UNVERIFIED", message, "Force the rest, and see to those yourself.")
 }
 
+pub fn dangling(link: &Path, all: usize) -> Note {
+    let message = format!("{} would lead nowhere, such as {}.", count(all, "symbolic link"), link.display());
+    Note::doubt("UNVERIFIED", message, "Force the move, and make the links again.")
+}
+
 pub fn would_break(place: &FilePosition, message: &str) -> Note {
     let message = format!("With the new name there is an error at {place:?}: {}", clip(message, 300));
     Note::doubt("WOULD_BREAK", message, "Something fits the old name by its shape alone. Force the change and mend it.")

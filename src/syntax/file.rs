@@ -1,7 +1,9 @@
 //! The questions that can be put to one text.
 
 use std::path::Path;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
+
+use regex::Regex;
 
 use super::declaration::{Declaration, Kind};
 use super::grammar::{Grammar, Habit};
@@ -309,7 +311,23 @@ impl FileSyntax {
             return self.directives().includes.iter().map(|it| it.as_ref().map(text)).collect();
         }
         let can_tell = self.has_habit(Habit::ModulesAreValues);
-        self.facts().filter(|_| can_tell).map(|facts| facts.modules.iter().map(text).collect())
+        let in_comments = self.modules_in_comments();
+        self.facts().filter(|_| can_tell).map(|facts| facts.modules.iter().chain(&in_comments).map(text).collect())
+    }
+
+    /// The modules that JavaScript's comments take types from, inside the quotes.
+    pub fn modules_in_comments(&self) -> Vec<Span> {
+        static IMPORT: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r#"(?:\{[^}\n]*import\(|@import[^@]*?from\s*)["']([^"'\n]+)["']"#).expect("it is valid")
+        });
+        let has_any = !self.has_habit(Habit::Indented) && self.text.contains("/**");
+        let all = IMPORT.captures_iter(if has_any { &self.text } else { "" }).filter_map(|it| Some(it.get(1)?.range()));
+        all.filter(|span| self.regions().at(span.start) == Region::Comment).collect()
+    }
+
+    /// Whether it lies in the value of a default export.
+    pub fn is_in_default_export(&self, offset: usize) -> bool {
+        self.is_in("default.value", offset)
     }
 
     /// Where its `#include` lines and its imports name a file outright, inside the quotes.
@@ -342,6 +360,11 @@ impl FileSyntax {
         self.directives().conditionals.contains(offset)
             || self.is_in("conditional", offset)
             || self.conditions().any(|condition| condition.start < offset)
+    }
+
+    /// The end of the `#if`, `#elif` or `#else` that opens the innermost branch around `offset`.
+    pub fn branch_start(&self, offset: usize) -> Option<usize> {
+        self.directives().branch_start(offset)
     }
 
     /// Whether it stands under `#if 0`, which no build compiles.
@@ -431,9 +454,13 @@ impl FileSyntax {
         let Some(body) = self.facts().and_then(|facts| facts.stretches("sealed").at(offset)) else { return false };
         let inside = &self.declarations()[self.declarations().partition_point(|it| it.span.start < body.start)..];
         let mut inside = inside.iter().take_while(|it| it.span.start < body.end);
-        // A generator's type is not the one that its function states.
+        // A protocol's method without a real body is abstract, and a generator's type is not the one that it states.
+        let last = self.text[body.clone()].lines().last().unwrap_or_default().trim();
+        let is_a_stub =
+            ["...", "pass"].contains(&last) || last.ends_with("\"\"\"") || last.starts_with("raise NotImplemented");
         !self.has_habit(Habit::Indented)
-            || !(inside.any(|it| it.kind == Kind::Field)
+            || !(is_a_stub
+                || inside.any(|it| it.kind == Kind::Field)
                 || self.with_role(body.clone(), Role::Global).next().is_some()
                 || self.text[body.clone()].contains("yield"))
     }

@@ -101,6 +101,11 @@ impl Directives {
         self.chains.iter().filter_map(|chain| Some((chain.first()?, chain.first()?.end..chain.get(1)?.start)))
     }
 
+    pub fn branch_start(&self, offset: usize) -> Option<usize> {
+        let branches = self.chains.iter().flat_map(|chain| chain.windows(2)).map(|pair| pair[0].end..pair[1].start);
+        branches.filter(|it| it.contains(&offset) && self.conditionals.contains(offset)).map(|it| it.start).max()
+    }
+
     /// The text with its conditions rewritten so that the first offset is compiled, and as many of the others as can
     /// be along with it. Every line keeps its number. Also returns which offsets those are.
     pub fn compiling(&self, text: &str, offsets: &[usize]) -> (String, Vec<usize>) {

@@ -14,7 +14,7 @@ use crate::backend::lsp::{Located, Many};
 use crate::backend::source::by_file;
 use crate::backend::{Doubt, Feature, FilePosition, Listing, Reply, Report, Source, SymbolIdentity, needle};
 use crate::config::{Launch, within_checkout};
-use crate::mux::{Checked, View};
+use crate::mux::{Checked, Text, View};
 use crate::search::database_sources;
 use crate::syntax::{Habit, Kind};
 use crate::text::{LineEnds, read_source};
@@ -24,6 +24,9 @@ const SYMBOL_INFO: &str = "textDocument/symbolInfo";
 
 /// How many other choices among one file's `#if` branches are parsed.
 const MAX_DRAFTS: usize = 4;
+
+/// It gives up on a file after twenty errors.
+const MAX_PROBES: usize = 12;
 
 pub struct Clangd;
 
@@ -50,10 +53,6 @@ impl Quirks for Clangd {
 
     fn line_ends_of_requests(&self) -> Option<LineEnds> {
         Some(LineEnds::LineFeed)
-    }
-
-    fn why_unchecked(&self, _: &Source) -> &'static str {
-        "a `.clangd` file suppresses its diagnostics"
     }
 
     async fn check_project(&self, session: &Session<'_>, source: &Arc<Source>) -> Reply<()> {
@@ -146,16 +145,58 @@ impl Quirks for Clangd {
         clangd_index::references(session, anchor, hits).await
     }
 
-    async fn report(&self, session: &Session<'_>, source: &Arc<Source>) -> Reply<Report> {
-        let may_suppress =
-            settings_files(&source.path).any(|file| read_source(&file).is_ok_and(|it| it.contains("Suppress")));
-        let mut report = session.report(source, may_suppress).await?;
-        if !report.has_errors()
-            && !self.is_built(session, source).await?
-            && source.syntax.declarations().iter().all(|it| source.syntax.is_conditional(it.name.start))
-            && !source.syntax.declarations().is_empty()
+    /// It skips the bodies of all functions in the headers that a file begins with, and so instantiates no template.
+    fn prelude(&self, launch: &Launch, source: &Source) -> Option<&'static str> {
+        let is_unit = launch.preset.database.as_ref().is_some_and(|kind| kind.is_unit(&source.path));
+        let is_a_module = source.text.lines().any(|line| line.trim() == "module;" || line.starts_with("export module"));
+        (is_unit && !is_a_module && source.syntax.includes().next().is_some()).then_some("struct sextant_start;\n")
+    }
+
+    async fn doubt_about_silence(&self, session: &Session<'_>, source: &Arc<Source>) -> Reply<Option<String>> {
+        let (syntax, mut settings) = (&source.syntax, settings_files(&source.path));
+        if settings.any(|file| read_source(&file).is_ok_and(|it| it.contains("Suppress")))
+            && !session.checks(source).await?
         {
-            report.unchecked = Some("the build does not list it, and all of it lies under an `#if`".to_owned());
+            return Ok(Some("a `.clangd` file suppresses its diagnostics".to_owned()));
+        }
+        let is_a_port = !self.is_built(session, source).await?
+            && syntax.declarations().iter().all(|it| syntax.is_conditional(it.name.start))
+            && !syntax.declarations().is_empty();
+        Ok(is_a_port.then(|| "the build does not list it, and all of it lies under an `#if`".to_owned()))
+    }
+
+    /// An `#error` is reported exactly where its branch is compiled.
+    async fn first_left_out(
+        &self,
+        session: &Session<'_>,
+        source: &Arc<Source>,
+        offsets: &[usize],
+    ) -> Reply<Option<usize>> {
+        let mut branches: Vec<_> =
+            offsets.iter().filter_map(|at| Some((source.syntax.branch_start(*at)?, *at))).collect();
+        branches.sort();
+        branches.dedup_by_key(|(start, _)| *start);
+        for batch in branches.chunks(MAX_PROBES) {
+            let mut text = source.text.to_string();
+            batch.iter().rev().for_each(|(start, at)| text.insert_str(*start, &format!("\n#error sextant_{at}_")));
+            let drafted = [Source::new(source.path.clone(), Some(Text::new(&text)))];
+            let errors = session.errors_with(&drafted, &drafted).await?.unwrap_or_default();
+            let is_reported =
+                |at: &usize| errors.iter().any(|it| it.message.to_lowercase().contains(&format!("sextant_{at}_")));
+            if let Some(at) = batch.iter().map(|(_, at)| *at).find(|at| !is_reported(at)) {
+                return Ok(Some(at));
+            }
+        }
+        Ok(None)
+    }
+
+    async fn report(&self, session: &Session<'_>, source: &Arc<Source>) -> Reply<Report> {
+        let mut report = session.report(source, false).await?;
+        if !report.has_errors() && self.prelude(&session.server.launch, source).is_some() {
+            report.diagnostics.extend(session.errors_of(std::slice::from_ref(source)).await?);
+        }
+        if !report.has_errors() {
+            report.unchecked = self.doubt_about_silence(session, source).await?;
         }
         Ok(report)
     }

@@ -72,6 +72,21 @@ pub(super) trait Quirks: Sync {
         "a build constraint or the project's settings leave it out"
     }
 
+    /// A line to put before a file's text, where the server would otherwise leave some of its errors out.
+    fn prelude(&self, _: &Launch, _: &Source) -> Option<&'static str> {
+        None
+    }
+
+    /// Why a file in which the server finds no error may have some.
+    async fn doubt_about_silence(&self, _: &Session<'_>, _: &Arc<Source>) -> Reply<Option<String>> {
+        Ok(None)
+    }
+
+    /// The first of these offsets in conditional code that the build does not compile.
+    async fn first_left_out(&self, _: &Session<'_>, _: &Arc<Source>, _: &[usize]) -> Reply<Option<usize>> {
+        Ok(None)
+    }
+
     /// Raises the doubts about the project of an open file.
     async fn check_project(&self, _: &Session<'_>, _: &Arc<Source>) -> Reply<()> {
         Ok(())

@@ -80,6 +80,19 @@ impl Quirks for RustAnalyzer {
         owners.map(|path| session.workspace.source(&path)).chain([source.clone()]).collect()
     }
 
+    async fn first_left_out(
+        &self,
+        session: &Session<'_>,
+        source: &Arc<Source>,
+        offsets: &[usize],
+    ) -> Reply<Option<usize>> {
+        let _pin = session.open(source).await?;
+        let published = self.published(session, session.view, source).await?;
+        let offset = |position| source.offset(position, session.counting());
+        let inactive = || published.iter().filter(|it| it.has_code("inactive-code")).map(|it| it.range);
+        Ok(offsets.iter().copied().find(|at| inactive().any(|it| (offset(it.start)..offset(it.end)).contains(at))))
+    }
+
     async fn report(&self, session: &Session<'_>, source: &Arc<Source>) -> Reply<Report> {
         let _pin = session.open(source).await?;
         let published = self.published(session, session.view, source).await?;

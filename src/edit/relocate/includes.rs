@@ -35,7 +35,14 @@ pub async fn mend(relocation: &mut Relocation<'_>) -> Result<(), Note> {
             let base = target.ancestors().nth(Path::new(written).iter().count()).filter(|_| beside.is_none());
             match base.filter(|base| new.starts_with(base)) {
                 _ if beside.is_some() && joined(&folder, written) == new => {}
-                Some(base) => relocation.change.replace(&source, span, relative(base, &new)),
+                Some(base) => {
+                    let way = relative(base, &new);
+                    let rivals = named.get(&name_of(&new)).into_iter().flatten();
+                    match way != written && rivals.filter(|it| !relocation.is_moving(it)).any(|it| it.ends_with(&way)) {
+                        true => relocation.change.doubt(place, "the new path could lead to another file of that name"),
+                        false => relocation.change.replace(&source, span, way),
+                    }
+                }
                 None if base.is_some_and(|base| relocation.is_moving(base)) => {
                     relocation.change.doubt(place, "the build finds it through a folder that moves");
                 }

@@ -27,22 +27,35 @@ pub async fn name(relocation: &mut Relocation<'_>) -> Reply<()> {
                 let is_read = relocation.settled.contains(&source.at(span.start))
                     || relocation.change.touches(&source, span.clone());
                 let is_code = Grammar::of(&source.path).is_some() && source.syntax.region(at) == Region::Code;
+                if !is_read && let Some(why) = why_imported(&place, &from) {
+                    relocation.change.doubt(place, why);
+                    continue;
+                }
                 if is_read || is_code || !names(&place, &source.text[span.start..at], &from, is_build) {
                     continue;
                 }
                 let moves_along =
                     relocation.is_moving(&source.path) && !source.text[span.clone()].contains(&format!("{stem}/"));
-                let is_loaded = ["include_str!(\"", "include_bytes!(\"", "include!(\"", "#[path = \"", "go:embed "];
                 if source.path.ends_with("compile_commands.json") {
                     relocation.change.remarks.push(notes::regenerate(&source.path));
                     break;
                 } else if is_build && !moves_along && !place.line_text().starts_with('#') {
                     relocation.change.doubt(place, "a build file lists the path");
-                } else if is_loaded.iter().any(|head| source.text[..span.start].ends_with(head)) {
-                    relocation.change.doubt(place, "the compiler reads the file by this path");
+                } else if let Some(why) = why_loaded(&source.at(span.start), &from) {
+                    relocation.change.doubt(place, why);
                 } else {
                     relocation.change.mentions.insert(place);
                 }
+            }
+        }
+        let (folder, ending) = (folder_of(&from), from.extension().unwrap_or_default().to_string_lossy());
+        let pattern = format!("{}/*.{ending}", name_of(folder));
+        if from.is_file() && folder_of(&relocation.moved(&from)) != folder {
+            for source in relocation.sources([pattern.clone()].into(), |_| true).await? {
+                let listed = source.text.find(&pattern).filter(|_| builds.is_match(name_of(&source.path)));
+                listed
+                    .into_iter()
+                    .for_each(|at| relocation.change.doubt(source.at(at), "a build file lists its folder"));
             }
         }
         // One that git ignores is in no search.
@@ -58,6 +71,37 @@ pub async fn name(relocation: &mut Relocation<'_>) -> Reply<()> {
         relocation.change.remarks.extend(ignored.map(|file| notes::regenerate(&file)).collect::<Vec<_>>());
     }
     Ok(())
+}
+
+/// Why the path or dotted name that begins at a place is more than a mention.
+fn why_loaded(start: &FilePosition, from: &Path) -> Option<&'static str> {
+    const HEADS: &str = "include_str!(\" include_bytes!(\" include!(\" __has_include(\" __has_include(<";
+    let (before, path) = (start.before(), start.path());
+    let holds_c = Grammar::of(path).is_none() && Grammar::of(Path::new("a.c")).is_some_and(|it| it.may_be_in(path));
+    let is_included = holds_c && before.trim_end_matches(['"', '<', ' ']).ends_with("include");
+    let is_dotted = start.after().starts_with('.') && before.ends_with(['"', '\'']) && !before.ends_with("\"\"\"");
+    if is_included || HEADS.split(' ').chain(["#[path = \"", "go:embed "]).any(|head| before.ends_with(head)) {
+        Some("the compiler reads the file by this path")
+    } else {
+        let is_a_module = is_of("python", from) || from.join("__init__.py").is_file();
+        let is_a_file = start.rest().starts_with(&name_of(from)) && from.is_file();
+        (is_dotted && is_a_module && !is_a_file && is_of("python", path))
+            .then_some("the string may be imported at run time")
+    }
+}
+
+/// Where a Python module is named in what the imports' own reading leaves out.
+fn why_imported(place: &FilePosition, from: &Path) -> Option<&'static str> {
+    let grammar =
+        Grammar::of(Path::new("a.py")).filter(|_| is_of("python", from) || from.join("__init__.py").is_file())?;
+    let line = place.before().rsplit('\n').next().unwrap_or_default();
+    match place.syntax().grammar {
+        _ if place.word() != stem_of(from) || place.before().ends_with(is_word) => None,
+        None => (grammar.may_be_in(place.path()) && ["import ", "from "].iter().any(|it| line.contains(it)))
+            .then_some("no server reads this type of file"),
+        Some(_) => (place.path() == from.with_file_name("__init__.py") && place.syntax().is_quoted(place.offset))
+            .then_some("`__all__` hands the module on by its name"),
+    }
 }
 
 /// The path or the dotted name that a word is a part of.

@@ -5,6 +5,7 @@
 
 mod golang;
 mod includes;
+mod links;
 mod listings;
 mod paths;
 mod python;
@@ -86,6 +87,9 @@ async fn attempt_plan(
             Err(notes) => doubts.extend(notes),
         }
     }
+    let moves = change.moves.clone();
+    let links = workspace.search(move |workspace, _| links::broken_by(&moves, &workspace.root_paths())).await?;
+    doubts.extend(links.first().map(|link| notes::dangling(link, links.len())));
     doubts.extend(workspace.gaps().into_iter().map(|gap| Doubt::NotSearched(gap).into()));
     let overtaken = survey(limits.host, limits.asker, clock).await?.changes_since(&workspace);
     doubts

@@ -10,12 +10,21 @@ use std::sync::Arc;
 use super::paths::{folder_of, name_of, relative};
 use super::{Relocation, is_of};
 use crate::backend::{FilePosition, Source};
+use crate::edit::notes;
 use crate::edit::rename::check_spelling;
 use crate::locate::spellings;
 use crate::query::Note;
 use crate::syntax::{Grammar, Region, words};
 
 const OUT_OF_REACH: &str = "the new place is outside the folder that this import starts at";
+
+/// The standard modules whose names a project might choose too.
+const STANDARD: &str = "abc argparse array ast asyncio base64 calendar cmd code codecs collections concurrent configparser \
+    contextlib copy csv dataclasses datetime decimal email enum fractions functools glob gzip hashlib html http importlib \
+    inspect io itertools json keyword locale logging math mimetypes multiprocessing numbers operator os pathlib pickle \
+    platform profile queue random re resource sched secrets select selectors shutil signal site socket sqlite3 ssl stat \
+    statistics string struct subprocess sys tempfile threading time token tokenize trace traceback types typing unittest \
+    urllib uuid warnings xml zipfile";
 
 /// A dotted name as an import writes it, with its leading dots.
 #[derive(Clone)]
@@ -47,6 +56,21 @@ pub async fn mend(relocation: &mut Relocation<'_>) -> Result<(), Note> {
             .change
             .doubt(relocation.workspace.source(&stub).at(0), "a module and its stub must lie side by side");
     }
+    let mut rivals = [new.with_extension("py"), new.join("__init__.py")].into_iter();
+    if let Some(rival) = rivals
+        .find(|it| {
+            relocation.workspace.has(it) && !relocation.is_moving(it) && !sample.ends_with("__init__.py")
+                || first.from.is_dir() && relocation.workspace.has(it)
+        })
+        .filter(|_| first.to.extension().is_none_or(|it| it == "py"))
+    {
+        return Err(notes::not_movable(&first.from, &format!("an import of it could mean {} too", rival.display())));
+    }
+    let is_at_top = !new.with_file_name("__init__.py").is_file() && name_of(&old) != name_of(&new);
+    if is_at_top && STANDARD.split(' ').any(|it| it == name_of(&new)) {
+        let start = relocation.workspace.source(&sample).at(0);
+        relocation.change.doubt(start, "a module of the standard library has the new name");
+    }
     let sources = relocation.sources([name_of(&old), "from .".to_owned()].into(), |path| is_of("python", path)).await?;
     let mut mover = Mover { relocation, old, new };
     for source in sources {
@@ -57,6 +81,7 @@ pub async fn mend(relocation: &mut Relocation<'_>) -> Result<(), Note> {
             }
         }
         mover.mend_attributes(&source).await?;
+        mover.doubt_lost_packages(&source);
     }
     Ok(())
 }
@@ -251,12 +276,51 @@ impl Mover<'_, '_> {
         let (uses, head) = (code(old), words::first_word(new));
         let is_plain = uses.iter().all(|it| it.after().starts_with('.')) && (head == old || code(head).is_empty());
         if old != new
-            && (!is_plain || source.path.ends_with("__init__.py") || source.syntax.imports(head) && !new.contains('.'))
+            && (!is_plain
+                || source.path.ends_with("__init__.py")
+                || self.is_taken_from(source, old)
+                || source.syntax.imports(head) && !new.contains('.'))
         {
             return Ok(format!("{new} as {old}"));
         }
         uses.iter().for_each(|it| self.relocation.change.replace(source, it.offset..it.offset + old.len(), new));
         Ok(new.to_owned())
+    }
+
+    /// Whether another file may import a name from this one.
+    fn is_taken_from(&self, source: &Source, name: &str) -> bool {
+        let (workspace, module) = (&self.relocation.workspace, name_of(&module_at(&source.path)));
+        let takes = |other: &Source, statement: &Range<usize>| {
+            let (package, items) = parse(other, statement);
+            package.is_some_and(|it| it.names.last().is_some_and(|it| other.text[it.clone()] == module))
+                && items.iter().any(|it| other.text[it.name.span.clone()] == *name)
+        };
+        let others = workspace.containing(name, false, &false.into()).into_iter().filter(|it| is_of("python", it));
+        others.map(|path| workspace.source(&path)).any(|it| it.syntax.import_statements().any(|span| takes(&it, span)))
+    }
+
+    /// `import a.b` gives the file the name `a`, which it loses when `b` leaves that package.
+    fn doubt_lost_packages(&mut self, source: &Arc<Source>) {
+        let change = &mut self.relocation.change;
+        let plain = source.syntax.import_statements().map(|it| parse(source, it)).filter(|(from, _)| from.is_none());
+        let items: Vec<Item> = plain.flat_map(|(_, items)| items).filter(|it| it.alias.is_none()).collect();
+        let head = |item: &Item| words::first_word(&source.text[item.name.span.clone()]);
+        let keeps = |at: usize, name: &str| {
+            let mut edits = change.replacements_in(source);
+            edits.find(|(span, _)| span.contains(&at)).is_none_or(|(_, new)| words::first_word(new) == name)
+        };
+        let is_lost = |name: &&str| !items.iter().any(|it| head(it) == *name && keeps(it.name.span.start, name));
+        let lost = items.iter().filter(|it| it.name.names.len() > 1).map(head).filter(is_lost);
+        let uses = lost.flat_map(|name| spellings(&source.text, name)).map(|span| source.at(span.start));
+        let is_left = |it: &FilePosition| {
+            source.syntax.region(it.offset) == Region::Code
+                && !it.site().is_import
+                && !it.site().is_member
+                && keeps(it.offset, it.word())
+        };
+        for place in uses.filter(is_left).collect::<Vec<_>>() {
+            change.doubt(place, "the import that brought this package in leaves it");
+        }
     }
 
     /// Takes an item out of its statement, and gives it a line of its own before that.

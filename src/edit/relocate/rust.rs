@@ -13,7 +13,7 @@ use crate::edit::notes;
 use crate::edit::rename::{add_unsettled, check_spelling};
 use crate::locate::spellings;
 use crate::query::{Note, ReferenceCheck};
-use crate::syntax::words::{first_word, last_word};
+use crate::syntax::words::{first_word, is_name, last_word, split};
 use crate::syntax::{Declaration, Kind, Region};
 
 const ROOTS: [&str; 3] = ["mod.rs", "lib.rs", "main.rs"];
@@ -105,7 +105,12 @@ pub async fn mend(relocation: &mut Relocation<'_>) -> Result<(), Note> {
         notes::not_movable(&first.from, "that folder is no module, as it has no `mod.rs` or file of its name")
     })?;
     let is_taken = |it: &FilePosition| {
-        it.declaration().is_some_and(|it| !it.kind.is_function() && !it.kind.is_value() && it.local_to.is_none())
+        let is_imported = it.site().is_import
+            && !it.after().starts_with("::")
+            && !it.syntax().is_renamed(it.offset)
+            && it.word() != item.word();
+        is_imported
+            || it.declaration().is_some_and(|it| !it.kind.is_function() && !it.kind.is_value() && it.local_to.is_none())
     };
     let new_name = name_of(&new);
     if let Some(rival) = spellings(&home.text, &new_name).iter().map(|it| home.at(it.start)).find(is_taken) {
@@ -149,6 +154,24 @@ fn crate_root(relocation: &Relocation, module: &Path) -> PathBuf {
     module.ancestors().skip(1).find(is_root).unwrap_or(folder_of(module)).to_owned()
 }
 
+/// Whether the rest of a path, or of an import's group, names something of a module that is not public to the crate.
+fn reaches_private(relocation: &Relocation, rest: &str, module: &Path) -> bool {
+    let rest = rest.trim_start_matches("::");
+    let names = if rest.starts_with('{') { rest.split(';').next().unwrap_or(rest) } else { first_word(rest) };
+    files_of(relocation, module).iter().any(|file| {
+        let is_named = |name: &str| rest.starts_with('*') || !spellings(names, name).is_empty();
+        let is_private = |at: usize| !["pub ", "pub(crate)"].iter().any(|it| file.text[at..].starts_with(it));
+        let is_its_own =
+            |it: &Declaration| relocation.is_moving(&module.join(file.syntax.name(it)).with_extension("rs"));
+        let mut declared =
+            file.syntax.declarations().iter().filter(|it| file.syntax.parent(it).is_none() && it.kind != Kind::Impl);
+        declared.any(|it| is_named(file.syntax.name(it)) && is_private(it.span.start) && !is_its_own(it))
+            || file.syntax.import_statements().any(|it| {
+                is_private(it.start) && split(&file.text[it.clone()]).texts().filter(|it| is_name(it)).any(is_named)
+            })
+    })
+}
+
 fn span_of(place: &FilePosition) -> Range<usize> {
     place.offset..place.offset + place.word().len()
 }
@@ -189,6 +212,9 @@ fn move_item(
         source.text[declaration.span.start..].starts_with("mod") && !way.old.starts_with(folder_of(way.new));
     let (head, rest) =
         (&source.text[extent.start..declaration.span.start], &source.text[declaration.span.start..item.offset]);
+    if head.contains("macro_use") {
+        relocation.change.doubt(item.clone(), "its macros are seen only by what follows it in its parent");
+    }
     let ending = if home.text.contains("\r\n") { "\r\n" } else { "\n" };
     let text = format!("{head}{}{rest}{};{ending}", if is_private { "pub(crate) " } else { "" }, name_of(way.new));
     let last = children(home)
@@ -242,9 +268,10 @@ impl Way<'_> {
             written(level).is_some_and(|name| self.old.ancestors().nth(level).is_some_and(|it| it.ends_with(name)))
         });
         let is_from_inside = relocation.is_moving(place.path()) && written(starts.len() - 1) == Some("super");
+        let is_at_the_fork = parent.ancestors().nth(up) == Some(&module_at(place.path())) && self.depth(place) == 0;
         if is_imported || parent == folder_of(self.new) {
             relocation.change.replace(source, span, name_of(self.new));
-        } else if is_spelt && (up == 0 || starts.len() > up + 1 || is_grouped) && !is_from_inside {
+        } else if is_spelt && (up == 0 || starts.len() > up + 1 || is_grouped || is_at_the_fork) && !is_from_inside {
             relocation.change.replace(
                 source,
                 starts[up]..span.end,
@@ -283,7 +310,12 @@ impl Way<'_> {
             let new = match module.ancestors().position(|it| it == target) {
                 _ if place.before().ends_with("pub(") => "crate".to_owned(),
                 Some(up) => vec!["super"; up + self.depth(&place)].join("::"),
-                None => format!("crate::{}", self.path(self.root, target)),
+                None => {
+                    if reaches_private(relocation, &source.text[span.end..], target) {
+                        relocation.change.doubt(place, "it reaches what is private to the module that the file leaves");
+                    }
+                    format!("crate::{}", self.path(self.root, target))
+                }
             };
             relocation.change.replace(source, span, new);
         }

@@ -4,16 +4,21 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
+
+use regex::Regex;
 
 use super::paths::{folder_of, joined, name_of, relative, stem_of};
 use super::{Relocation, is_of};
 use crate::backend::{Replacement, Source};
+use crate::edit::change::Move;
+use crate::edit::notes;
 use crate::query::Note;
-use crate::syntax::Grammar;
+use crate::syntax::{Grammar, Region};
 
 /// What a specifier may leave out, in the order in which it is tried.
 const ENDINGS: [&str; 10] = [".ts", ".tsx", ".d.ts", ".js", ".jsx", ".json", ".mts", ".cts", ".mjs", ".cjs"];
+const STYLES: [&str; 4] = ["css", "scss", "sass", "less"];
 /// A source is named by the file that it compiles to.
 const COMPILED: [(&str, &str); 8] = [
     (".d.ts", ".js"),
@@ -33,18 +38,23 @@ pub async fn mend(relocation: &mut Relocation<'_>) -> Result<(), Note> {
         names.extend(["import", "require", "from"].map(str::to_owned));
     }
     let grammar = Grammar::of(Path::new("a.js"));
-    let is_script = move |path: &Path| grammar.is_some_and(|it| it.may_be_in(path));
+    let is_script = move |path: &Path| {
+        grammar.is_some_and(|it| it.may_be_in(path))
+            || path.extension().is_some_and(|own| STYLES.iter().any(|it| own == *it))
+    };
+    refuse_ambiguity(relocation)?;
     let sources = relocation.sources(names, is_script).await?;
     let moving: Vec<PathBuf> = relocation.files.iter().filter(|path| is_of("ecmascript", path)).cloned().collect();
     let mut mapped = Vec::new();
     for source in sources {
+        doubt_computed_paths(relocation, &source);
         for span in specifiers(&source) {
             let written = &source.text[span.clone()];
             let span = span.start..span.start + written.find(['?', '!']).unwrap_or(written.len());
             let written = &source.text[span.clone()];
             if written.starts_with("./") || written.starts_with("../") || [".", ".."].contains(&written) {
                 mend_relative(relocation, &source, span);
-            } else if may_name(written, &moving) {
+            } else if may_name(written, &moving) || asset_named(relocation, written).is_some() {
                 mapped.push((source.clone(), span));
             }
         }
@@ -68,16 +78,79 @@ pub async fn mend(relocation: &mut Relocation<'_>) -> Result<(), Note> {
     Ok(())
 }
 
-/// In a component or a page, which has no grammar, they are the strings after `from`, `import` or `src=`.
+/// In a component, a page or a style sheet, which has no grammar, they are the strings after `from`, `src=` and the like.
 fn specifiers(source: &Source) -> Vec<Range<usize>> {
-    static EMBEDDED: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
-        regex::Regex::new(r#"\b(?:from|import|import\s*\(|require\s*\(|src=)\s*["']([^"'\s]+)["']"#)
-            .expect("a test uses it")
+    static PATTERNS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+        let embedded =
+            r#"\b(?:(?:from|import|use|import\s*\(|require\s*\(|src=)\s*["']|url\(\s*["']?)([^"'\s)]+)["')]"#;
+        let callers = r"[mM]ock|requireActual|importActual|require\.resolve|new URL|require|import";
+        let passed = format!(r#"(?:(?:{callers})\s*\(|declare module)\s*["'`]((?:\.\.?|[@~])/[^"'`\s$]*)["'`]"#);
+        [embedded, &passed].map(|it| Regex::new(it).expect("a test uses it"))
     });
-    match source.syntax.grammar {
-        Some(_) => source.syntax.module_spans(),
-        None => EMBEDDED.captures_iter(&source.text).filter_map(|found| Some(found.get(1)?.range())).collect(),
+    let found =
+        |pattern: &Regex| pattern.captures_iter(&source.text).filter_map(|it| Some(it.get(1)?.range())).collect();
+    if source.syntax.grammar.is_none() {
+        return found(&PATTERNS[0]);
     }
+    let mut all: Vec<_> = found(&PATTERNS[1]);
+    all.retain(|span| source.syntax.region(span.start) == Region::String);
+    all.extend(source.syntax.module_spans().into_iter().chain(source.syntax.modules_in_comments()));
+    all.sort_by_key(|span| span.start);
+    all.dedup();
+    all
+}
+
+/// One specifier must not come to mean two modules.
+fn refuse_ambiguity(relocation: &mut Relocation) -> Result<(), Note> {
+    let Move { from, to } = relocation.change.moves[0].clone();
+    if !relocation.files.iter().any(|path| is_of("ecmascript", path)) {
+        return Ok(());
+    }
+    let is_types = |path: &Path| name_of(path).contains(".d.");
+    let bare = |path: &Path| {
+        let text = path.to_string_lossy();
+        let ending = ENDINGS.iter().filter(|it| text.ends_with(*it)).max_by_key(|it| it.len());
+        PathBuf::from(ending.and_then(|it| text.strip_suffix(it)).unwrap_or(&text))
+    };
+    let is_rival =
+        |it: &PathBuf| is_of("ecmascript", it) && !relocation.is_moving(it) && is_types(it) == is_types(&from);
+    if let Some(rival) = resolve(&bare(&to)).filter(is_rival) {
+        return Err(notes::not_movable(&from, &format!("an import of it could mean {} too", rival.display())));
+    }
+    let twins = ENDINGS.map(|ending| PathBuf::from(format!("{}{ending}", bare(&from).display())));
+    for twin in twins.iter().filter(|it| from.is_file() && is_of("ecmascript", it) && is_types(it) != is_types(&from)) {
+        if relocation.workspace.has(twin) {
+            let start = relocation.workspace.source(twin).at(0);
+            relocation.change.doubt(start, "a module and its declaration file must lie side by side");
+        }
+    }
+    Ok(())
+}
+
+/// A path that is put together at run time starts at the file's folder too.
+fn doubt_computed_paths(relocation: &mut Relocation, source: &Arc<Source>) {
+    let (folder, new) = (folder_of(&source.path), relocation.moved(&source.path));
+    let moves_along = relocation.is_moving(folder);
+    for head in ["__dirname", "import.meta.dirname", "import.meta.glob(", "require(`.", "import(`."] {
+        for place in source.text.match_indices(head).map(|(at, _)| source.at(at)).filter(|_| folder_of(&new) != folder)
+        {
+            let line = place.rest().lines().next().unwrap_or_default();
+            let is_computed = !head.ends_with('.') || line.contains("${");
+            if is_computed
+                && source.syntax.region(place.offset) == Region::Code
+                && (!moves_along || line.contains(".."))
+            {
+                relocation.change.doubt(place, "this path starts at the folder that the file leaves");
+            }
+        }
+    }
+}
+
+/// The moving file, of a type that no server resolves, whose path ends as a specifier does after its mapped head.
+fn asset_named(relocation: &Relocation, written: &str) -> Option<PathBuf> {
+    let (_, tail) = written.split_once('/').filter(|_| written.starts_with(['@', '~', '#', '$']))?;
+    let asset = relocation.files.iter().find(|path| !is_of("ecmascript", path) && path.ends_with(tail));
+    asset.filter(|_| !tail.is_empty()).cloned()
 }
 
 fn resolve(path: &Path) -> Option<PathBuf> {
@@ -96,7 +169,7 @@ fn in_style(written: &Path, old: &Path, new: &Path) -> PathBuf {
     let text = new.to_string_lossy();
     let ending = || ENDINGS.iter().filter(|it| text.ends_with(*it)).max_by_key(|it| it.len());
     let bare = PathBuf::from(ending().and_then(|it| text.strip_suffix(it)).unwrap_or(&text));
-    if written == old {
+    if written == old || [".mjs", ".cjs"].iter().any(|it| text.ends_with(it)) {
         new.to_owned()
     } else if let Some((_, ending)) =
         COMPILED.iter().find(|(_, it)| name_of(written).ends_with(it) && folder_of(written) == folder_of(old))
@@ -170,7 +243,18 @@ async fn mend_mapped(
     proposed: &[Replacement],
 ) -> Result<(), Note> {
     let (place, written) = (source.at(span.start), &source.text[span.clone()]);
-    let meant = if source.syntax.grammar.is_some() { relocation.meant_at(&place).await? } else { Vec::new() };
+    let meant = if source.syntax.grammar.is_some() && asset_named(relocation, written).is_none() {
+        relocation.meant_at(&place).await?
+    } else {
+        Vec::new()
+    };
+    let asset = asset_named(relocation, written);
+    let is_only_one = |asset: &PathBuf| {
+        let tail = written.split_once('/').map_or(written, |(_, tail)| tail);
+        relocation.workspace.files().all(|path| path == *asset || !path.ends_with(tail))
+    };
+    // The server takes a style sheet to mean the declaration of all of its kind.
+    let meant = if asset.is_some() { Vec::from_iter(asset.filter(is_only_one)) } else { meant };
     let Some(target) = meant.iter().find(|path| relocation.is_moving(path)) else {
         // A name without a path in it, which nothing resolves, is a package that is not installed.
         match meant.is_empty() && written.contains('/') && !written.starts_with("node:") {

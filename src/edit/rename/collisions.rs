@@ -9,6 +9,7 @@ use std::path::Path;
 use super::family::Family;
 use crate::backend::{Backend, FilePosition, Reply, files_of};
 use crate::edit::notes;
+use crate::locate::spellings;
 use crate::query::{Lineage, Note, may_be_implicit_member, member_of, nearest_declaration, owner_of, type_at};
 use crate::syntax::words::{first_word, split};
 use crate::syntax::{Declaration, Habit, Kind, Role};
@@ -16,6 +17,8 @@ use crate::syntax::{Declaration, Habit, Kind, Role};
 const DECLARED: &str = "is already declared";
 const HIDES: &str = "would hide the renamed symbol, as it is declared";
 const CAPTURED: &str = "would come to mean the renamed symbol";
+
+const MAX_SUBCLASSES: usize = 200;
 
 type Collision = Option<(&'static str, FilePosition)>;
 
@@ -62,14 +65,40 @@ impl Scene<'_> {
         let meets = |hit: &&FilePosition| match hit.declaration().is_some_and(is_macro) {
             true => has_site(hit) || is_shared(hit) || (is_renaming_one && is_far_reaching),
             false if is_renaming_one => has_site(hit) || is_shared(hit) || is_far_reaching,
-            // A macro's parameter would take a name in its body.
-            false => hit
-                .syntax()
-                .macro_around(hit.offset)
-                .is_some_and(|it| it.parameters.contains(&hit.offset) && self.sites_in(hit, &it.span).next().is_some()),
+            false => hit.syntax().macro_around(hit.offset).is_some_and(|it| {
+                let parameters = &hit.source.text[it.parameters.clone()];
+                match spellings(parameters, self.new).is_empty() {
+                    // A parameter would take a name in the macro's body, and the body one where it is expanded.
+                    false => self.sites_in(hit, &it.span).next().is_some(),
+                    true => is_bare(hit) && self.is_expanded_beside_a_site(&hit.source.text[it.name.clone()]),
+                }
+            }),
         };
         let hit = self.hits.iter().filter(|hit| hit.syntax().has_habit(Habit::Preprocessor)).find(meets)?;
         Some((if hit.declaration().is_some() { DECLARED } else { CAPTURED }, hit.clone()))
+    }
+
+    fn is_expanded_beside_a_site(&self, name: &str) -> bool {
+        self.bare.iter().any(|site| {
+            let function =
+                site.syntax().around(site.offset).find(|it| it.kind.is_function() && it.name.start != site.offset);
+            function.is_some_and(|it| !spellings(&site.source.text[it.span.clone()], name).is_empty())
+        })
+    }
+
+    /// The classes that derive from one of these and from another besides, in which their members meet.
+    async fn joiners(&self, types: &BTreeSet<FilePosition>) -> Reply<Vec<FilePosition>> {
+        let joins =
+            |it: &&FilePosition| [Habit::Indented, Habit::Overloads].iter().any(|own| it.syntax().has_habit(*own));
+        let (mut waiting, mut found): (Vec<_>, _) = (types.iter().filter(joins).cloned().collect(), BTreeSet::new());
+        while let Some(base) = waiting.pop().filter(|_| found.len() < MAX_SUBCLASSES) {
+            let hits = self.backend.workspace().hits(base.word(), self.backend.preset(), base.path()).await?.code;
+            for hit in hits.iter().filter(|it| it.syntax().has_role(it.offset, Role::Base)) {
+                let class = hit.syntax().around(hit.offset).find(|it| it.kind.has_members());
+                waiting.extend(class.map(|it| hit.source.at(it.name.start)).filter(|it| found.insert(it.clone())));
+            }
+        }
+        Ok(found.into_iter().filter(|it| type_at(it).is_some_and(|it| it.bases.len() > 1)).collect())
     }
 
     fn sites_in<'s>(
@@ -231,6 +260,13 @@ impl Scene<'_> {
                     return Ok(Some((DECLARED, rival)));
                 }
                 above.insert(supertype);
+            }
+        }
+        for joiner in self.joiners(&types).await? {
+            let lineage = Lineage::of(self.backend, &joiner, true).await?.types;
+            let rival = lineage.iter().flat_map(|it| member_of(it, self.new)).next();
+            if let Some(rival) = rival.filter(|_| lineage.iter().any(|it| types.contains(it))) {
+                return Ok(Some((DECLARED, rival)));
             }
         }
         for hit in self

@@ -6,9 +6,8 @@
 use std::collections::{BTreeSet, VecDeque};
 
 use crate::backend::{Backend, Fault, FilePosition, Reply, ServerSession};
-use crate::edit::change::Change;
 use crate::edit::notes;
-use crate::query::{Lineage, Note, ReferenceCheck, Subject, member_of, owner_of, type_at};
+use crate::query::{Lineage, Note, ReferenceCheck, Subject, is_virtual, member_of, owner_of, says_override, type_at};
 use crate::syntax::{Declaration, Habit, Kind, Region};
 
 pub struct Family<'b> {
@@ -21,8 +20,8 @@ pub struct Family<'b> {
     pub places: BTreeSet<FilePosition>,
     /// The name is only an alias, which one import or export gives.
     pub is_alias: bool,
-    /// Where JavaScript's comments declare a type or a parameter by the name.
-    pub typed_comments: Vec<FilePosition>,
+    /// What the server renames outside code: types and parameters in JavaScript's comments, and keys in strings.
+    pub unparsed: Vec<FilePosition>,
     /// A conflict that the server has found.
     pub objection: Option<String>,
 }
@@ -45,7 +44,7 @@ impl<'b> Family<'b> {
             checks: Vec::new(),
             places: BTreeSet::new(),
             is_alias,
-            typed_comments: Vec::new(),
+            unparsed: Vec::new(),
             objection: None,
         };
         family.add(first);
@@ -55,6 +54,7 @@ impl<'b> Family<'b> {
         }
         family.refuse_unless_own(session)?;
         let mut waiting: VecDeque<FilePosition> = family.proposed(session, new).await?.into();
+        waiting.extend(family.parameters_of_relatives(session).await?);
         let mut examined = BTreeSet::new();
         loop {
             while let Some(place) =
@@ -83,7 +83,12 @@ impl<'b> Family<'b> {
         // A server may point at the quote or the tilde before a name.
         let unmarked =
             |it: &FilePosition| it.source.at(it.offset + usize::from(it.rest().starts_with(['"', '\'', '~'])));
-        self.places.extend(check.references.iter().map(unmarked).filter(|it| it.word() == self.name));
+        // In Rust's format strings, `width$` is a use of `width`.
+        let is_spelt = |it: &FilePosition| {
+            it.word() == self.name
+                || (it.syntax().is_bare_tokens(it.offset) && it.word().split('$').next() == Some(&self.name))
+        };
+        self.places.extend(check.references.iter().map(unmarked).filter(is_spelt));
         self.checks.push(check);
     }
 
@@ -141,7 +146,10 @@ impl<'b> Family<'b> {
                         && !tag.starts_with("see")
                 };
                 let (uses, others): (Vec<_>, Vec<_>) = edits.into_iter().map(|edit| edit.start).partition(is_use);
-                self.typed_comments = others.into_iter().filter(is_a_type).collect();
+                self.unparsed = others
+                    .into_iter()
+                    .filter(|it| is_a_type(it) || (it.word() == self.name && is_whole_string(it)))
+                    .collect();
                 Ok(uses)
             }
             // A server also refuses what it cannot do itself, such as a macro or many files.
@@ -162,11 +170,12 @@ impl<'b> Family<'b> {
         };
         let lineage = Lineage::of(backend, &owner, true).await?;
         let inherited: Vec<_> = lineage.types.iter().skip(1).flat_map(|it| member_of(it, &self.name)).collect();
+        let is_foreign = |it: &&FilePosition| backend.workspace().is_dependency(it.path());
         // In C++ a name may only hide a library's, and then the cross-check has left that out.
-        let is_overridden = |it: &&FilePosition| {
-            !it.syntax().has_habit(Habit::Overloads) && backend.workspace().is_dependency(it.path())
-        };
-        if let Some(place) = inherited.iter().find(is_overridden) {
+        let is_overridden = |it: &&FilePosition| !it.syntax().has_habit(Habit::Overloads) || is_virtual(it);
+        let has_no_own_base = says_override(member) && inherited.iter().all(|it| is_foreign(&it));
+        let library = lineage.types.iter().find(is_foreign).filter(|_| has_no_own_base);
+        if let Some(place) = inherited.iter().filter(is_foreign).find(is_overridden).or(library) {
             return Err(notes::in_dependency(&self.name, place));
         }
         let is_checked =
@@ -197,21 +206,33 @@ impl<'b> Family<'b> {
         }
     }
 
-    /// A macro that puts the name together from parts uses it where no edit can reach.
-    pub async fn doubt_pasted_names(&self, backend: &dyn Backend, change: &mut Change) -> Reply<()> {
-        for check in self.checks.iter().filter(|check| check.anchor.syntax().has_habit(Habit::Preprocessor)) {
-            let is_unexplained =
-                |it: &&FilePosition| !["", &self.name].contains(&it.word()) && check.expands_to_a_call(it).is_none();
-            let others: Vec<FilePosition> = check.references.iter().filter(is_unexplained).cloned().collect();
-            for (place, identity) in others.iter().zip(backend.identities(&others).await?) {
-                let arguments = place.source.at(place.offset + place.rest().find(';').unwrap_or(0));
-                if identity.is_macro && self.places.range(place..&arguments).next().is_none() {
-                    change.doubt(place.clone(), "a macro puts the name together here");
-                }
-            }
-        }
-        Ok(())
+    /// The strings that hold the name and nothing else.
+    pub fn strings(&self) -> impl Iterator<Item = &FilePosition> {
+        self.checks[0].not_code().filter(|it| is_whole_string(it))
     }
+
+    /// Python's callers can pass a parameter by its name, to whichever override runs.
+    async fn parameters_of_relatives(&self, backend: &dyn Backend) -> Reply<Vec<FilePosition>> {
+        let method_of = |place: &FilePosition| {
+            let own = place.declaration().filter(|it| it.kind == Kind::Parameter)?;
+            let method = place.syntax().parent(own).filter(|it| it.kind == Kind::Method)?;
+            Some(place.source.at(method.name.start))
+        };
+        let method = self.declaration().and_then(|(place, _)| method_of(place));
+        let Some(method) =
+            method.filter(|it| it.syntax().has_habit(Habit::Indented) && !["self", "cls"].contains(&&*self.name))
+        else {
+            return Ok(Vec::new());
+        };
+        let relatives = ReferenceCheck::run(backend, &method, method.word()).await?.references;
+        let hits = backend.workspace().hits(&self.name, backend.preset(), method.path()).await?.code;
+        Ok(hits.into_iter().filter(|hit| method_of(hit).is_some_and(|it| relatives.contains(&it))).collect())
+    }
+}
+
+fn is_whole_string(place: &FilePosition) -> bool {
+    let is_quoted = |quote: char| place.before().ends_with(quote) && place.after().starts_with(quote);
+    place.syntax().region(place.offset) == Region::String && ['"', '\''].into_iter().any(is_quoted)
 }
 
 /// Whether the code at a reference gives the symbol this second name.

@@ -1,12 +1,13 @@
 //! The plan of a rename.
 //!
 //! `family` finds every place that must change together, by the cross-check and the server's own proposal. `forms`
-//! decides what each place becomes, `names` and `collisions` what forbids the new name, and `trial` has the server
-//! read the result where names alone cannot show that it holds.
+//! decides what each place becomes, `names` and `collisions` what forbids the new name, `hazards` what
+//! else depends on the old one, and `trial` has the server read the result where names alone cannot show that it holds.
 
 mod collisions;
 mod family;
 mod forms;
+mod hazards;
 mod names;
 mod trial;
 
@@ -72,12 +73,13 @@ impl Task for Rename<'_> {
         if let Some(why) = &family.objection {
             return Err(notes::server_objects(session.name(), why));
         }
-        family.doubt_pasted_names(session, &mut change).await?;
         let checks: Vec<&ReferenceCheck> = family.checks.iter().collect();
         add_unsettled(session, &checks, &subject.name, &mut change);
         change.unverified.retain(|place, _| !family.places.contains(place));
-        change.mentions.retain(|place| !family.places.contains(place) && !family.typed_comments.contains(place));
-        let broken = trial::first_new_error(session, &family, &change).await?;
+        change.mentions.retain(|place| !family.places.contains(place) && !family.unparsed.contains(place));
+        hazards::doubt(session, &family, &mut change).await?;
+        trial::refuse_capture(session, &family, &change, new).await?;
+        let broken = trial::first_new_error(session, &family, &change, new).await?;
         let covered = cover(session, Evidence::Checks(&checks)).await;
         let covered = match broken {
             Some(note) => Err([note].into_iter().chain(covered.err().into_iter().flatten()).collect()),

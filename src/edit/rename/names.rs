@@ -5,7 +5,7 @@ use unicode_ident::{is_xid_continue, is_xid_start};
 use crate::backend::FilePosition;
 use crate::edit::notes;
 use crate::query::{Note, Subject};
-use crate::syntax::{Grammar, Habit, Kind};
+use crate::syntax::{Declaration, Grammar, Habit, Kind, Role};
 
 /// The new name, without the mark of a private one.
 pub fn new_name<'a>(subject: &Subject, to: &'a str) -> Result<&'a str, Note> {
@@ -60,6 +60,7 @@ pub fn check_places(sites: &[FilePosition], new: &str) -> Result<(), Note> {
             if grammar.is_special(new, declaration) {
                 return Err(notes::invalid_name(new, "is a name that the language itself looks for"));
             }
+            check_tools(site, declaration, new)?;
         }
         let is_elsewhere = home.is_some_and(|home| home.path().parent() != site.path().parent());
         if grammar.has(Habit::FolderIsPackage) && is_elsewhere && is_capital(old) && !is_capital(new) {
@@ -68,6 +69,17 @@ pub fn check_places(sites: &[FilePosition], new: &str) -> Result<(), Note> {
         let is_tag = site.before().ends_with('<') && site.site().is_call && !site.after().starts_with(['(', '.']);
         if is_tag && grammar.has(Habit::ModulesAreValues) && new.starts_with(|it: char| it.is_ascii_lowercase()) {
             return Err(notes::invalid_name(new, &format!("would be an element of HTML at {at}")));
+        }
+        let is_starred = syntax.imports_every_name()
+            && !syntax.imports(old)
+            && !site.site().is_member
+            && home.is_some_and(|it| it.path() != site.path());
+        if is_starred
+            && grammar.has(Habit::Indented)
+            && new.starts_with('_')
+            && !sites.iter().any(|it| it.syntax().is_quoted(it.offset))
+        {
+            return Err(notes::invalid_name(new, &format!("is left out by `import *`, which {at} relies on")));
         }
         let is_mangled = grammar.has(Habit::Indented) && new.starts_with("__") && !new.ends_with("__");
         let class = |it: &FilePosition| {
@@ -80,4 +92,35 @@ pub fn check_places(sites: &[FilePosition], new: &str) -> Result<(), Note> {
         }
     }
     Ok(())
+}
+
+/// What test runners, encoders and linkers find by its spelling.
+fn check_tools(site: &FilePosition, declaration: &Declaration, new: &str) -> Result<(), Note> {
+    let (syntax, old, file) =
+        (site.syntax(), site.word(), site.path().file_stem().unwrap_or_default().to_string_lossy());
+    let is_go = syntax.has_habit(Habit::FolderIsPackage);
+    let prefixes: &[&str] = match () {
+        () if !declaration.kind.is_function() || !(file.starts_with("test_") || file.ends_with("_test")) => &[],
+        () if is_go => &["Test", "Benchmark", "Fuzz", "Example"],
+        () if syntax.has_habit(Habit::Indented) && !syntax.has_role(site.offset, Role::Provider) => &["test"],
+        () => &[],
+    };
+    if let Some(prefix) = prefixes.iter().find(|it| old.starts_with(**it) && !new.starts_with(**it)) {
+        return Err(notes::invalid_name(new, &format!("does not begin with `{prefix}`, so the test would not run")));
+    }
+    let text = &site.source.text[syntax.extent(declaration)];
+    if is_go
+        && declaration.kind == Kind::Field
+        && text.contains('`')
+        && old.starts_with(char::is_uppercase)
+        && !new.starts_with(char::is_uppercase)
+    {
+        return Err(notes::invalid_name(new, "is not exported, so no encoder would read the field's tag"));
+    }
+    let head = &site.source.text[syntax.extent(declaration).start..site.offset];
+    let is_foreign = declaration.kind == Kind::Function && !declaration.has_body && !head.contains("link_name");
+    match syntax.grammar.is_some_and(|it| it.family() == "rust") && (is_foreign || head.contains("no_mangle")) {
+        true => Err(notes::not_renameable(old, "is a name that the linker looks for", "")),
+        false => Ok(()),
+    }
 }

@@ -1,7 +1,7 @@
 //! Which types a type derives from: the bases that its declaration names, as the server resolves them.
 
 use crate::backend::{Backend, FilePosition, Reply};
-use crate::syntax::Declaration;
+use crate::syntax::{Declaration, words};
 
 /// More supertypes than this are not followed.
 const MAX_TYPES: usize = 200;
@@ -67,4 +67,17 @@ pub fn member_of(owner: &FilePosition, name: &str) -> Vec<FilePosition> {
         .filter(|it| syntax.parent(it).is_some_and(|it| it.name == own.name))
         .map(|it| owner.source.at(it.name.start))
         .collect()
+}
+
+pub fn is_virtual(member: &FilePosition) -> bool {
+    head_says(member, "virtual") || says_override(member)
+}
+
+pub fn says_override(member: &FilePosition) -> bool {
+    head_says(member, "override") || head_says(member, "final")
+}
+
+fn head_says(member: &FilePosition, word: &str) -> bool {
+    let text = member.declaration().map_or("", |it| &member.source.text[it.span.clone()]);
+    words::split(text.split('{').next().unwrap_or(text)).texts().any(|it| it == word)
 }

@@ -17,7 +17,7 @@ mod visibility;
 
 pub use check::ReferenceCheck;
 pub use fixtures::provider_of;
-pub use hierarchy::{Lineage, member_of, owner_of, type_at};
+pub use hierarchy::{Lineage, is_virtual, member_of, owner_of, says_override, type_at};
 pub use twins::{Twins, stub_stem, whole_identity};
 pub use verdict::{Cause, Tally, Verdict};
 pub use visibility::{may_be_implicit_member, nearest_declaration};

@@ -4,12 +4,12 @@
 use std::collections::BTreeMap;
 
 use super::fixtures::nearest_providers;
-use super::hierarchy::{Lineage, member_of, owner_of, type_at};
+use super::hierarchy::{Lineage, is_virtual, member_of, owner_of, says_override, type_at};
 use super::lookup::is_redeclaration;
 use super::twins::{Twins, parameters};
 use super::{Cause, ReferenceCheck, Verdict};
 use crate::backend::{FilePosition, Reply, SymbolIdentity};
-use crate::syntax::{Habit, Kind, Role, words};
+use crate::syntax::{Habit, Kind, Role};
 
 /// What has been found of other definitions, so that each is judged once.
 #[derive(Default)]
@@ -168,7 +168,9 @@ impl ReferenceCheck<'_> {
             true if !has_overloads || place.declaration().is_none() => Verdict::Same,
             true if parameters(&own) == parameters(place) => Verdict::Same,
             // One type can be written in several ways, which only a choice among overloads depends on.
-            true if parameters(&own).len() == parameters(place).len() && says_override(place, &own) => {
+            true if parameters(&own).len() == parameters(place).len()
+                && (says_override(place) || says_override(&own)) =>
+            {
                 match member_of(&own_type, own.word()).len() + member_of(&its_type, own.word()).len() {
                     2 => Verdict::Same,
                     _ if is_guessed => Verdict::Unverified(Cause::Relative),
@@ -211,17 +213,4 @@ impl ReferenceCheck<'_> {
         }
         Ok(())
     }
-}
-
-fn head_of(member: &FilePosition) -> &str {
-    let text = member.declaration().map_or("", |it| &member.source.text[it.span.clone()]);
-    text.split('{').next().unwrap_or(text)
-}
-
-fn is_virtual(member: &FilePosition) -> bool {
-    words::split(head_of(member)).texts().any(|word| ["virtual", "override", "final"].contains(&word))
-}
-
-fn says_override(one: &FilePosition, other: &FilePosition) -> bool {
-    [one, other].iter().any(|it| words::split(head_of(it)).texts().any(|word| ["override", "final"].contains(&word)))
 }
