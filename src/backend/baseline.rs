@@ -8,9 +8,8 @@ use std::time::Duration;
 use futures_util::future::try_join_all;
 use serde_json::json;
 
-use super::documents::Draft;
 use super::{Backend, Diagnostic, Doubt, Pin, Reply, Report, Server, ServerSession, Severity, Source, Workspace, lock};
-use crate::config::{Launch, Quirks};
+use crate::config::Quirks;
 use crate::mux::{Command, Text, View};
 use crate::text::{read_source, uri::real_path};
 
@@ -32,7 +31,7 @@ impl ServerSession<'_> {
 
     /// The files' errors, under their project's settings. Unlike `enter`, it does not keep them open.
     pub async fn check_files(&self, files: &[Arc<Source>]) -> Reply<Vec<Report>> {
-        if !self.parses_alone() {
+        if !self.is_private() {
             return try_join_all(files.iter().map(|file| self.check_file(file))).await;
         }
         // Entering a file would parse it once more.
@@ -62,29 +61,26 @@ impl ServerSession<'_> {
         self.quirks.first_left_out(self, source, offsets).await
     }
 
+    /// The errors of these texts, each after its prelude.
     pub(super) async fn errors_of(&self, files: &[Arc<Source>]) -> Reply<Vec<Diagnostic>> {
-        let errors = self.errors_with(files, files).await?;
-        errors.ok_or_else(|| self.refusal("diagnostics", "other requests kept the server busy"))
+        if self.is_private() {
+            return self.errors_in_private(&[], files).await;
+        }
+        let mut errors = Vec::new();
+        for file in files {
+            let shown = [self.with_prelude(file)];
+            let diagnostics = self.errors_with(&shown, &shown).await?;
+            let diagnostics =
+                diagnostics.ok_or_else(|| self.refusal("diagnostics", "other requests kept the server busy"))?;
+            errors.extend(errors_in(Report { diagnostics, unchecked: None }, file));
+        }
+        Ok(errors)
     }
 
     /// Whether a file's diagnostics take in the drafts of other files, and are known to be for those.
     pub fn sees_drafts(&self) -> bool {
         let preset = &self.server.launch.preset;
         preset.pulls_diagnostics || preset.quirks == Some(Quirks::Tsserver)
-    }
-
-    /// A second process of this server, which no client or query shares, and which reads drafts of headers.
-    pub fn twin(&self) -> Launch {
-        let mut launch = self.server.launch.clone();
-        let mut preset = (*launch.preset).clone();
-        preset.env.insert("SEXTANT_BASELINE".to_owned(), "1".to_owned());
-        launch.env.extend(preset.env.clone());
-        if preset.quirks == Some(Quirks::Clangd) {
-            launch.command.retain(|word| !word.contains("-background-index") && !word.contains("-use-dirty-headers"));
-            launch.command.extend(["--background-index=false", "--use-dirty-headers"].map(String::from));
-        }
-        (launch.preset, launch.is_clients) = (preset.into(), false);
-        launch
     }
 
     /// The project's own folders on Python's path, as an editable install or `PYTHONPATH` puts them there.
@@ -127,33 +123,48 @@ impl ServerSession<'_> {
             true => old.text.to_string(),
             false => without_code(&self.workspace.source(&old.path)),
         };
+        let drafts: Vec<_> =
+            drafts.iter().map(|old| Source::new(old.path.clone(), Some(Text::new(&text(old))))).collect();
+        if self.is_private() {
+            return self.errors_in_private(&drafts, files).await.map(Some);
+        }
         let _veil = (self.sees_drafts() && !drafts.is_empty()).then(|| Veil::new(&self.server, first));
-        let draft = self.draft(drafts.iter().map(|old| (old.clone(), text(old))).collect());
+        let draft = self.draft(drafts.iter().map(|it| (it.clone(), it.text.to_string())).collect());
         let mut errors = Vec::new();
         for batch in files.chunks(self.checks_at_once()) {
             let _pins: Vec<_> = batch.iter().map(|file| Pin::new(&self.server, file)).collect();
-            let shown: Vec<_> = batch.iter().map(|file| self.with_prelude(&draft, file)).collect();
-            let reports = self.undisturbed(draft.view, &shown).await;
-            for (file, shown) in batch.iter().zip(&shown).filter(|(file, shown)| !Arc::ptr_eq(file, shown)) {
-                let is_drafted = drafts.iter().any(|it| it.path == shown.path);
-                draft.set(&self.server, file, is_drafted.then(|| file.text.clone()));
-            }
-            let Some(reports) = reports? else { return Ok(None) };
-            for ((file, shown), report) in batch.iter().zip(&shown).zip(reports) {
-                let place =
-                    |it: &Diagnostic| file.at(it.position.offset.saturating_sub(shown.text.len() - file.text.len()));
-                let found = report.diagnostics.into_iter().filter(|it| it.severity == Severity::Error);
-                errors.extend(found.map(|it| Diagnostic { position: place(&it), ..it }));
-            }
+            let Some(reports) = self.undisturbed(draft.view, batch).await? else { return Ok(None) };
+            errors.extend(reports.into_iter().zip(batch).flat_map(|(report, file)| errors_in(report, file)));
         }
         Ok(Some(errors))
     }
 
-    fn with_prelude(&self, draft: &Draft, file: &Arc<Source>) -> Arc<Source> {
+    async fn errors_in_private(&self, drafts: &[Arc<Source>], files: &[Arc<Source>]) -> Reply<Vec<Diagnostic>> {
+        let is_among = |all: &[Arc<Source>], file: &Source| all.iter().any(|it| it.path == file.path);
+        // A unit's draft matters only to itself.
+        let mut headers = drafts.to_vec();
+        headers.retain(|it| Arc::ptr_eq(it, &self.with_prelude(it)) || !is_among(files, it));
+        let (mut opened, reports) = self.open_privately(&headers).await?;
+        let mut errors = Vec::new();
+        for (header, report) in headers.iter().zip(reports) {
+            if let Some(file) = files.iter().find(|it| it.path == header.path) {
+                // Its first parse may have begun before the other drafts were there.
+                let report = if headers.len() > 1 { self.report_afresh(&mut opened, header).await? } else { report };
+                errors.extend(errors_in(report, file));
+            }
+        }
+        let rest: Vec<_> = files.iter().filter(|it| !is_among(&headers, it)).collect();
+        for batch in rest.chunks(self.checks_at_once()) {
+            let shown: Vec<_> = batch.iter().map(|file| self.with_prelude(file)).collect();
+            let (_, reports) = self.open_privately(&shown).await?;
+            errors.extend(reports.into_iter().zip(batch).flat_map(|(report, file)| errors_in(report, file)));
+        }
+        Ok(errors)
+    }
+
+    fn with_prelude(&self, file: &Arc<Source>) -> Arc<Source> {
         let Some(prelude) = self.quirks.prelude(&self.server.launch, file) else { return file.clone() };
-        let text = Text::new(&format!("{prelude}{}", &*file.text));
-        draft.set(&self.server, file, Some(text.clone()));
-        Source::new(file.path.clone(), Some(text))
+        Source::new(file.path.clone(), Some(Text::new(&format!("{prelude}{}", &*file.text))))
     }
 
     async fn undisturbed(&self, view: View, files: &[Arc<Source>]) -> Reply<Option<Vec<Report>>> {
@@ -173,6 +184,14 @@ impl ServerSession<'_> {
         }
         Ok(None)
     }
+}
+
+/// The errors of a report, at their places in a file to whose text a prelude may have been added.
+fn errors_in(report: Report, file: &Arc<Source>) -> impl Iterator<Item = Diagnostic> {
+    report.diagnostics.into_iter().filter(|it| it.severity == Severity::Error).map(|it| {
+        let added = it.position.source.text.len().saturating_sub(file.text.len());
+        Diagnostic { position: file.at(it.position.offset.saturating_sub(added)), ..it }
+    })
 }
 
 /// Go wants even an empty file to name its package.

@@ -148,7 +148,7 @@ impl ServerSession<'_> {
 
     /// Shows the server the file with the preset's canary in it, and sees whether it objects.
     #[tracing::instrument(level = "debug", skip_all)]
-    pub(super) async fn checks(&self, source: &Arc<Source>) -> Reply<bool> {
+    async fn checks(&self, source: &Arc<Source>) -> Reply<bool> {
         let Some(canary) = &self.server.launch.preset.canary else { return Ok(true) };
         // Each canary makes the server check anew, so one stands for as many files as it can.
         let (files, comments) = match self.quirks.is_checked_like_its_neighbours(&self.server.launch, source) {

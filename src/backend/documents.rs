@@ -1,8 +1,8 @@
 //! Opening files on the server: for as long as a question needs them, and with texts made up for a moment.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
 
 use futures_util::future::try_join_all;
 
@@ -24,8 +24,6 @@ pub(super) struct Draft {
     pub view: View,
     number: u64,
     pins: Vec<Pin>,
-    /// The files that were given a text later, which their caller keeps open.
-    later: Mutex<Vec<(Arc<Server>, Key)>>,
 }
 
 impl ServerSession<'_> {
@@ -122,7 +120,7 @@ impl ServerSession<'_> {
             self.server.command(Command::Draft(number, source.key.clone(), Some(text)));
             pin
         };
-        Draft { view: View::Draft(number), number, pins: texts.map(set).collect(), later: Mutex::default() }
+        Draft { view: View::Draft(number), number, pins: texts.map(set).collect() }
     }
 }
 
@@ -164,18 +162,9 @@ impl Drop for Pin {
     }
 }
 
-impl Draft {
-    pub fn set(&self, server: &Arc<Server>, source: &Source, text: Option<Text>) {
-        lock(&self.later).push((server.clone(), source.key.clone()));
-        server.command(Command::Draft(self.number, source.key.clone(), text));
-    }
-}
-
 impl Drop for Draft {
     fn drop(&mut self) {
-        let later = lock(&self.later);
-        let all = self.pins.iter().map(|Pin(server, key)| (server, key)).chain(later.iter().map(|(it, key)| (it, key)));
-        for (server, key) in all {
+        for Pin(server, key) in &self.pins {
             server.command(Command::Draft(self.number, key.clone(), None));
         }
     }

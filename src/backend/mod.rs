@@ -17,6 +17,7 @@ mod inputs;
 mod lsp;
 mod memory;
 mod outline;
+mod private;
 mod quirks;
 mod readiness;
 mod references;
@@ -40,6 +41,7 @@ pub use evidence::{Attestation, Doubt, Fault, Inferred};
 pub use identity::SymbolIdentity;
 pub use lsp::{Feature, NamedPosition, bare_name};
 pub use outline::{Entry, Outline};
+pub use private::private_launch;
 pub use references::Listing;
 #[cfg(test)]
 pub use references::Reference;

@@ -13,8 +13,7 @@ use std::sync::Arc;
 use super::Note;
 use super::reach::Language;
 use super::run::{Run, roots_of};
-use crate::backend::{Backend, Diagnostic, Fault, Server, ServerSession, Source};
-use crate::config::Launch;
+use crate::backend::{Backend, Diagnostic, Fault, Server, ServerSession, Source, private_launch};
 use crate::mux::View;
 
 pub struct Baseline<'a> {
@@ -62,12 +61,12 @@ impl<'a> Baseline<'a> {
         }
         let is_asked = |old: &&Arc<Source>| files.iter().any(|file| file.path == old.path);
         let drafts: Vec<_> = shared.iter().chain(sources.iter().filter(is_asked)).cloned().collect();
-        if (shared.is_empty() || self.session.sees_drafts())
+        if (shared.is_empty() || self.session.sees_drafts() || self.session.is_private())
             && let Some(errors) = self.session.errors_with(&drafts, files).await.map_err(said)?
         {
             return Ok(errors);
         }
-        let twin = self.server_for(self.session.twin());
+        let twin = self.run.server_for(private_launch(&self.session.server.launch));
         self.ask(&twin, roots_of(self.run.asker, &twin), &drafts, files).await
     }
 
@@ -114,8 +113,8 @@ impl<'a> Baseline<'a> {
             }
             None => {
                 let roots = workspace.root_paths().iter().map(|root| copy.path_of(root)).collect();
-                let launch = copy.launch(self.session.twin(), &self.session.python_path());
-                self.ask(&self.server_for(launch), roots, &[], &copied).await?
+                let launch = copy.launch(private_launch(launch), &self.session.python_path());
+                self.ask(&self.run.server_for(launch), roots, &[], &copied).await?
             }
         };
         let restore = |error: Diagnostic| {
@@ -123,12 +122,6 @@ impl<'a> Baseline<'a> {
             Some(Diagnostic { position: file.at(error.position.offset), message: copy.undo(&error.message), ..error })
         };
         Ok(errors.into_iter().filter_map(restore).collect())
-    }
-
-    fn server_for(&self, launch: Launch) -> Arc<Server> {
-        let is_it = |it: &Arc<Server>| it.launch.root == launch.root && it.launch.identity() == launch.identity();
-        let running = self.run.host.running().into_iter().find(is_it);
-        running.unwrap_or_else(|| self.run.host.start(launch))
     }
 
     async fn ask(
@@ -140,6 +133,7 @@ impl<'a> Baseline<'a> {
     ) -> Result<Vec<Diagnostic>, String> {
         let Some(first) = files.first() else { return Ok(Vec::new()) };
         let pace = (self.run.workspace.clock, self.run.progress);
+        let _turn = pace.0.within(server.checking.lock()).await.ok_or("Another check kept the server busy.")?;
         let connecting = ServerSession::connect(server, View::Query(None), (roots, None), &first.path, pace);
         let session = connecting.await.map_err(said)?;
         session.enter_for_baseline(files).await.map_err(said)?;

@@ -139,7 +139,9 @@ impl Language<'_> {
 
     /// Whether it is a file of another type that C code includes.
     pub fn is_included(&self, path: &Path) -> bool {
-        self.preset.database.is_some() && Grammar::of(path).is_none() && self.workspace.is_included(path, self.stop)
+        self.preset.database.is_some()
+            && Grammar::of(path).is_none_or(|it| it.has(Habit::Preprocessor))
+            && self.workspace.is_included(path, self.stop)
     }
 
     fn grammar(&self) -> Option<&'static Grammar> {

@@ -14,8 +14,9 @@ use super::reach::{Language, Reach};
 use super::{Changes, Checker, Note, Tally, survey};
 use crate::backend::{
     Backend, Diagnostic, Doubt, Progress, Reply, Report, Server, ServerSession, Severity, Source, Workspace,
+    private_launch,
 };
-use crate::config::Preset;
+use crate::config::{self, Launch, Preset};
 use crate::mux::View;
 use crate::os::threads::lock;
 use crate::query::{Asker, Choices, Evidence, Servers, cover};
@@ -135,12 +136,19 @@ impl Run<'_> {
         Ok(parts)
     }
 
+    pub fn server_for(&self, launch: Launch) -> Arc<Server> {
+        let is_it = |it: &Arc<Server>| it.launch.root == launch.root && it.launch.identity() == launch.identity();
+        self.host.running().into_iter().find(is_it).unwrap_or_else(|| self.host.start(launch))
+    }
+
     fn before(&self, path: &Path) -> Arc<Source> {
         self.changes.old.get(path).cloned().unwrap_or_else(|| self.workspace.source(path))
     }
 
     async fn check_part(&self, server: &Arc<Server>, files: &[PathBuf]) {
         let (clock, mut doubts) = (self.workspace.clock, Vec::new());
+        let is_private = server.launch.preset.changes == config::Changes::Index;
+        let server = &if is_private { self.server_for(private_launch(&server.launch)) } else { server.clone() };
         let checking = async {
             let _lease = server.lease();
             let _turn = clock.within(server.checking.lock()).await.ok_or_else(|| clock.ran_out("another check ran"))?;

@@ -154,10 +154,12 @@ impl Quirks for Clangd {
 
     async fn doubt_about_silence(&self, session: &Session<'_>, source: &Arc<Source>) -> Reply<Option<String>> {
         let (syntax, mut settings) = (&source.syntax, settings_files(&source.path));
-        if settings.any(|file| read_source(&file).is_ok_and(|it| it.contains("Suppress")))
-            && !session.checks(source).await?
-        {
-            return Ok(Some("a `.clangd` file suppresses its diagnostics".to_owned()));
+        let may_suppress = settings.any(|file| read_source(&file).is_ok_and(|it| it.contains("Suppress")));
+        if let Some(canary) = session.server.launch.preset.canary.as_ref().filter(|_| may_suppress) {
+            let text = Text::new(&format!("{}\n{canary}\n", &*source.text));
+            if session.errors_of(&[Source::new(source.path.clone(), Some(text))]).await?.is_empty() {
+                return Ok(Some("a `.clangd` file suppresses its diagnostics".to_owned()));
+            }
         }
         let is_a_port = !self.is_built(session, source).await?
             && syntax.declarations().iter().all(|it| syntax.is_conditional(it.name.start))
@@ -179,8 +181,7 @@ impl Quirks for Clangd {
         for batch in branches.chunks(MAX_PROBES) {
             let mut text = source.text.to_string();
             batch.iter().rev().for_each(|(start, at)| text.insert_str(*start, &format!("\n#error sextant_{at}_")));
-            let drafted = [Source::new(source.path.clone(), Some(Text::new(&text)))];
-            let errors = session.errors_with(&drafted, &drafted).await?.unwrap_or_default();
+            let errors = session.errors_of(&[Source::new(source.path.clone(), Some(Text::new(&text)))]).await?;
             let is_reported =
                 |at: &usize| errors.iter().any(|it| it.message.to_lowercase().contains(&format!("sextant_{at}_")));
             if let Some(at) = batch.iter().map(|(_, at)| *at).find(|at| !is_reported(at)) {

@@ -38,7 +38,10 @@ pub async fn mend(relocation: &mut Relocation<'_>) -> Result<(), Note> {
                 Some(base) => {
                     let way = relative(base, &new);
                     let rivals = named.get(&name_of(&new)).into_iter().flatten();
-                    match way != written && rivals.filter(|it| !relocation.is_moving(it)).any(|it| it.ends_with(&way)) {
+                    match way != written
+                        && rivals.filter(|it| !relocation.is_moving(it)).any(|it| {
+                            it.ends_with(Path::new("include").join(&way)) || (is_quoted && *it == joined(&folder, &way))
+                        }) {
                         true => relocation.change.doubt(place, "the new path could lead to another file of that name"),
                         false => relocation.change.replace(&source, span, way),
                     }

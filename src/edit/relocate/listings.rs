@@ -41,8 +41,8 @@ pub async fn name(relocation: &mut Relocation<'_>) -> Reply<()> {
                     break;
                 } else if is_build && !moves_along && !place.line_text().starts_with('#') {
                     relocation.change.doubt(place, "a build file lists the path");
-                } else if let Some(why) = why_loaded(&source.at(span.start), &from) {
-                    relocation.change.doubt(place, why);
+                } else if is_loaded(&source.at(span.start)) {
+                    relocation.change.doubt(place, "the compiler reads the file by this path");
                 } else {
                     relocation.change.mentions.insert(place);
                 }
@@ -73,21 +73,14 @@ pub async fn name(relocation: &mut Relocation<'_>) -> Reply<()> {
     Ok(())
 }
 
-/// Why the path or dotted name that begins at a place is more than a mention.
-fn why_loaded(start: &FilePosition, from: &Path) -> Option<&'static str> {
+/// Whether a compiler reads a file by the path that begins at a place.
+fn is_loaded(start: &FilePosition) -> bool {
     const HEADS: &str = "include_str!(\" include_bytes!(\" include!(\" __has_include(\" __has_include(<";
     let (before, path) = (start.before(), start.path());
     let holds_c = Grammar::of(path).is_none() && Grammar::of(Path::new("a.c")).is_some_and(|it| it.may_be_in(path));
     let is_included = holds_c && before.trim_end_matches(['"', '<', ' ']).ends_with("include");
-    let is_dotted = start.after().starts_with('.') && before.ends_with(['"', '\'']) && !before.ends_with("\"\"\"");
-    if is_included || HEADS.split(' ').chain(["#[path = \"", "go:embed "]).any(|head| before.ends_with(head)) {
-        Some("the compiler reads the file by this path")
-    } else {
-        let is_a_module = is_of("python", from) || from.join("__init__.py").is_file();
-        let is_a_file = start.rest().starts_with(&name_of(from)) && from.is_file();
-        (is_dotted && is_a_module && !is_a_file && is_of("python", path))
-            .then_some("the string may be imported at run time")
-    }
+    let is_loaded = HEADS.split(' ').chain(["#[path = \"", "go:embed "]).any(|head| before.ends_with(head));
+    is_included || is_loaded
 }
 
 /// Where a Python module is named in what the imports' own reading leaves out.

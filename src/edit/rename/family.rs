@@ -20,8 +20,8 @@ pub struct Family<'b> {
     pub places: BTreeSet<FilePosition>,
     /// The name is only an alias, which one import or export gives.
     pub is_alias: bool,
-    /// What the server renames outside code: types and parameters in JavaScript's comments, and keys in strings.
-    pub unparsed: Vec<FilePosition>,
+    /// Where JavaScript's comments declare a type or a parameter by the name.
+    pub typed_comments: Vec<FilePosition>,
     /// A conflict that the server has found.
     pub objection: Option<String>,
 }
@@ -44,7 +44,7 @@ impl<'b> Family<'b> {
             checks: Vec::new(),
             places: BTreeSet::new(),
             is_alias,
-            unparsed: Vec::new(),
+            typed_comments: Vec::new(),
             objection: None,
         };
         family.add(first);
@@ -146,10 +146,7 @@ impl<'b> Family<'b> {
                         && !tag.starts_with("see")
                 };
                 let (uses, others): (Vec<_>, Vec<_>) = edits.into_iter().map(|edit| edit.start).partition(is_use);
-                self.unparsed = others
-                    .into_iter()
-                    .filter(|it| is_a_type(it) || (it.word() == self.name && is_whole_string(it)))
-                    .collect();
+                self.typed_comments = others.into_iter().filter(is_a_type).collect();
                 Ok(uses)
             }
             // A server also refuses what it cannot do itself, such as a macro or many files.

@@ -60,7 +60,7 @@ pub async fn rewrite(
         let bound_elsewhere: Vec<_> = places.iter().filter(|it| is_bound_elsewhere(it, &places)).cloned().collect();
         places.retain(|it| !bound_elsewhere.contains(it) || (is_key && is_shorthand(it)));
     }
-    for place in &family.unparsed {
+    for place in &family.typed_comments {
         change.replace(&place.source, place.offset..place.offset + old.len(), new);
     }
     for place in &places {

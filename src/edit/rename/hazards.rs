@@ -4,7 +4,6 @@ use super::family::Family;
 use crate::backend::{Backend, FilePosition, Reply};
 use crate::edit::change::Change;
 use crate::query::owner_of;
-use crate::syntax::words::last_word;
 use crate::syntax::{Habit, Region, Role};
 
 /// What C++ and its standard library look up in a type, without any file of the project spelling it.
@@ -106,14 +105,10 @@ async fn shared_macro_bodies(backend: &dyn Backend, family: &Family<'_>, change:
 
 /// Strings and keys that reach a member at run time, with no error to show it.
 fn reflection(family: &Family, member: &FilePosition, change: &mut Change) {
-    for string in family.strings().filter(|it| !family.places.contains(it) && !family.unparsed.contains(it)) {
-        let call = string.before().rsplit_once('(').filter(|(_, arguments)| arguments.matches(',').count() == 1);
-        let is_looked_up = call.is_some_and(|(head, _)| ["getattr", "hasattr", "setattr"].contains(&last_word(head)));
-        let is_tested = string.after()[1..].starts_with(" in ") && !string.syntax().has_habit(Habit::Indented);
-        if is_looked_up || is_tested {
-            change.mentions.remove(string);
-            change.doubt(string.clone(), "it looks a member up by this name at run time");
-        }
+    let is_tested = |it: &&FilePosition| it.after()[1..].starts_with(" in ") && !it.syntax().has_habit(Habit::Indented);
+    for string in family.strings().filter(|it| !family.places.contains(it)).filter(is_tested) {
+        change.mentions.remove(string);
+        change.doubt(string.clone(), "it tests for a member of this name");
     }
     let class = owner_of(member).and_then(|it| Some(it.declaration()?.span.clone())).unwrap_or_default();
     if member.source.text[class].contains("Object.assign(this") {

@@ -76,7 +76,7 @@ impl Task for Rename<'_> {
         let checks: Vec<&ReferenceCheck> = family.checks.iter().collect();
         add_unsettled(session, &checks, &subject.name, &mut change);
         change.unverified.retain(|place, _| !family.places.contains(place));
-        change.mentions.retain(|place| !family.places.contains(place) && !family.unparsed.contains(place));
+        change.mentions.retain(|place| !family.places.contains(place) && !family.typed_comments.contains(place));
         hazards::doubt(session, &family, &mut change).await?;
         trial::refuse_capture(session, &family, &change, new).await?;
         let broken = trial::first_new_error(session, &family, &change, new).await?;

@@ -109,8 +109,8 @@ async fn declared_by_the_system(session: &ServerSession<'_>, change: &Change, ne
     files.retain(|it| it.syntax.includes().next().is_some());
     files.sort_by_key(|it| std::cmp::Reverse(it.syntax.includes().count()));
     for file in files.iter().take(MAX_UNITS) {
-        let head = format!("{}\nvoid sextant_probe(void) {{ (void)sizeof(", &*file.text);
-        let draft = Source::new(file.path.clone(), Some(Text::new(&format!("{head}{new}); }}\n"))));
+        let head = format!("{}\n__typeof__(", &*file.text);
+        let draft = Source::new(file.path.clone(), Some(Text::new(&format!("{head}{new}) *sextant_probe;\n"))));
         found.extend(session.definitions_with(std::slice::from_ref(&draft), &[draft.at(head.len())]).await?.concat());
     }
     found.retain(|it| it.word() == new && session.workspace().is_dependency(it.path()));
