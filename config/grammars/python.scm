@@ -4,7 +4,8 @@
 (type (binary_operator (string (string_content) @quoted)))
 (call function: (_) @_function arguments: (argument_list . (string (string_content) @quoted)) (#match? @_function "(^|\\.)(cast|ForwardRef)$"))
 (keyword_argument name: (_) @_name value: (string (string_content) @quoted) (#eq? @_name "bound"))
-(subscript subscript: (string (string_content) @quoted) (#match? @quoted "^[A-Z]"))
+(subscript value: (_) @_generic subscript: (string (string_content) @quoted) (#match? @quoted "^[A-Z]")
+  (#match? @_generic "(^|\\.)([A-Z]\\w*|list|dict|set|frozenset|tuple|type)$") (#not-match? @_generic "Literal$"))
 (assignment type: (type) @_type right: (string (string_content) @quoted) (#match? @_type "TypeAlias$"))
 (module (expression_statement (_ left: (identifier) @_all right: (_ (string (string_content) @quoted)) (#eq? @_all "__all__"))))
 
@@ -40,6 +41,8 @@
 (global_statement (identifier) @global)
 (nonlocal_statement (identifier) @global)
 [(if_statement) (except_clause)] @conditional
+((if_statement condition: (_) @_test) @skippable (#match? @_test "sys\\.|os\\.name|platform|version_info|TYPE_CHECKING|^(not )?(False|True|0|[A-Z][A-Z0-9_]+)$"))
+(expression_statement (assignment left: [(pattern_list) (tuple_pattern) (list_pattern)])) @wrapper
 
 (call function: [(identifier) (attribute) (parenthesized_expression) (subscript)] @call)
 (call function: (call function: (identifier) @call.own) (#eq? @call.own "type"))

@@ -100,8 +100,10 @@ impl Language<'_> {
             let names: HashSet<_> =
                 read.filter(|path| !inward.iter().any(|it| it.path == *path)).map(module_name).collect();
             let uses_one = |path: &PathBuf| {
-                let imports =
-                    |line: &&str| (is_global && !line.contains("src=")) || ["import", "require", "from"].iter().any(|it| line.contains(it));
+                let imports = |line: &&str| {
+                    (is_global && !line.contains("src="))
+                        || ["import", "require", "from"].iter().any(|it| line.contains(it))
+                };
                 let text = read_source(path).unwrap_or_default();
                 text.lines().filter(imports).any(|line| names.iter().any(|name| !spellings(line, name).is_empty()))
             };

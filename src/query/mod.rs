@@ -23,8 +23,8 @@ pub use question::{Asker, Operation, Question};
 pub use resolve::Subject;
 pub use run::{Route, Task, answer, perform};
 pub use verify::{
-    Coverage, Evidence, Lineage, ReferenceCheck, cover, is_virtual, may_be_implicit_member, member_of,
-    nearest_declaration, owner_of, says_override, type_at,
+    Coverage, Evidence, Lineage, ReferenceCheck, cover, is_virtual, is_whole_string, joined_lineages,
+    may_be_implicit_member, member_of, nearest_declaration, owner_of, says_override, type_at,
 };
 
 /// A step either gives its value or the note that says why the question ends there.

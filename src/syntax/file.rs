@@ -1,9 +1,9 @@
 //! The questions that can be put to one text.
 
-use std::path::Path;
-use std::sync::{Arc, LazyLock, OnceLock};
+mod module;
 
-use regex::Regex;
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
 
 use super::declaration::{Declaration, Kind};
 use super::grammar::{Grammar, Habit};
@@ -80,7 +80,7 @@ impl FileSyntax {
                 self.regions().at(offset)
             };
         }
-        let parsed = if self.is_in("comment", offset) {
+        let parsed = if self.is_in("comment", offset) && !self.is_in_a_comments_type(offset) {
             Region::Comment
         } else if self.is_in("string", offset) && !self.is_in("quoted", offset) {
             Region::String
@@ -101,7 +101,38 @@ impl FileSyntax {
     /// Whether it lies in a string that names a symbol only if the server says so.
     pub fn is_quoted(&self, offset: usize) -> bool {
         !self.has_habit(Habit::Preprocessor)
-            && (self.is_in("quoted", offset) || (self.is_in("tokens", offset) && self.is_in("string", offset)))
+            && (self.is_in("quoted", offset)
+                || self.is_in_a_comments_type(offset)
+                || (self.is_in("tokens", offset) && self.is_in("string", offset)))
+    }
+
+    /// Whether it lies between the braces after a tag, as in `@param {Account} payer`.
+    fn is_in_a_comments_type(&self, offset: usize) -> bool {
+        let comment = self
+            .facts()
+            .filter(|_| self.has_habit(Habit::TypedComments))
+            .and_then(|it| it.stretches("comment").at(offset));
+        let head = comment.map_or("", |it| &self.text[it.start..offset]);
+        let Some((before, tagged)) = head.rsplit_once('@').filter(|_| head.contains("/**")) else { return false };
+        let braces = tagged[first_word(tagged).len()..].trim_start();
+        let depths = braces.bytes().scan(0, |depth, byte| {
+            *depth += i32::from(byte == b'{') - i32::from(byte == b'}');
+            Some(*depth)
+        });
+        !before.ends_with('{') && depths.min().is_some_and(|least| least > 0)
+    }
+
+    /// The statement that binds the name at `offset`, where it takes a value apart.
+    pub fn binding_statement(&self, offset: usize) -> Option<Span> {
+        let mut around = self.facts()?.wrappers.around(offset).map(|(_, span)| span);
+        let own = around.next()?;
+        Some(
+            around
+                .next()
+                .filter(|it| it.end == own.end && self.text[it.start..own.start].trim() == "export")
+                .unwrap_or(own)
+                .clone(),
+        )
     }
 
     /// The words of the code, as far as the lexer can tell them from comments and strings.
@@ -134,7 +165,10 @@ impl FileSyntax {
         let before = self.text[..offset].trim_end();
         let is_member = (before.ends_with('.') && !before.ends_with(".."))
             || (before.ends_with("->") && self.has_habit(Habit::Preprocessor));
-        let is_call = self.precedes_arguments(offset);
+        let is_pattern = self.text[offset..].starts_with(char::is_uppercase)
+            && before.rsplit('\n').next().is_some_and(|it| it.contains("matches!("));
+        let is_declared = self.is_bare_tokens(offset) && ["fn", "struct"].contains(&last_word(before));
+        let is_call = self.precedes_arguments(offset) && !is_declared && !is_pattern;
         Site { is_clean: false, is_call, is_member, is_import }
     }
 
@@ -304,57 +338,6 @@ impl FileSyntax {
         self.has_any("wildcard")
     }
 
-    /// The modules or files that it imports or includes, as written. `None` where they cannot all be told.
-    pub fn modules(&self) -> Option<Vec<&str>> {
-        let text = |span: &Span| self.text[span.clone()].trim_matches(['"', '\'']);
-        if self.has_habit(Habit::Preprocessor) {
-            return self.directives().includes.iter().map(|it| it.as_ref().map(text)).collect();
-        }
-        let can_tell = self.has_habit(Habit::ModulesAreValues);
-        let in_comments = self.modules_in_comments();
-        self.facts().filter(|_| can_tell).map(|facts| facts.modules.iter().chain(&in_comments).map(text).collect())
-    }
-
-    /// The modules that JavaScript's comments take types from, inside the quotes.
-    pub fn modules_in_comments(&self) -> Vec<Span> {
-        static IMPORT: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r#"(?:\{[^}\n]*import\(|@import[^@]*?from\s*)["']([^"'\n]+)["']"#).expect("it is valid")
-        });
-        let has_any = !self.has_habit(Habit::Indented) && self.text.contains("/**");
-        let all = IMPORT.captures_iter(if has_any { &self.text } else { "" }).filter_map(|it| Some(it.get(1)?.range()));
-        all.filter(|span| self.regions().at(span.start) == Region::Comment).collect()
-    }
-
-    /// Whether it lies in the value of a default export.
-    pub fn is_in_default_export(&self, offset: usize) -> bool {
-        self.is_in("default.value", offset)
-    }
-
-    /// Where its `#include` lines and its imports name a file outright, inside the quotes.
-    pub fn module_spans(&self) -> Vec<Span> {
-        let quoted =
-            self.facts().into_iter().filter(|_| !self.has_habit(Habit::Preprocessor)).flat_map(|it| &it.modules);
-        let quoted = quoted.filter(|span| span.len() > 2 && self.text[span.start..].starts_with(['"', '\'', '`']));
-        let mut all: Vec<Span> = quoted
-            .map(|it| it.start + 1..it.end - 1)
-            .chain(self.directives().includes.iter().flatten().cloned())
-            .collect();
-        all.sort_by_key(|span| span.start);
-        all.dedup();
-        all
-    }
-
-    /// The files that its `#include` lines name outright.
-    pub fn includes(&self) -> impl Iterator<Item = &str> {
-        self.directives().includes.iter().flatten().map(|span| &self.text[span.clone()])
-    }
-
-    /// Whether files that do not import it can use what it declares.
-    pub fn is_ambient(&self) -> bool {
-        let needs_import = self.has_habit(Habit::Preprocessor) || self.has_habit(Habit::ImportsNameFiles);
-        !needs_import && (self.has_any("ambient") || !self.has_any("modular"))
-    }
-
     /// Whether a build or a platform may leave this place out.
     pub fn is_conditional(&self, offset: usize) -> bool {
         self.directives().conditionals.contains(offset)
@@ -365,6 +348,11 @@ impl FileSyntax {
     /// The end of the `#if`, `#elif` or `#else` that opens the innermost branch around `offset`.
     pub fn branch_start(&self, offset: usize) -> Option<usize> {
         self.directives().branch_start(offset)
+    }
+
+    /// Whether a server may have passed over this place for its condition.
+    pub fn may_be_skipped(&self, offset: usize) -> bool {
+        if self.has_habit(Habit::Indented) { self.is_in("skippable", offset) } else { self.is_conditional(offset) }
     }
 
     /// Whether it stands under `#if 0`, which no build compiles.
@@ -433,36 +421,6 @@ impl FileSyntax {
     /// Whether a type's name is only a part of the type that is written there.
     pub fn is_nested_type(&self, offset: usize) -> bool {
         self.is_in("nested", offset)
-    }
-
-    /// What other files can depend on in a stretch: its lines, without the blank ones and the sealed bodies.
-    /// `None` unless the whole file parsed cleanly.
-    pub fn interface(&self, span: Span) -> Option<Vec<String>> {
-        let facts = self.facts().filter(|facts| facts.unclean.iter().next().is_none())?;
-        let (mut parts, mut kept) = (Vec::new(), span.start);
-        let bodies = facts.stretches("sealed").iter().filter(|body| span.start <= body.start && body.end <= span.end);
-        for body in bodies.filter(|body| self.is_sealed(body.start)) {
-            parts.push(&self.text[kept..body.start]);
-            kept = body.end;
-        }
-        let lines = parts.into_iter().chain([&self.text[kept..span.end]]).flat_map(str::lines).map(str::trim_end);
-        Some(lines.filter(|line| !line.is_empty()).map(str::to_owned).collect())
-    }
-
-    /// Whether it lies in the body of a function that states its type, and declares no field or global name there.
-    pub fn is_sealed(&self, offset: usize) -> bool {
-        let Some(body) = self.facts().and_then(|facts| facts.stretches("sealed").at(offset)) else { return false };
-        let inside = &self.declarations()[self.declarations().partition_point(|it| it.span.start < body.start)..];
-        let mut inside = inside.iter().take_while(|it| it.span.start < body.end);
-        // A protocol's method without a real body is abstract, and a generator's type is not the one that it states.
-        let last = self.text[body.clone()].lines().last().unwrap_or_default().trim();
-        let is_a_stub =
-            ["...", "pass"].contains(&last) || last.ends_with("\"\"\"") || last.starts_with("raise NotImplemented");
-        !self.has_habit(Habit::Indented)
-            || !(is_a_stub
-                || inside.any(|it| it.kind == Kind::Field)
-                || self.with_role(body.clone(), Role::Global).next().is_some()
-                || self.text[body.clone()].contains("yield"))
     }
 
     /// A hash of its comments, where a checker's directives stand.

@@ -85,6 +85,8 @@ pub enum Habit {
     ImportsNameFiles,
     /// The files of a folder share one scope, and only capitalised names leave it.
     FolderIsPackage,
+    /// The type checker reads the types in documentation comments.
+    TypedComments,
 }
 
 impl Grammar {

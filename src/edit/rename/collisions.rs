@@ -10,15 +10,15 @@ use super::family::Family;
 use crate::backend::{Backend, FilePosition, Reply, files_of};
 use crate::edit::notes;
 use crate::locate::spellings;
-use crate::query::{Lineage, Note, may_be_implicit_member, member_of, nearest_declaration, owner_of, type_at};
+use crate::query::{
+    Lineage, Note, joined_lineages, may_be_implicit_member, member_of, nearest_declaration, owner_of, type_at,
+};
 use crate::syntax::words::{first_word, split};
 use crate::syntax::{Declaration, Habit, Kind, Role};
 
 const DECLARED: &str = "is already declared";
 const HIDES: &str = "would hide the renamed symbol, as it is declared";
 const CAPTURED: &str = "would come to mean the renamed symbol";
-
-const MAX_SUBCLASSES: usize = 200;
 
 type Collision = Option<(&'static str, FilePosition)>;
 
@@ -84,21 +84,6 @@ impl Scene<'_> {
                 site.syntax().around(site.offset).find(|it| it.kind.is_function() && it.name.start != site.offset);
             function.is_some_and(|it| !spellings(&site.source.text[it.span.clone()], name).is_empty())
         })
-    }
-
-    /// The classes that derive from one of these and from another besides, in which their members meet.
-    async fn joiners(&self, types: &BTreeSet<FilePosition>) -> Reply<Vec<FilePosition>> {
-        let joins =
-            |it: &&FilePosition| [Habit::Indented, Habit::Overloads].iter().any(|own| it.syntax().has_habit(*own));
-        let (mut waiting, mut found): (Vec<_>, _) = (types.iter().filter(joins).cloned().collect(), BTreeSet::new());
-        while let Some(base) = waiting.pop().filter(|_| found.len() < MAX_SUBCLASSES) {
-            let hits = self.backend.workspace().hits(base.word(), self.backend.preset(), base.path()).await?.code;
-            for hit in hits.iter().filter(|it| it.syntax().has_role(it.offset, Role::Base)) {
-                let class = hit.syntax().around(hit.offset).find(|it| it.kind.has_members());
-                waiting.extend(class.map(|it| hit.source.at(it.name.start)).filter(|it| found.insert(it.clone())));
-            }
-        }
-        Ok(found.into_iter().filter(|it| type_at(it).is_some_and(|it| it.bases.len() > 1)).collect())
     }
 
     fn sites_in<'s>(
@@ -262,10 +247,11 @@ impl Scene<'_> {
                 above.insert(supertype);
             }
         }
-        for joiner in self.joiners(&types).await? {
-            let lineage = Lineage::of(self.backend, &joiner, true).await?.types;
-            let rival = lineage.iter().flat_map(|it| member_of(it, self.new)).next();
-            if let Some(rival) = rival.filter(|_| lineage.iter().any(|it| types.contains(it))) {
+        for own in &types {
+            let joined = joined_lineages(self.backend, own).await?;
+            if let Some(rival) =
+                joined.iter().flat_map(|it| &it.types).flat_map(|it| member_of(it, self.new)).find(is_rival)
+            {
                 return Ok(Some((DECLARED, rival)));
             }
         }

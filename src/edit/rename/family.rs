@@ -7,7 +7,9 @@ use std::collections::{BTreeSet, VecDeque};
 
 use crate::backend::{Backend, Fault, FilePosition, Reply, ServerSession};
 use crate::edit::notes;
-use crate::query::{Lineage, Note, ReferenceCheck, Subject, is_virtual, member_of, owner_of, says_override, type_at};
+use crate::query::{
+    Lineage, Note, ReferenceCheck, Subject, is_virtual, is_whole_string, member_of, owner_of, says_override, type_at,
+};
 use crate::syntax::{Declaration, Habit, Kind, Region};
 
 pub struct Family<'b> {
@@ -225,11 +227,6 @@ impl<'b> Family<'b> {
         let hits = backend.workspace().hits(&self.name, backend.preset(), method.path()).await?.code;
         Ok(hits.into_iter().filter(|hit| method_of(hit).is_some_and(|it| relatives.contains(&it))).collect())
     }
-}
-
-fn is_whole_string(place: &FilePosition) -> bool {
-    let is_quoted = |quote: char| place.before().ends_with(quote) && place.after().starts_with(quote);
-    place.syntax().region(place.offset) == Region::String && ['"', '\''].into_iter().any(is_quoted)
 }
 
 /// Whether the code at a reference gives the symbol this second name.

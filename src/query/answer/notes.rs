@@ -304,6 +304,11 @@ impl Note {
         note(Remark, "OTHER_USES", message, "It may be called through such a value.", "findReferences lists them.")
     }
 
+    pub(in crate::query) fn called_implicitly(name: &str) -> Self {
+        let message = format!("The language or its library may also call `{name}`, without spelling the name.");
+        note(Remark, "OTHER_USES", message, "Such calls are not listed.", "")
+    }
+
     pub(in crate::query) fn no_body(name: &str) -> Self {
         let message = format!("`{name}` has no body to read calls from.");
         note(Partial, "NO_BODY", message, "It is not a function, or is only declared.", "Try goToImplementation.")

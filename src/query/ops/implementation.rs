@@ -7,7 +7,7 @@ use super::incoming_calls::subclasses;
 use crate::backend::{Backend, Feature, FilePosition, Reply};
 use crate::query::answer::Findings;
 use crate::query::resolve::Subject;
-use crate::query::verify::{Cause, Lineage, ReferenceCheck, Twins, owner_of, type_at};
+use crate::query::verify::{Cause, Lineage, ReferenceCheck, Twins, links_prototypes, owner_of, type_at};
 use crate::query::{Operation, Outcome};
 use crate::syntax::{Habit, Kind, Role};
 
@@ -36,7 +36,15 @@ pub async fn run(context: &Context<'_>, subject: &Subject) -> Outcome<Findings> 
             found.extend(in_other_builds(backend, &mut check, &found).await?);
         }
         if is_member {
-            found.extend(overrides(backend, &check).await?);
+            found.extend(overrides(backend, &mut check).await?);
+        } else {
+            let is_a_parent = |it: &&FilePosition| {
+                it.syntax().has_habit(Habit::TypedComments)
+                    && links_prototypes(it.before().rsplit('\n').next().unwrap_or_default())
+            };
+            for link in check.references.iter().filter(is_a_parent).cloned().collect::<Vec<_>>() {
+                check.doubt(link, Cause::Relative);
+            }
         }
         for subtype in subclasses(&check).into_iter().filter(|_| !is_member) {
             let kind = type_at(&subtype).map(|it| it.kind);
@@ -139,16 +147,19 @@ async fn in_other_builds(
 }
 
 /// The definitions among a member's references whose types derive from its own.
-async fn overrides(backend: &dyn Backend, check: &ReferenceCheck<'_>) -> Reply<Vec<FilePosition>> {
+async fn overrides(backend: &dyn Backend, check: &mut ReferenceCheck<'_>) -> Reply<Vec<FilePosition>> {
     let Some(own) = check.identity.definitions.iter().find_map(owner_of) else { return Ok(Vec::new()) };
-    let mut found = Vec::new();
+    let (mut found, name) = (Vec::new(), check.name.clone());
+    let above = Lineage::of(backend, &own, false).await?.types;
+    let mut joined = check.joined_types(&own, &name).await?.to_vec();
+    joined.retain(|it| !above.contains(it));
     for member in check.references.iter().filter(|it| it.declaration().is_some()) {
         let Some(owner) =
             owner_of(member).filter(|it| *it != own && type_at(it).is_some_and(|it| it.kind != Kind::Interface))
         else {
             continue;
         };
-        let mut derives = false;
+        let mut derives = joined.contains(&owner);
         for supertype in Lineage::of(backend, &owner, !backend.workspace().has(own.path())).await?.types.iter().skip(1)
         {
             derives |= Twins(backend).are(supertype, &own).await? == Some(true);

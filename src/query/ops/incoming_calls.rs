@@ -36,6 +36,9 @@ pub async fn run(context: &Context<'_>, subject: &Subject) -> Outcome<Findings> 
     if others > 0 && !kind.is_some_and(Kind::is_type) {
         notes.push(Note::other_uses(&subject.name, others));
     }
+    if check.declaration().is_some_and(|(place, _)| is_called_implicitly(place)) {
+        notes.push(Note::called_implicitly(&subject.name));
+    }
     let mut checks = Vec::new();
     match check.declaration().map(|(place, _)| place.clone()) {
         Some(_) if check.identity.class.is_some() => doubt_forwarding(&mut check),
@@ -73,8 +76,55 @@ fn is_call(check: &ReferenceCheck, reference: &FilePosition) -> bool {
     }
 }
 
-/// Whether a name is a whole argument of a macro whose body calls that parameter, as in `RUN_TEST(flush)`.
-async fn is_called_by_a_macro(backend: &dyn Backend, argument: &FilePosition) -> Reply<bool> {
+/// Python's `__add__`, or a method of one of Rust's own traits, such as `from` or `drop`.
+fn is_called_implicitly(method: &FilePosition) -> bool {
+    const TRAITS: &str = "From TryFrom FromStr FromIterator IntoIterator Iterator Drop Deref DerefMut Display Debug PartialEq \
+                          PartialOrd Ord Hash Default Clone Index IndexMut Add Sub Mul Div Neg Not Future";
+    let is_special = method.word().starts_with("__") && method.word().ends_with("__") && method.word() != "__init__";
+    let block = owner_of(method).and_then(|it| type_at(&it).filter(|it| it.kind == Kind::Impl)?.bases.first().copied());
+    is_special || block.is_some_and(|at| TRAITS.split(' ').any(|it| it == method.source.at(at).word()))
+}
+
+/// Whether a name is a whole argument of a macro that calls that parameter, as in `RUN_TEST(flush)`.
+pub(super) async fn is_called_by_a_macro(backend: &dyn Backend, argument: &FilePosition) -> Reply<bool> {
+    const MAX_STEPS: usize = 8;
+    let mut waiting = vec![argument.clone()];
+    for _ in 0..MAX_STEPS {
+        let Some(argument) = waiting.pop() else { break };
+        let Some((name, index)) = call_around(&argument) else { continue };
+        let head = format!("define {}(", name.word());
+        let defining = backend.workspace().search(move |workspace, stop| workspace.containing(&head, false, stop));
+        let files: Vec<_> = defining.await?.iter().map(|path| backend.workspace().source(path)).collect();
+        let mut definitions: Vec<_> = files
+            .iter()
+            .flat_map(|it| spellings(&it.text, name.word()).into_iter().map(|span| it.at(span.start)))
+            .collect();
+        // Asking costs a parse, and a function that takes a callback is far more common than a library's macro.
+        if definitions.is_empty() && !name.word().contains(char::is_lowercase) {
+            definitions = backend.identity(&name).await?.definitions;
+        }
+        for place in definitions {
+            let own = place
+                .syntax()
+                .macro_around(place.offset + place.word().len())
+                .filter(|it| it.name.start == place.offset);
+            let Some((own, text)) = own.map(|it| (it, &place.source.text)) else { continue };
+            let parameter =
+                text[own.parameters.clone()].trim_matches(['(', ')']).split(',').nth(index).unwrap_or_default();
+            for span in spellings(&text[own.parameters.end..own.span.end], parameter.trim()) {
+                let used = place.source.at(own.parameters.end + span.start);
+                if used.after().trim_start_matches([' ', ')']).starts_with('(') {
+                    return Ok(true);
+                }
+                waiting.push(used);
+            }
+        }
+    }
+    Ok(false)
+}
+
+/// The name that is called with this one as a whole argument, and the argument's index.
+fn call_around(argument: &FilePosition) -> Option<(FilePosition, usize)> {
     let (before, after) = (argument.before().trim_end(), argument.after().trim_start());
     let (mut depth, mut index) = (0, 0);
     let opening = before.bytes().enumerate().rev().take(1000).find(|(_, byte)| {
@@ -82,28 +132,10 @@ async fn is_called_by_a_macro(backend: &dyn Backend, argument: &FilePosition) ->
         index += usize::from(depth == 0 && *byte == b',');
         depth < 0
     });
-    let Some((opening, _)) = opening.filter(|_| before.ends_with(['(', ',']) && after.starts_with([')', ','])) else {
-        return Ok(false);
-    };
+    let (opening, _) = opening.filter(|_| before.ends_with(['(', ',']) && after.starts_with([')', ',']))?;
     let name = before[..opening].trim_end();
-    let name = argument.source.at(name.len() - last_word(name).len());
-    // Asking costs a parse, and a function that takes a callback is far more common.
-    if name.word().contains(char::is_lowercase) && !argument.syntax().defines_macro(name.word())
-        || name.word().is_empty()
-    {
-        return Ok(false);
-    }
-    let calls = |place: &FilePosition| {
-        let (own, text) = (place.syntax().macro_around(place.offset + place.word().len())?, &place.source.text);
-        let parameter = text[own.parameters.clone()].trim_matches(['(', ')']).split(',').nth(index)?.trim();
-        let body = &text[own.parameters.end..own.span.end];
-        Some(
-            spellings(body, parameter)
-                .iter()
-                .any(|span| body[span.end..].trim_start_matches([' ', ')']).starts_with('(')),
-        )
-    };
-    Ok(backend.identity(&name).await?.definitions.iter().any(|place| calls(place) == Some(true)))
+    Some((argument.source.at(name.len() - last_word(name).len()), index))
+        .filter(|(it, _)| !it.word().is_empty() && !last_word(name).is_empty())
 }
 
 /// `make_unique<Valve>(1)` and `valves.emplace_back(1)` may run a constructor that no server lists there.
@@ -121,6 +153,10 @@ fn doubt_forwarding(check: &mut ReferenceCheck) {
         }
     }
     doubts.into_iter().for_each(|position| check.doubt(position, Cause::Forwarded));
+    let inherits = |it: &&FilePosition| it.site().is_import && it.syntax().qualifier(it.offset) == Some(it.word());
+    for using in check.others().chain(&check.references).filter(inherits).cloned().collect::<Vec<_>>() {
+        check.doubt(using, Cause::Inherited);
+    }
 }
 
 /// Adds the calls of a constructor's class, and of each subclass that inherits it. Returns the checks of those.

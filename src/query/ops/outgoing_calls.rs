@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use super::incoming_calls::is_called_by_a_macro;
 use super::{Context, definition};
 use crate::backend::{Backend, Feature, FilePosition, Reply, SymbolIdentity};
 use crate::query::answer::Findings;
 use crate::query::resolve::Subject;
 use crate::query::verify::{Cause, Evidence, cover, member_of};
 use crate::query::{Item, Note, Operation, Outcome};
-use crate::syntax::{Habit, Kind, Role};
+use crate::syntax::{Habit, Kind, Region, Role};
 
 #[derive(Default)]
 struct Calls {
@@ -84,21 +85,40 @@ impl Calls {
     async fn read(&mut self, backend: &dyn Backend, function: &FilePosition, body: Range<usize>) -> Reply<()> {
         let (source, syntax) = (&function.source, function.syntax());
         let has_macros = syntax.has_habit(Habit::Preprocessor);
+        let has_accessors = syntax.has_habit(Habit::ModulesAreValues);
         let words = syntax
             .words()
             .skip_while(|span| span.start < body.start)
             .take_while(|span| span.start < body.end)
             .map(|span| span.start);
         // Any word may be a macro that makes a call.
-        let is_site = |at: &usize| syntax.declared_at(*at).is_none() && (has_macros || syntax.site(*at).is_call);
+        let is_site = |at: &usize| {
+            syntax.declared_at(*at).is_none()
+                && (has_macros || syntax.site(*at).is_call || (has_accessors && syntax.site(*at).is_member))
+        };
         let mut offsets: Vec<usize> = words.filter(is_site).chain(syntax.with_role(body.clone(), Role::Call)).collect();
         offsets.retain(|at| !syntax.is_in_directive(*at) || syntax.macro_around(*at).is_some());
         offsets.sort_unstable();
         offsets.dedup();
         let sites: Vec<FilePosition> = offsets.into_iter().map(|offset| source.at(offset)).collect();
         for (site, identity) in sites.iter().zip(backend.identities(&sites).await?) {
-            if site.site().is_call || identity.definitions.iter().any(makes_a_call) {
+            let is_own_accessor = |it: &FilePosition| {
+                backend.workspace().has(it.path()) && it.declaration().is_some_and(|it| it.kind == Kind::Accessor)
+            };
+            let is_passed = has_macros && identity.kind == Some(Kind::Function) && !site.site().is_call;
+            if site.site().is_call
+                || identity.definitions.iter().any(|it| makes_a_call(it) || is_own_accessor(it))
+                || (is_passed && is_called_by_a_macro(backend, site).await?)
+            {
                 self.add(backend, site, identity).await?;
+            }
+        }
+        for site in operators(function, body.clone()) {
+            let callees = backend.definitions(&site).await?.into_iter();
+            for callee in
+                callees.filter(|it| it.word() == "operator" && it != function && backend.workspace().has(it.path()))
+            {
+                self.callees.entry(callee).or_default().push(site.clone());
             }
         }
         // `Ledger ledger(1)` and `Ledger ledger;` name only the variable.
@@ -177,6 +197,14 @@ impl Calls {
         places.into_iter().for_each(|callee| self.callees.entry(callee).or_default().push(site.clone()));
         Ok(())
     }
+}
+
+/// The signs in a body that C++ lets a class overload.
+fn operators(function: &FilePosition, body: Range<usize>) -> Vec<FilePosition> {
+    let (source, syntax, is_sign) = (&function.source, function.syntax(), |it: char| "+-*/%<>=!&|^~[".contains(it));
+    let signs = source.text[body.clone()].match_indices(is_sign).map(|(at, _)| source.at(body.start + at));
+    let is_code = |it: &FilePosition| syntax.region(it.offset) == Region::Code && !syntax.is_in_directive(it.offset);
+    signs.filter(|it| syntax.has_habit(Habit::Overloads) && !it.before().ends_with(is_sign) && is_code(it)).collect()
 }
 
 /// The constructors of the project's own class that a variable's declaration runs, up to `end`, without a bracket.

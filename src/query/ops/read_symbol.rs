@@ -9,7 +9,7 @@ use crate::query::answer::Findings;
 use crate::query::resolve::Subject;
 use crate::query::verify::{Evidence, cover, type_at};
 use crate::query::{Item, Note, Operation, Outcome};
-use crate::syntax::{Declaration, FileSyntax};
+use crate::syntax::{Declaration, FileSyntax, Kind, Role};
 
 /// A longer class is given as its outline, and anything else is cut.
 const MAX_BYTES: usize = 16_000;
@@ -17,6 +17,10 @@ const MAX_BYTES: usize = 16_000;
 pub async fn run(context: &Context<'_>, subject: &Subject) -> Outcome<Findings> {
     context.require(Feature::Definition, Operation::ReadSymbol)?;
     let (mut places, identity) = definition::find(context.backend, &subject.position).await?;
+    // Of a name that is taken out of a record, the server gives the record's key.
+    if is_taken_apart(&subject.position) {
+        places = vec![subject.position.clone()];
+    }
     crate::query::prefer(&mut places, |it| it.word() == subject.name);
     let (mut items, mut notes, mut read) = (Vec::new(), Vec::new(), Vec::<(&FilePosition, Vec<Range<usize>>)>::new());
     for place in places.iter().filter(|it| it.source.exists) {
@@ -63,10 +67,14 @@ pub async fn run(context: &Context<'_>, subject: &Subject) -> Outcome<Findings> 
 /// The text of the declaration at a place, and of its overloads in that file.
 async fn extents(backend: &dyn Backend, place: &FilePosition) -> Reply<Vec<Range<usize>>> {
     let syntax = place.syntax();
+    if let Some(statement) = syntax.binding_statement(place.offset).filter(|_| is_taken_apart(place)) {
+        return Ok(vec![statement]);
+    }
     if let Some(own) = place.declaration() {
         let is_overload = |it: &&Declaration| {
-            let is_alike = own.kind.is_function()
-                && it.kind.is_function()
+            // A template's specializations, or the parts of an interface, belong together as overloads do.
+            let is_alike = ((own.kind.is_function() && it.kind.is_function())
+                || (own.kind.is_type() && own.kind == it.kind))
                 && it.local_to == own.local_to
                 && syntax.name(it) == syntax.name(own);
             let is_prototype = !it.has_body && own.has_body && syntax.has_habit(crate::syntax::Habit::Preprocessor);
@@ -82,6 +90,15 @@ async fn extents(backend: &dyn Backend, place: &FilePosition) -> Reply<Vec<Range
         if backend.supports(Feature::Outline) { backend.outline(&place.source).await? } else { Default::default() };
     let line = place.source.lines.span(&place.source.text, place.source.lines.line_of(place.offset));
     Ok(vec![outline.declared_at(place.offset).map_or(line, |entry| entry.span.clone())])
+}
+
+/// Whether a name is bound by a pattern, as in `host, port = address` or `const { size } = box`.
+fn is_taken_apart(place: &FilePosition) -> bool {
+    let site = place.site();
+    match place.declaration() {
+        Some(own) => own.kind == Kind::Variable && own.span == own.name && own.local_to.is_none(),
+        None => place.syntax().has_role(place.offset, Role::Shorthand) && site.is_member && !site.is_import,
+    }
 }
 
 /// With the indentation before it.

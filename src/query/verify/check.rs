@@ -87,6 +87,12 @@ impl<'b> ReferenceCheck<'b> {
             Err(fault) if fault.is_time_limit() => check.give_up(fault).await,
             outcome => outcome?,
         }
+        let is_friend = |it: &&FilePosition| {
+            it.word() == "operator" && it.line_text().contains("friend") && !check.is_in_a_unit(it)
+        };
+        if let Some(friend) = check.identity.definitions.iter().find(is_friend).cloned() {
+            check.doubt(friend, Cause::Friend);
+        }
         Ok(check)
     }
 
@@ -156,7 +162,9 @@ impl<'b> ReferenceCheck<'b> {
         };
         self.mentions.extend(hits.mentions);
         for hit in hits.quiet {
-            self.verdicts.entry(hit.clone()).or_insert(Verdict::NotCode);
+            if !self.verdicts.contains_key(&hit) {
+                self.settle(hit.clone(), self.judge_quiet(&hit));
+            }
             self.quiet.push(hit);
         }
         for hit in hits.embedded {

@@ -1,7 +1,9 @@
 //! Which types a type derives from: the bases that its declaration names, as the server resolves them.
 
+use std::collections::BTreeSet;
+
 use crate::backend::{Backend, FilePosition, Reply};
-use crate::syntax::{Declaration, words};
+use crate::syntax::{Declaration, Habit, Role, words};
 
 /// More supertypes than this are not followed.
 const MAX_TYPES: usize = 200;
@@ -34,6 +36,26 @@ impl Lineage {
         }
         Ok(lineage)
     }
+}
+
+/// The lineage of each class that derives from this type and from another besides, in which their members meet.
+pub async fn joined_lineages(backend: &dyn Backend, start: &FilePosition) -> Reply<Vec<Lineage>> {
+    let can_join =
+        [Habit::Indented, Habit::Overloads, Habit::ModulesAreValues].iter().any(|it| start.syntax().has_habit(*it));
+    let (mut waiting, mut found) = (Vec::from_iter(can_join.then(|| start.clone())), BTreeSet::new());
+    while let Some(base) = waiting.pop().filter(|_| found.len() < MAX_TYPES) {
+        let hits = backend.workspace().hits(base.word(), backend.preset(), base.path()).await?.code;
+        for hit in hits.iter().filter(|it| it.syntax().has_role(it.offset, Role::Base)) {
+            let class = hit.syntax().around(hit.offset).find(|it| it.kind.has_members());
+            waiting.extend(class.map(|it| hit.source.at(it.name.start)).filter(|it| found.insert(it.clone())));
+        }
+    }
+    let mut lineages = Vec::new();
+    for class in found.iter().filter(|it| type_at(it).is_some_and(|it| it.bases.len() > 1)) {
+        lineages.push(Lineage::of(backend, class, true).await?);
+    }
+    lineages.retain(|it| it.types.contains(start));
+    Ok(lineages)
 }
 
 /// The type whose name is at a position; or a block that adds to one, or a variable that may stand for one.
@@ -80,4 +102,9 @@ pub fn says_override(member: &FilePosition) -> bool {
 fn head_says(member: &FilePosition, word: &str) -> bool {
     let text = member.declaration().map_or("", |it| &member.source.text[it.span.clone()]);
     words::split(text.split('{').next().unwrap_or(text)).texts().any(|it| it == word)
+}
+
+/// Whether a line of JavaScript makes one prototype derive from another.
+pub fn links_prototypes(line: &str) -> bool {
+    ["Object.create(", "inherits(", "setPrototypeOf("].iter().any(|it| line.contains(it))
 }

@@ -83,7 +83,7 @@ impl ReferenceCheck<'_> {
         if syntax.is_quoted(hit.offset)
             && !site.is_member
             && !syntax.is_in_macro_body(hit.offset)
-            && !syntax.is_conditional(hit.offset)
+            && !syntax.may_be_skipped(hit.offset)
         {
             return Ok(Some(Verdict::NotCode));
         }
@@ -188,10 +188,24 @@ impl ReferenceCheck<'_> {
             (true, false) if qualifier == Some("") && !hit.before().trim_end_matches(':').ends_with('>') => true,
             _ => qualifier == Some("std") && self.backend.workspace().has(subject.place.path()) && !is_qualified,
         };
-        if is_ruled_out {
+        // In Rust, a module that declares the name cannot hand on another of it.
+        let is_rust = syntax.grammar.is_some_and(|it| it.family() == "rust") && !subject.is_member && !is_bare;
+        let is_its_module = |rival: &FilePosition| {
+            let inline = rival.declaration().and_then(|it| rival.syntax().path_to(it).into_iter().rev().nth(1));
+            rival.declaration().is_some_and(|it| it.local_to.is_none() && !it.is_member)
+                && qualifier
+                    .is_some_and(|name| inline.map_or(rival.path().with_extension("").ends_with(name), |it| it == name))
+        };
+        let is_a_rivals = is_rust
+            && !is_qualified
+            && subject
+                .rivals
+                .iter()
+                .any(|it| is_its_module(it) && it.declaration().is_some_and(|it| it.kind == own.kind));
+        if is_ruled_out || is_a_rivals {
             return Some(Verdict::Other);
         }
-        let is_silenced = syntax.is_conditional(hit.offset)
+        let is_silenced = syntax.may_be_skipped(hit.offset)
             || syntax.is_in_macro_body(hit.offset)
             || syntax.is_in_directive(hit.offset)
             || self.identities.get(hit).is_some_and(|it| it.gap.is_some());
@@ -200,6 +214,10 @@ impl ReferenceCheck<'_> {
             _ if is_macro => true,
             true => is_qualified && (!site.is_member || syntax.has_habit(Habit::ModulesAreValues)),
             false if is_bare => self.is_in_scope(hit, subject),
+            false if syntax.has_habit(Habit::ModulesAreValues) => {
+                let path = hit.before().trim_end_matches(|it| is_word(it) || it == '.');
+                is_qualified && syntax.imports(first_word(&hit.source.text[path.len()..]))
+            }
             false => is_qualified,
         };
         // A local name at the place of an expansion would win, and a member only where one could be meant.
@@ -218,6 +236,7 @@ impl ReferenceCheck<'_> {
                     None if it.is_member => {
                         is_bare && syntax.has_habit(Habit::ImplicitThis) && it.kind.is_function() == site.is_call
                     }
+                    None if is_rust && is_its_module(subject.place) => is_its_module(rival),
                     None => {
                         syntax.has_habit(Habit::Preprocessor)
                             || rival.path() == hit.path()
@@ -387,7 +406,7 @@ impl ReferenceCheck<'_> {
             Some(gap) => Cause::Gap(gap),
             None if hit.site().is_import || identity.is_some_and(|it| !it.dead_ends.is_empty()) => Cause::Import,
             None if hit.site().is_member || syntax.qualifier(hit.offset).is_some() => Cause::Untyped,
-            None if syntax.is_conditional(hit.offset) => Cause::Inactive,
+            None if syntax.may_be_skipped(hit.offset) => Cause::Inactive,
             None => Cause::Unresolved,
         }
     }

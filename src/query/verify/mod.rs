@@ -9,6 +9,7 @@ mod aliases;
 mod check;
 mod fixtures;
 mod hierarchy;
+mod keys;
 mod lookup;
 mod related;
 mod twins;
@@ -17,7 +18,10 @@ mod visibility;
 
 pub use check::ReferenceCheck;
 pub use fixtures::provider_of;
-pub use hierarchy::{Lineage, is_virtual, member_of, owner_of, says_override, type_at};
+pub use hierarchy::{
+    Lineage, is_virtual, joined_lineages, links_prototypes, member_of, owner_of, says_override, type_at,
+};
+pub use keys::is_whole_string;
 pub use twins::{Twins, stub_stem, whole_identity};
 pub use verdict::{Cause, Tally, Verdict};
 pub use visibility::{may_be_implicit_member, nearest_declaration};

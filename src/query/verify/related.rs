@@ -4,11 +4,14 @@
 use std::collections::BTreeMap;
 
 use super::fixtures::nearest_providers;
-use super::hierarchy::{Lineage, is_virtual, member_of, owner_of, says_override, type_at};
+use super::hierarchy::{
+    Lineage, is_virtual, joined_lineages, links_prototypes, member_of, owner_of, says_override, type_at,
+};
 use super::lookup::is_redeclaration;
 use super::twins::{Twins, parameters};
 use super::{Cause, ReferenceCheck, Verdict};
 use crate::backend::{FilePosition, Reply, SymbolIdentity};
+use crate::locate::spellings;
 use crate::syntax::{Habit, Kind, Role};
 
 /// What has been found of other definitions, so that each is judged once.
@@ -17,6 +20,8 @@ pub(super) struct Relatives {
     verdicts: BTreeMap<FilePosition, Verdict>,
     /// Of the symbol's own type.
     lineage: Option<Lineage>,
+    /// The types that a class joins to that one, and whose member it may take for the symbol.
+    joined: Option<Vec<FilePosition>>,
 }
 
 impl ReferenceCheck<'_> {
@@ -125,6 +130,9 @@ impl ReferenceCheck<'_> {
 
     /// Whether the member at `place` overrides the symbol, or is overridden by it, at any depth.
     pub(super) async fn overriding(&mut self, place: &FilePosition, is_guessed: bool) -> Reply<Verdict> {
+        if self.identity.definitions.iter().any(|own| are_linked_prototypes(own, place)) {
+            return Ok(Verdict::Unverified(Cause::Relative));
+        }
         let own = self.identity.definitions.iter().find_map(|it| Some((it.clone(), owner_of(it)?)));
         let (Some((own, own_type)), Some(its_type)) = (own, owner_of(place)) else { return Ok(Verdict::Other) };
         let workspace = self.backend.workspace();
@@ -142,6 +150,9 @@ impl ReferenceCheck<'_> {
             return Ok(Verdict::Other);
         }
         let has_overloads = own.syntax().has_habit(Habit::Overloads);
+        if !has_overloads && !is_in_library && self.joined_types(&own_type, own.word()).await?.contains(&its_type) {
+            return Ok(Verdict::Same);
+        }
         if (has_no_base(&own_type) && (has_no_base(&its_type) || (has_overloads && !is_virtual(&own))))
             || (has_overloads && !own.after().trim_start().starts_with('('))
         {
@@ -180,8 +191,35 @@ impl ReferenceCheck<'_> {
             false if theirs.unresolved.iter().any(|base| base.word() == own_type.word()) => {
                 Verdict::Unverified(Cause::Relative)
             }
+            // Its base is a template's parameter.
+            false
+                if has_overloads
+                    && says_override(place)
+                    && !theirs.unresolved.is_empty()
+                    && theirs.types.iter().skip(1).all(|it| member_of(it, own.word()).is_empty()) =>
+            {
+                Verdict::Unverified(Cause::Relative)
+            }
             _ => Verdict::Other,
         })
+    }
+
+    /// In `class Both(Mixin, Base)`, the mixin's member overrides the base's. These are the types whose member the
+    /// own one overrides so, or is overridden by.
+    pub async fn joined_types(&mut self, own: &FilePosition, name: &str) -> Reply<&[FilePosition]> {
+        if self.relatives.joined.is_none() {
+            let mut joined = Vec::new();
+            for Lineage { mut types, .. } in joined_lineages(self.backend, own).await? {
+                let is_class = type_at(&types[0]).is_some_and(|it| it.kind == Kind::Class);
+                let inherits = is_class && member_of(&types[0], name).is_empty();
+                types.retain(|it| inherits && !member_of(it, name).is_empty());
+                joined.extend(
+                    if types.first() == Some(own) { &types[..] } else { &types[..types.len().min(1)] }.to_vec(),
+                );
+            }
+            self.relatives.joined = Some(joined);
+        }
+        Ok(self.relatives.joined.as_deref().unwrap_or_default())
     }
 
     /// A linker's name is the same in every program. Where units of the build each define it, and no header declares
@@ -213,4 +251,19 @@ impl ReferenceCheck<'_> {
         }
         Ok(())
     }
+}
+
+/// Whether two members of JavaScript belong to types that one line ties together, and one is set on a prototype.
+fn are_linked_prototypes(one: &FilePosition, other: &FilePosition) -> bool {
+    let owner = |it: &FilePosition| Some(it.syntax().path_to(it.declaration()?).into_iter().rev().nth(1)?.to_owned());
+    let (true, Some(a), Some(b)) =
+        ([one, other].iter().any(|it| it.before().ends_with(".prototype.")), owner(one), owner(other))
+    else {
+        return false;
+    };
+    let ties = |line: &str| {
+        (links_prototypes(line) || line.contains(" extends "))
+            && [&a, &b].iter().all(|it| !spellings(line, it).is_empty())
+    };
+    a != b && [one, other].iter().any(|it| it.source.text.lines().any(ties))
 }

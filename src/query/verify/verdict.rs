@@ -22,6 +22,12 @@ pub enum Cause {
     HandedOn,
     #[error("generic code may construct it")]
     Forwarded,
+    #[error("a subclass inherits the constructor here")]
+    Inherited,
+    #[error("the server's index has no uses of an operator that is declared as a friend")]
+    Friend,
+    #[error("it may be the member's key")]
+    Key,
     #[error("{0}, so the server guesses there")]
     Gap(Arc<str>),
     #[error("it may be a twin or an override, whose base the server cannot resolve")]
