@@ -37,14 +37,13 @@ pub async fn run(context: &Context<'_>, subject: &Subject) -> Outcome<Findings> 
         }
         if is_member {
             found.extend(overrides(backend, &mut check).await?);
-        } else {
-            let is_a_parent = |it: &&FilePosition| {
-                it.syntax().has_habit(Habit::TypedComments)
-                    && links_prototypes(it.before().rsplit('\n').next().unwrap_or_default())
-            };
-            for link in check.references.iter().filter(is_a_parent).cloned().collect::<Vec<_>>() {
-                check.doubt(link, Cause::Relative);
-            }
+        }
+        let is_a_parent = |it: &&FilePosition| {
+            it.syntax().has_habit(Habit::TypedComments)
+                && links_prototypes(it.before().rsplit('\n').next().unwrap_or_default())
+        };
+        for link in check.references.iter().filter(is_a_parent).cloned().collect::<Vec<_>>() {
+            check.doubt(link, Cause::Relative);
         }
         for subtype in subclasses(&check).into_iter().filter(|_| !is_member) {
             let kind = type_at(&subtype).map(|it| it.kind);
