@@ -149,7 +149,6 @@ async function hundredFiles(faults) {
           "--to",
           `${name}${"x".repeat(round)}x`,
         ];
-        await box.sextant(...words);
         plans.push((await timed(() => box.sextant(...words)))[0]);
         const [took, { json }] = await timed(() => box.sextant(...words, "--apply", "--json"));
         assert.ok(

@@ -249,7 +249,14 @@ impl Mover<'_, '_> {
                 .ancestors()
                 .nth(package.dots)
                 .map(|it| it.iter().chain(package.names.iter().map(|it| text(it).as_ref())).collect::<PathBuf>());
-            match self.package_name(source, root.as_deref(), &new)? {
+            // Where only the number of dots must change, the names after them stay.
+            let names: PathBuf = package.names.iter().map(text).collect();
+            let levels =
+                self.relocation.moved(&source.path).ancestors().position(|it| it == start && it.join(&names) == new);
+            let kept = levels
+                .filter(|_| package.dots > 0)
+                .map(|levels| ".".repeat(levels) + text(&package.span).trim_start_matches('.'));
+            match kept.map_or_else(|| self.package_name(source, root.as_deref(), &new), |it| Ok(Some(it)))? {
                 _ if package.dots > 0 && same.as_ref() == Some(&new) => {}
                 Some(name) => self.relocation.change.replace(source, package.span.clone(), name),
                 None => self.relocation.change.doubt(source.at(package.span.start), OUT_OF_REACH),

@@ -208,6 +208,10 @@ impl Scene<'_> {
         {
             return true;
         }
+        // `export *` joins only the names at the top of two modules.
+        if own.declaration().is_some_and(|it| own.syntax().parent(it).is_some()) {
+            return false;
+        }
         let workspace = self.backend.workspace();
         let naming = workspace.containing(&module_name(rival.path()), false, &false.into());
         naming.iter().filter(|path| self.backend.preset().covers(path)).map(|path| workspace.source(path).at(0)).any(
