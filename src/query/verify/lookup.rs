@@ -137,6 +137,13 @@ impl ReferenceCheck<'_> {
         let qualifier = syntax.qualifier(hit.offset);
         let is_bare = !site.is_member && qualifier.is_none();
         let is_macro = own.kind == Kind::Macro;
+        // Before `::`, C++ looks only for types and namespaces.
+        if syntax.has_habit(Habit::Preprocessor)
+            && hit.after().starts_with("::")
+            && (own.kind.is_function() || own.kind.is_value())
+        {
+            return Some(Verdict::Other);
+        }
         let is_parsed = site.is_clean
             || syntax.is_in_macro_body(hit.offset)
             || syntax.is_in_directive(hit.offset)
