@@ -92,7 +92,8 @@ CHECKERS.CommonJS = {
     };
     fs.writeFileSync(scratch.path("checker.json"), JSON.stringify({ compilerOptions }));
     const { stdout } = scratch.run([...packaged("typescript/bin/tsc"), "-p", "checker.json", "--pretty", "false"]);
-    return read(stdout, /^(\S.*?)\(\d+,\d+\): error (TS\d+)/gm);
+    // An unknown name has another code while some other name is like it.
+    return read(stdout.replaceAll("TS2552", "TS2304"), /^(\S.*?)\(\d+,\d+\): error (TS\d+)/gm);
   },
 };
 

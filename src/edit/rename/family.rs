@@ -144,6 +144,8 @@ impl<'b> Family<'b> {
                     is_javascript
                         && it.word() == self.name
                         && it.syntax().region(it.offset) == Region::Comment
+                        // TypeScript takes some `@param` tags for uses of a member that is called `param`.
+                        && !tag.is_empty()
                         && !tag.starts_with("link")
                         && !tag.starts_with("see")
                 };
