@@ -1,6 +1,6 @@
 //! Pairing the errors of now with the baseline's, so that one which only moved is not new.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -98,10 +98,13 @@ impl Likeness {
     }
 }
 
-/// Its code and message, without the line numbers that a message may cite.
+/// Its code and message, without the line numbers that a message may cite. The order of a union's members, which
+/// depends on what TypeScript has checked before, does not count either.
 fn complaint(error: &Diagnostic) -> String {
     let parts = error.message.split(':').map(|part| part.trim_start_matches(|it: char| it.is_ascii_digit()));
-    format!("{:?} {}", error.code, parts.collect::<String>())
+    let message: String = parts.collect();
+    let sorted = message.split('\'').map(|quoted| quoted.split(" | ").collect::<BTreeSet<_>>());
+    format!("{:?} {:?}", error.code, sorted.collect::<Vec<_>>())
 }
 
 fn line(position: &FilePosition, step: isize) -> &str {
@@ -152,6 +155,16 @@ mod tests {
         check("bad\n", "\r\n# note\r\nbad\r\n", &[true]);
         check("def f():\n  bad\n", "def g():\n  if 1:\n    bad\n", &[true]);
         check("def f():\n  a(bad, 1)\n", "def f():\n  a(bad, 2)\n", &[true]);
+    }
+
+    #[test]
+    fn the_order_of_a_union_makes_no_other_error() {
+        let of = |message: &str| {
+            let position = Source::new("/a.ts".into(), Some(Text::new("a"))).at(0);
+            complaint(&Diagnostic { position, severity: Severity::Error, message: message.to_owned(), code: None })
+        };
+        assert_eq!(of("'Blob | string' is no 'number'"), of("'string | Blob' is no 'number'"));
+        assert_ne!(of("'Blob | string' is no 'number'"), of("'number' is no 'Blob | string'"));
     }
 
     #[test]
