@@ -50,7 +50,12 @@ const PROJECTS = {
       ["a module's keys", ["src/words.ts", "yes = 1", "yes = 1, no = 0"], /^complete src\/french.ts:2$/],
       ["a default export's record", ["src/tokens.ts", "1", '""'], /^complete src\/app.ts:2$/],
       ["a mapped name", ["src/ui/sizes.ts", "1", '""'], /^complete src\/panel.ts:2$/],
-      ["a global declaration", ["src/user.ts", "name", "login"], /^partial src\/page.ts:1 FILE_NOT_CHECKED .*webpack/],
+      ["a global declaration", ["src/user.ts", "name", "login"], /^complete src\/page.ts:1$/],
+      [
+        "a name that an unchecked script spells",
+        ["src/env.d.ts", "current", "context"],
+        /^partial .*FILE_NOT_CHECKED .*webpack/,
+      ],
       ["a type in a comment", ["src/shape.ts", "size", "width"], /^complete src\/area.js:2$/],
       ["a clash in an outer barrel", ["src/lib/maths.ts", "sum", "trim"], /^complete src\/barrel.ts:2$/],
       ["a page that only loads a script", ["src/main.ts", "1", "2"], /^complete$/],
@@ -67,6 +72,7 @@ const PROJECTS = {
       "show.py": "from log import Log\n\ntext: str = Log().file.read()\n",
       "sized.py":
         "from typing import Protocol\n\n\nclass Sized(Protocol):\n    def size(self) -> int:\n        return 1\n",
+      "stub.py": "from user import User\n\nraise ImportError\n\nuser = User()\n",
       "box.py": "from sized import Sized\n\n\nclass Box(Sized): ...\n\n\nBox()\n",
     },
     edits: [
@@ -107,6 +113,21 @@ const PROJECTS = {
       ["another platform's branch", ["unit.c", "int there", "lost there"], /^partial FILE_NOT_CHECKED .*line 4/],
       ["an included table", ["ops.def", "one", "two"], /^complete$/],
       ["a build script", ["CMakeLists.txt", "one", "two"], /^partial NO_SERVER .*CMakeLists/],
+    ],
+  },
+  Go: {
+    files: {
+      "go.mod": "module example.com/bank\n\ngo 1.22\n",
+      "bank.go": "package bank\n\nfunc open() int { return 1 }\n\nfunc size() int { return 1 }\n",
+      "user.go": "package bank\n\nvar Opened int = open()\n",
+      "bank_windows.go": "package bank\n\nvar Size int = size()\n",
+      "odd.go": "//go:build odd\n\npackage bank\n\nvar Odd = limit\n",
+      "limit.go": "package bank\n\nconst limit = 1\n",
+    },
+    edits: [
+      ["a name that no other build spells", ["bank.go", "open", "start"], /^complete user.go:3$/],
+      ["a name that another platform spells", ["bank.go", "size", "width"], /^complete bank_windows.go:3$/],
+      ["a name behind a tag", ["limit.go", "1", "2"], /^partial FILE_NOT_CHECKED .*odd\.go/],
     ],
   },
   Rust: {

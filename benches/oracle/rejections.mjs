@@ -21,7 +21,9 @@ export const CHECKERS = {
         "--ignoreDeprecations",
         "6.0",
       ]);
-      return read(stdout, /^(\S.*?)\(\d+,\d+\): error (.*)/gm);
+      // The order of a union's members depends on what was checked before.
+      const sorted = ([file, message]) => [file, message.split(/[ ']/).sort().join(" ")];
+      return read(stdout, /^(\S.*?)\(\d+,\d+\): error (.*)/gm).map(sorted);
     },
   },
   Python: {
@@ -32,6 +34,8 @@ export const CHECKERS = {
         "--outputjson",
         "--pythonpath",
         ".venv/bin/python",
+        // Its settings may leave the tests out, which an edit breaks all the same.
+        ".",
       ]);
       const errors = JSON.parse(stdout).generalDiagnostics.filter(({ severity }) => severity === "error");
       return errors.map(({ file, message }) => [file, message]);

@@ -56,6 +56,11 @@ impl ServerSession<'_> {
         report
     }
 
+    /// Those of these files that only another build takes in, as far as that is known without asking about each.
+    pub async fn of_other_builds(&self, files: &[PathBuf]) -> Reply<Vec<PathBuf>> {
+        self.quirks.of_other_builds(self, files).await
+    }
+
     /// The first of these offsets in conditional code that the build does not compile.
     pub async fn first_left_out(&self, source: &Arc<Source>, offsets: &[usize]) -> Reply<Option<usize>> {
         self.quirks.first_left_out(self, source, offsets).await

@@ -162,7 +162,8 @@ impl ServerSession<'_> {
         let lines = (0..source.lines.count()).rev().map(|line| source.lines.span(&source.text, line));
         let mut starts =
             lines.filter(|span| source.text[span.clone()].starts_with(char::is_alphabetic)).map(|span| span.start);
-        for at in [Some(source.text.len()), starts.next()].into_iter().flatten() {
+        let raises = source.text.find("\nraise ").map(|at| at + 1);
+        for at in [Some(source.text.len()), starts.next(), raises].into_iter().flatten() {
             let text = format!("{}\n{canary}\n{}", &source.text[..at], &source.text[at..]);
             let drafted = Source::new(source.path.clone(), Some(Text::new(&text)));
             let draft = self.draft(vec![(source.clone(), text)]);

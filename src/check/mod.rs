@@ -18,6 +18,7 @@ mod reach;
 mod run;
 mod spread;
 mod start;
+mod suspects;
 mod symbols;
 mod told;
 

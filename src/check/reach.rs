@@ -42,6 +42,8 @@ pub struct Reach {
     pub files: Vec<PathBuf>,
     /// Files that no server reads: changed inputs of the build, and those with code that may use a changed file.
     pub embedded: Vec<PathBuf>,
+    /// Whether settings have changed, which bear on a file whatever it spells.
+    pub sets_up: bool,
 }
 
 pub struct Language<'a> {
@@ -62,7 +64,7 @@ impl Language<'_> {
             changed.iter().filter(|old| self.is_unread_input(old)).map(|old| old.path.clone()).collect();
         let changed: Vec<_> = changed.iter().filter(|old| sets_up || self.may_be_read(&old.path)).cloned().collect();
         if changed.is_empty() {
-            return Reach { files: Vec::new(), embedded: unread };
+            return Reach { files: Vec::new(), embedded: unread, sets_up: false };
         }
         let grammar = self.grammar();
         let has = |habit| grammar.is_some_and(|grammar| grammar.has(habit));
@@ -110,7 +112,7 @@ impl Language<'_> {
             embedded.retain(|path| !has(Habit::Preprocessor) && (own.contains(&**path) || uses_one(path)));
         }
         embedded.extend(unread);
-        Reach { files, embedded }
+        Reach { sets_up: sets_up && !files.is_empty(), files, embedded }
     }
 
     /// Whether a `package.json` differs only in what has no bearing on modules, such as its scripts and versions.

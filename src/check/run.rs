@@ -11,6 +11,7 @@ use super::compare::{Unpaired, origins};
 use super::headers::Headers;
 use super::outcome::Finding;
 use super::reach::{Language, Reach};
+use super::suspects::Suspects;
 use super::{Changes, Checker, Note, Tally, survey};
 use crate::backend::{
     Backend, Diagnostic, Doubt, Progress, Reply, Report, Server, ServerSession, Severity, Source, Workspace,
@@ -20,10 +21,13 @@ use crate::config::{self, Launch, Preset};
 use crate::mux::View;
 use crate::os::threads::lock;
 use crate::query::{Asker, Choices, Evidence, Servers, cover};
-use crate::syntax::lexer;
+use crate::syntax::{Habit, lexer};
 
 /// Findings are complete for this many files at a time, so that a time limit keeps those of the first.
 const STAGE: usize = 32;
+
+/// A server and its files.
+type Part = (Arc<Server>, Vec<PathBuf>);
 
 pub struct Run<'a> {
     pub checker: &'a Checker,
@@ -54,7 +58,9 @@ impl Run<'_> {
     pub async fn check(&self, selection: Selection<'_>) {
         lock(self.tally).remarks.extend(self.changes.notes.iter().cloned());
         match self.parts(selection).await {
-            Ok(parts) => _ = join_all(parts.iter().map(|(server, files)| self.check_part(server, files))).await,
+            Ok((parts, suspects)) => {
+                join_all(parts.iter().map(|(server, files)| self.check_part(server, files, &suspects))).await;
+            }
             Err(fault) => self.doubt(fault.into()),
         }
         self.workspace.gaps().into_iter().for_each(|gap| self.doubt(Doubt::NotSearched(gap).into()));
@@ -79,7 +85,7 @@ impl Run<'_> {
     async fn parts(
         &self,
         Selection { causes, earlier, paths, again, all }: Selection<'_>,
-    ) -> Reply<Vec<(Arc<Server>, Vec<PathBuf>)>> {
+    ) -> Reply<(Vec<Part>, Suspects)> {
         let choices = Choices::new(self.asker);
         let mut presets: Vec<Preset> = choices.presets().filter(|it| !it.languages.is_empty()).cloned().collect();
         presets.dedup_by(|a, b| a.languages == b.languages);
@@ -89,9 +95,10 @@ impl Run<'_> {
         let reaching = self.workspace.search(move |workspace, stop| {
             let mut reach = Reach::default();
             for preset in &presets {
-                let Reach { files, embedded } = Language { workspace, preset, stop }.reach(&changed);
+                let Reach { files, embedded, sets_up } = Language { workspace, preset, stop }.reach(&changed);
                 reach.files.extend(files);
                 reach.embedded.extend(embedded);
+                reach.sets_up |= sets_up;
             }
             let is_served = |path: &PathBuf| presets.iter().any(|preset| preset.is_source(path));
             let named = paths.iter().chain(&again).filter(|path| path.is_file()).cloned();
@@ -103,6 +110,16 @@ impl Run<'_> {
             };
             let present = causes.iter().filter(|path| workspace.has(path));
             reach.embedded.extend(present.chain(&wanted).filter(|path| is_other_code(path)).cloned());
+            let code: Vec<_> = changed
+                .iter()
+                .filter(|old| presets.iter().any(|preset| Language { workspace, preset, stop }.may_be_read(&old.path)))
+                .cloned()
+                .collect();
+            let suspects = if reach.sets_up || all {
+                Suspects::All
+            } else {
+                Suspects::of(&code, wanted.iter().cloned(), workspace)
+            };
             reach.files.extend(wanted.into_iter().filter(is_served));
             for list in [&mut reach.files, &mut reach.embedded] {
                 let mut seen = BTreeSet::new();
@@ -110,13 +127,13 @@ impl Run<'_> {
                     (paths.is_empty() || paths.iter().any(|path| it.starts_with(path))) && seen.insert(it.clone())
                 });
             }
-            reach
+            (reach, suspects)
         });
-        let Reach { files, embedded } = reaching.await?;
+        let (Reach { files, embedded, .. }, suspects) = reaching.await?;
         if !embedded.is_empty() {
             self.doubt(Note::no_server(&embedded));
         }
-        let (mut parts, mut chosen) = (Vec::<(Arc<Server>, Vec<PathBuf>)>::new(), BTreeMap::new());
+        let (mut parts, mut chosen) = (Vec::<Part>::new(), BTreeMap::new());
         let mut unserved = Vec::new();
         for file in files {
             let kind = (file.parent().map(Path::to_owned), file.extension().map(ToOwned::to_owned));
@@ -133,7 +150,7 @@ impl Run<'_> {
         if !unserved.is_empty() {
             self.doubt(Note::not_reached(&unserved));
         }
-        Ok(parts)
+        Ok((parts, suspects))
     }
 
     pub fn server_for(&self, launch: Launch) -> Arc<Server> {
@@ -145,7 +162,7 @@ impl Run<'_> {
         self.changes.old.get(path).cloned().unwrap_or_else(|| self.workspace.source(path))
     }
 
-    async fn check_part(&self, server: &Arc<Server>, files: &[PathBuf]) {
+    async fn check_part(&self, server: &Arc<Server>, files: &[PathBuf], suspects: &Suspects) {
         let (clock, mut doubts) = (self.workspace.clock, Vec::new());
         let is_private = server.launch.preset.changes == config::Changes::Index;
         let server = &if is_private { self.server_for(private_launch(&server.launch)) } else { server.clone() };
@@ -155,7 +172,7 @@ impl Run<'_> {
             let (roots, first) = ((roots_of(self.asker, server), Some(&self.asker.scope)), &files[0]);
             let session =
                 ServerSession::connect(server, View::Query(None), roots, first, (clock, self.progress)).await?;
-            let checked = self.check_files(&session, files, &mut doubts).await;
+            let checked = self.check_files(&session, files, suspects, &mut doubts).await;
             checked.inspect_err(|fault| _ = session.recovers(fault.is_time_limit(), &true.into()))?;
             let inferred = session.inferred().into_iter().take(1);
             lock(self.tally).remarks.extend(inferred.map(|it| Note::from(crate::query::Note::from(it))));
@@ -173,7 +190,14 @@ impl Run<'_> {
         lock(self.tally).parts.extend([part].into_iter().chain((!doubts.is_empty()).then_some(Err(doubts))));
     }
 
-    async fn check_files(&self, session: &ServerSession<'_>, files: &[PathBuf], doubts: &mut Vec<Note>) -> Reply<()> {
+    async fn check_files(
+        &self,
+        session: &ServerSession<'_>,
+        files: &[PathBuf],
+        suspects: &Suspects,
+        doubts: &mut Vec<Note>,
+    ) -> Reply<()> {
+        let files = &worth_checking(session, files, suspects).await?[..];
         let mut stage = Stage { run: self, baseline: Baseline::new(self, session), unpaired: Unpaired::default() };
         let sources = |paths: &[PathBuf]| paths.iter().map(|path| session.workspace().source(path)).collect::<Vec<_>>();
         let mut unchecked: BTreeMap<String, Vec<PathBuf>> = BTreeMap::new();
@@ -202,7 +226,11 @@ impl Run<'_> {
                     let reports = session.check_files(batch).await?;
                     for (source, Report { diagnostics, unchecked: why }) in batch.iter().zip(reports) {
                         errors.extend(diagnostics.into_iter().filter(|it| it.severity == Severity::Error));
-                        why.into_iter().for_each(|why| unchecked.entry(why).or_default().push(source.path.clone()));
+                        if let Some(why) = why
+                            && is_missed(session, source, suspects).await?
+                        {
+                            unchecked.entry(why).or_default().push(source.path.clone());
+                        }
                     }
                 }
                 stage.settle(paths, headers.confirmed(errors), doubts).await;
@@ -221,6 +249,18 @@ impl Run<'_> {
         doubts.extend(unchecked.iter().map(|(why, files)| Note::unchecked(session.name(), files, why)));
         Ok(())
     }
+}
+
+/// Leaves out the files of other builds that are no suspects. The first stays, since a proof needs one.
+async fn worth_checking(session: &ServerSession<'_>, files: &[PathBuf], suspects: &Suspects) -> Reply<Vec<PathBuf>> {
+    let mut foreign: BTreeSet<_> = session.of_other_builds(files).await?.into_iter().collect();
+    foreign.retain(|path| *path != files[0] && !suspects.include(&session.workspace().source(path)));
+    Ok(files.iter().filter(|path| !foreign.contains(*path)).cloned().collect())
+}
+
+/// Whether a file that the server does not check leaves doubt. A C compiler reads a unit whatever clangd is told.
+async fn is_missed(session: &ServerSession<'_>, source: &Arc<Source>, suspects: &Suspects) -> Reply<bool> {
+    Ok(suspects.include(source) || (source.syntax.has_habit(Habit::Preprocessor) && session.is_built(source).await?))
 }
 
 /// The folders whose changes a server is told of, as for a query.

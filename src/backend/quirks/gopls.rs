@@ -1,12 +1,35 @@
-//! gopls answers with an error about a file that no build takes in.
+//! gopls answers with an error about a file that no build takes in, and takes a second to load another platform's.
 
-use super::Quirks;
-use crate::backend::{Fault, Source};
+use async_trait::async_trait;
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
+use std::path::PathBuf;
+
+use super::{Quirks, Session, tool};
+use crate::backend::{Fault, Reply, Source};
 use crate::config::Launch;
+
+const IGNORED_FILES: &str = "{{range .IgnoredGoFiles}}{{$.Dir}}/{{.}}{{println}}{{end}}";
 
 pub struct Gopls;
 
+#[async_trait]
 impl Quirks for Gopls {
+    async fn of_other_builds(&self, session: &Session<'_>, files: &[PathBuf]) -> Reply<Vec<PathBuf>> {
+        let launch = &session.server.launch;
+        let constrained =
+            files.iter().filter(|file| !self.is_checked_like_its_neighbours(launch, &session.workspace.source(file)));
+        let folders: BTreeSet<_> = constrained.filter_map(|file| Some(file.parent()?.as_os_str())).collect();
+        // With these settings, the server's build is not the command's.
+        let options = launch.initialization.to_string();
+        if folders.is_empty() || ["buildFlags", "env\""].iter().any(|key| options.contains(key)) {
+            return Ok(Vec::new());
+        }
+        let arguments: Vec<_> =
+            ["list", "-e", "-find", "-f", IGNORED_FILES].map(OsStr::new).into_iter().chain(folders).collect();
+        let (output, _) = session.clock.limit("go list was running", tool::run(launch, "go", &arguments)).await?;
+        Ok(String::from_utf8_lossy(&output).lines().map(PathBuf::from).collect())
+    }
     fn is_checked_like_its_neighbours(&self, _: &Launch, source: &Source) -> bool {
         let name = source.path.file_name().unwrap_or_default().to_string_lossy();
         !name.replace("_test.go", "").contains('_')

@@ -8,6 +8,7 @@ mod clangd_index;
 mod gopls;
 mod pyright;
 mod rust_analyzer;
+mod tool;
 mod tsconfig;
 mod tsserver;
 mod typescript_native;
@@ -61,6 +62,11 @@ pub(super) trait Quirks: Sync {
     /// Whether an error in place of diagnostics only means that the file is in no build.
     fn is_left_out(&self, _: &Fault) -> bool {
         false
+    }
+
+    /// Those of these files that only another build takes in, where the server would load that build for them.
+    async fn of_other_builds(&self, _: &Session<'_>, _: &[PathBuf]) -> Reply<Vec<PathBuf>> {
+        Ok(Vec::new())
     }
 
     /// Whether nothing in a file or in the settings can have it checked less than the others of its folder and type.

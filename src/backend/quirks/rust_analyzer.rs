@@ -6,11 +6,9 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::json;
-use tokio::io::AsyncReadExt;
 
 use super::{Quirks, Session};
-use crate::backend::{Diagnostic, Fault, Reply, Report, Severity, Source};
-use crate::os::process::{Pipes, ProcessTree};
+use crate::backend::{Diagnostic, Reply, Report, Severity, Source};
 use crate::text::{Encoding, LineEnds, Position, clip, uri};
 
 pub struct RustAnalyzer;
@@ -176,22 +174,11 @@ pub(super) async fn check(
     manifest: &Path,
     more: &[&std::ffi::OsStr],
 ) -> Reply<(Vec<Line>, String)> {
-    let launch = &session.server.launch;
-    let failed = |error: &dyn std::fmt::Display| Fault::Unavailable(format!("cargo could not be run: {error}"));
-    let cargo = which::which_in("cargo", launch.env.get("PATH"), &launch.root).map_err(|error| failed(&error))?;
-    let mut command = tokio::process::Command::new(cargo);
-    command
-        .args(["check", "--quiet", "--all-targets", "--keep-going", "--message-format=json", "--manifest-path"])
-        .arg(manifest)
-        .args(more);
-    command.current_dir(&launch.root).env_clear().envs(&launch.env);
-    let (tree, Pipes { mut stdout, mut stderr, .. }) = ProcessTree::spawn(command).map_err(|error| failed(&error))?;
-    let (mut output, mut complaints) = (Vec::new(), Vec::new());
-    tokio::try_join!(stdout.read_to_end(&mut output), stderr.read_to_end(&mut complaints))
-        .map_err(|error| failed(&error))?;
-    tree.kill().await;
+    let words = ["check", "--quiet", "--all-targets", "--keep-going", "--message-format=json", "--manifest-path"];
+    let arguments = [&words.map(std::ffi::OsStr::new)[..], &[manifest.as_os_str()], more].concat();
+    let (output, complaints) = super::tool::run(&session.server.launch, "cargo", &arguments).await?;
     let lines = output.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok());
-    Ok((lines.collect(), String::from_utf8_lossy(&complaints).into_owned()))
+    Ok((lines.collect(), complaints))
 }
 
 pub(super) fn diagnostic(
