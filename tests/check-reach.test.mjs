@@ -86,7 +86,7 @@ const PROJECTS = {
       box.compilationDatabase();
       const units = JSON.parse(box.read("compile_commands.json"));
       units.find(({ file }) => file.endsWith("forced.c")).arguments.push("-include", "build/generated.h");
-      box.write({ "compile_commands.json": units });
+      box.write({ "compile_commands.json": units.filter(({ file }) => !file.endsWith("port.c")) });
     },
     files: {
       ".gitignore": ".cache\nbuild\ncompile_commands.json\n",
@@ -102,6 +102,8 @@ const PROJECTS = {
       "unit.c":
         '#include "base.h"\n#include "api.h"\n#ifdef _WIN32\nint there;\n#else\nint here;\n#endif\n#include "ops.def"\n',
       "ops.def": "int one;\n",
+      "clock.h": "int tick(void);\nint tock(void);\n",
+      "port.c": '#include "clock.h"\n#include <windows.h>\nint port(void) { return tock(); }\n',
     },
     edits: [
       ["a template's body", ["length.hpp", "size", "count"], /^complete main.cpp:3$/],
@@ -111,6 +113,8 @@ const PROJECTS = {
       ["a broken header", ["api.h", "int", "lost"], /^complete api.h:1 unit.c:2$/],
       ["a compiled branch", ["unit.c", "int here", "long here"], /^complete$/],
       ["another platform's branch", ["unit.c", "int there", "lost there"], /^partial FILE_NOT_CHECKED .*line 4/],
+      ["a name that no port spells", ["clock.h", "tick", "beat"], /^complete$/],
+      ["a name that a port spells", ["clock.h", "tock", "beat"], /^partial .*FILE_NOT_CHECKED .*port\.c/],
       ["an included table", ["ops.def", "one", "two"], /^complete$/],
       ["a build script", ["CMakeLists.txt", "one", "two"], /^partial NO_SERVER .*CMakeLists/],
     ],

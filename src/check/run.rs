@@ -198,7 +198,13 @@ impl Run<'_> {
         doubts: &mut Vec<Note>,
     ) -> Reply<()> {
         let files = &worth_checking(session, files, suspects).await?[..];
-        let mut stage = Stage { run: self, baseline: Baseline::new(self, session), unpaired: Unpaired::default() };
+        let mut stage = Stage {
+            run: self,
+            session,
+            suspects,
+            baseline: Baseline::new(self, session),
+            unpaired: Unpaired::default(),
+        };
         let sources = |paths: &[PathBuf]| paths.iter().map(|path| session.workspace().source(path)).collect::<Vec<_>>();
         let mut unchecked: BTreeMap<String, Vec<PathBuf>> = BTreeMap::new();
         if session.has_compiler() {
@@ -274,6 +280,8 @@ pub fn roots_of(asker: &Asker, server: &Server) -> Vec<PathBuf> {
 
 struct Stage<'a> {
     run: &'a Run<'a>,
+    session: &'a ServerSession<'a>,
+    suspects: &'a Suspects,
     baseline: Baseline<'a>,
     unpaired: Unpaired,
 }
@@ -306,7 +314,10 @@ impl Stage<'_> {
         let mut found: BTreeMap<_, Vec<_>> = files.iter().map(|file| (file.clone(), Vec::new())).collect();
         for (error, known) in errors.iter().zip(&known) {
             found.entry(error.position.path().to_owned()).or_default().push(Finding::of(error, *known));
-            if *known && error.hides_others() {
+            if *known
+                && error.hides_others()
+                && is_missed(self.session, &error.position.source, self.suspects).await.unwrap_or(true)
+            {
                 let why = format!("an older error hides others: {}", error.message);
                 doubts.push(Note::unchecked("The server", &[error.position.path().to_owned()], &why));
             }

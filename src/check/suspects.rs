@@ -28,7 +28,10 @@ impl Suspects {
             names.extend(
                 edited(old, &now).chain(edited(&now, old)).flat_map(|name| split(name).texts()).map(String::from),
             );
-            if !old.syntax.has_habit(Habit::FolderIsPackage) {
+            // Its importers may have names of their own for what it exports.
+            if !now.exists
+                || ![Habit::Preprocessor, Habit::FolderIsPackage].into_iter().any(|it| old.syntax.has_habit(it))
+            {
                 names.extend(split(&module_name(&old.path)).texts().map(String::from));
             }
         }
