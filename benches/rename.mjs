@@ -115,7 +115,8 @@ async function takeBack(box, record) {
   const now = treeOf(box);
   const differing = Object.keys({ ...now, ...record.tree }).filter((file) => now[file] !== record.tree[file]);
   record.isRestored = differing.length === 0;
-  if (process.env.VERBOSE && !record.isRestored) console.log(record.back().join(" "), differing, json.notes);
+  if (process.env.VERBOSE && !record.isRestored)
+    console.log(record.back().join(" "), differing, json.notes, json.unverified);
   for (const file of differing) {
     if (file in record.tree) box.write({ [file]: Buffer.from(record.tree[file], "latin1") });
     else fs.rmSync(box.path(file));

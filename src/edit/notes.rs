@@ -84,7 +84,7 @@ pub fn not_movable(path: &Path, why: &str) -> Note {
 
 pub fn not_mended(places: usize) -> Note {
     let message = format!("{} may need an edit that Sextant cannot make.", count(places, "place"));
-    Note::doubt("UNVERIFIED", message, "Force the rest, and see to those yourself.")
+    Note::doubt("UNVERIFIED", message, "Those are for you to mend; forcing the change writes the rest.")
 }
 
 pub fn dangling(link: &Path, all: usize) -> Note {
