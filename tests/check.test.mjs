@@ -149,6 +149,15 @@ for (const server of ["typescript", "pyright", "gopls", "clangd"]) {
   });
 }
 
+test("checks of C++ at once agree, and leave no server behind", async (t) => {
+  const box = sandbox(t);
+  const [change, broken] = breakable.clangd.edits.type;
+  await committed(box, breakable.clangd);
+  edit(box, change);
+  assert.deepEqual(await Promise.all([1, 2, 3].map(() => checked(box))), Array(3).fill(`complete ${broken}`));
+  assert.deepEqual((await box.sextant("status", "--json")).json.servers, []);
+});
+
 test("an edit inside a body reaches other files only where a type can follow from it", async (t) => {
   const box = sandbox(t);
   const shape = "class Shape:\n    def grow(self) -> None:\n        self.size = 1\n\n\n";

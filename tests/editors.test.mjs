@@ -4,12 +4,14 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
+import { patientHooks } from "./support/breakable.mjs";
 import { init, onFile, opencode } from "./support/opencode.mjs";
 import { checkout, sandbox, until } from "./support/sandbox.mjs";
 
 test("Neovim with unsaved changes and OpenCode share one clangd", async (t) => {
   const box = sandbox(t);
   box.fixture("clangd");
+  patientHooks(box);
   await init(box);
   // The lines that the manual gives are the ones that are run.
   const manual = fs.readFileSync(path.join(checkout, "docs/editors.md"), "utf8");

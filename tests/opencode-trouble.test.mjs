@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import path from "node:path";
 import test from "node:test";
+import { patientHooks } from "./support/breakable.mjs";
 import { HOVER, heldServer } from "./support/held-server.mjs";
 import { monorepo, OPTIONS } from "./support/monorepo.mjs";
 import { init, opencode, VERSIONS } from "./support/opencode.mjs";
@@ -92,6 +93,7 @@ test("OpenCode 1: a set-up problem is a toast in the terminal", async (t) => {
 test("OpenCode 1: SEXTANT_BIN is enough, for the plugin and for diagnostics, when the binary is not on PATH", async (t) => {
   const box = sandbox(t);
   box.fixture("clangd");
+  patientHooks(box);
   await init(box);
   const PATH = box.env.PATH.split(path.delimiter).slice(1).join(path.delimiter);
   const script = async (model) => {

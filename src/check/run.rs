@@ -20,7 +20,7 @@ use crate::backend::{
 use crate::config::{self, Launch, Preset};
 use crate::mux::View;
 use crate::os::threads::lock;
-use crate::query::{Asker, Choices, Evidence, Servers, cover};
+use crate::query::{Asker, Choices, Coverage, Evidence, Servers, cover};
 use crate::syntax::{Habit, lexer};
 
 /// Findings are complete for this many files at a time, so that a time limit keeps those of the first.
@@ -164,23 +164,20 @@ impl Run<'_> {
 
     async fn check_part(&self, server: &Arc<Server>, files: &[PathBuf], suspects: &Suspects) {
         let (clock, mut doubts) = (self.workspace.clock, Vec::new());
-        let is_private = server.launch.preset.changes == config::Changes::Index;
-        let server = &if is_private { self.server_for(private_launch(&server.launch)) } else { server.clone() };
         let checking = async {
             let _lease = server.lease();
             let _turn = clock.within(server.checking.lock()).await.ok_or_else(|| clock.ran_out("another check ran"))?;
-            let (roots, first) = ((roots_of(self.asker, server), Some(&self.asker.scope)), &files[0]);
-            let session =
-                ServerSession::connect(server, View::Query(None), roots, first, (clock, self.progress)).await?;
-            let checked = self.check_files(&session, files, suspects, &mut doubts).await;
-            checked.inspect_err(|fault| _ = session.recovers(fault.is_time_limit(), &true.into()))?;
-            let inferred = session.inferred().into_iter().take(1);
-            lock(self.tally).remarks.extend(inferred.map(|it| Note::from(crate::query::Note::from(it))));
-            let source = session.workspace().source(first);
-            Reply::Ok(cover(&session, Evidence::Diagnostics(&source, &Report::default())).await)
+            if server.launch.preset.changes != config::Changes::Index {
+                return self.check_with(server, files, suspects, &mut doubts).await;
+            }
+            // With no index and no open file, the second process has nothing to stay warm for.
+            let private = self.server_for(private_launch(&server.launch));
+            let checked = self.check_with(&private.lease(), files, suspects, &mut doubts).await;
+            self.host.end(&private).await;
+            checked
         };
         let part = match checking.await {
-            Ok(covered) => covered.map_err(|notes| notes.into_iter().map(Note::from).collect()),
+            Ok(covered) => covered,
             Err(fault) => {
                 let left: Vec<_> =
                     files.iter().filter(|it| !lock(self.tally).files.contains_key(*it)).cloned().collect();
@@ -188,6 +185,25 @@ impl Run<'_> {
             }
         };
         lock(self.tally).parts.extend([part].into_iter().chain((!doubts.is_empty()).then_some(Err(doubts))));
+    }
+
+    async fn check_with(
+        &self,
+        server: &Arc<Server>,
+        files: &[PathBuf],
+        suspects: &Suspects,
+        doubts: &mut Vec<Note>,
+    ) -> Reply<Result<Coverage, Vec<Note>>> {
+        let (roots, first) = ((roots_of(self.asker, server), Some(&self.asker.scope)), &files[0]);
+        let pace = (self.workspace.clock, self.progress);
+        let session = ServerSession::connect(server, View::Query(None), roots, first, pace).await?;
+        let checked = self.check_files(&session, files, suspects, doubts).await;
+        checked.inspect_err(|fault| _ = session.recovers(fault.is_time_limit(), &true.into()))?;
+        let inferred = session.inferred().into_iter().take(1);
+        lock(self.tally).remarks.extend(inferred.map(|it| Note::from(crate::query::Note::from(it))));
+        let source = session.workspace().source(first);
+        let covered = cover(&session, Evidence::Diagnostics(&source, &Report::default())).await;
+        Ok(covered.map_err(|notes| notes.into_iter().map(Note::from).collect()))
     }
 
     async fn check_files(

@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
 use dashmap::DashMap;
+use futures_util::future::BoxFuture;
 use serde_json::Value;
 use tokio::runtime::Handle;
 use tokio::sync::{mpsc, watch};
@@ -17,7 +18,7 @@ use crate::backend::{Lease, Server};
 use crate::check::{self, Checker, Outcome};
 use crate::config::Launch;
 use crate::edit;
-use crate::mux::{ClientId, is_agent};
+use crate::mux::{ClientId, State, is_agent};
 use crate::query::{Answer, Asker, Question, Route, Servers, answer};
 use crate::search::Engine;
 
@@ -152,8 +153,10 @@ impl Host {
         (instance, lease)
     }
 
+    /// A server that was chosen and never asked anything has no process, and is left out.
     pub async fn statuses(&self) -> Vec<ServerStatus> {
-        let instances = self.instances();
+        let mut instances = self.instances();
+        instances.retain(|it| it.server.idle_since().is_none() || !matches!(it.server.mux().state(), State::Idle));
         let memory = upkeep::memory_of(&instances).await;
         instances.iter().zip(memory).map(|(instance, memory)| instance.status(memory)).collect()
     }
@@ -232,5 +235,10 @@ impl Servers for Host {
             theirs.is_clients && theirs.root == launch.root && theirs.is_close_to(&launch)
         };
         unlisted.into_iter().find(is_same).unwrap_or_else(|| self.add(launch).server.clone())
+    }
+
+    fn end<'a>(&'a self, server: &'a Arc<Server>) -> BoxFuture<'a, ()> {
+        let chosen = self.instances().into_iter().filter(|instance| Arc::ptr_eq(&instance.server, server));
+        Box::pin(self.end_unused(chosen.collect()))
     }
 }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use futures_util::future::BoxFuture;
 use serde_json::Value;
 
 use super::{Asker, Note, Outcome};
@@ -17,6 +18,8 @@ pub trait Servers: Send + Sync {
     fn engine(&self) -> &Arc<Engine>;
     fn running(&self) -> Vec<Arc<Server>>;
     fn start(&self, launch: Launch) -> Arc<Server>;
+    /// Ends a server, unless someone holds a lease on it.
+    fn end<'a>(&'a self, server: &'a Arc<Server>) -> BoxFuture<'a, ()>;
 }
 
 /// The presets open to an asker, the most wanted first.
