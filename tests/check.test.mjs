@@ -158,6 +158,18 @@ test("checks of C++ at once agree, and leave no server behind", async (t) => {
   assert.deepEqual((await box.sextant("status", "--json")).json.servers, []);
 });
 
+test("a virtual environment that git does not ignore is no change, and a hidden script's old error stays old", async (t) => {
+  const box = sandbox(t);
+  const script = "import make\n\nold: int = str()\n";
+  const files = { "pyproject.toml": "", "make.py": "size = 1\n", "use.py": "import make\n", ".ci/run.py": script };
+  await committed(box, { files });
+  assert.equal((await box.run("python3", ["-m", "venv", "env"])).code, 0);
+  fs.rmSync(box.path("env/.gitignore"), { force: true });
+  assert.equal(await checked(box), "complete");
+  fs.rmSync(box.path("make.py"));
+  assert.equal(await checked(box), "complete .ci/run.py:1 use.py:1");
+});
+
 test("an edit inside a body reaches other files only where a type can follow from it", async (t) => {
   const box = sandbox(t);
   const shape = "class Shape:\n    def grow(self) -> None:\n        self.size = 1\n\n\n";

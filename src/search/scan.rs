@@ -144,7 +144,7 @@ impl Scan<'_> {
         }
 
         tracking.is_worktree = visit.depth > 0 && visit.zone.is_worktree(path, &folder);
-        let zone = if visit.depth > 0 { visit.zone.seeing(&folder) } else { visit.zone };
+        let zone = visit.zone.seeing(&folder, visit.depth == 0);
         let has_cargo_manifest = folder.get(OsStr::new("Cargo.toml")).is_some();
         for entry in &mut folder.entries {
             let path = path.join(&*entry.name);
@@ -153,7 +153,7 @@ impl Scan<'_> {
             entry.verdict = Some(known.unwrap_or_else(|| folder.rules.judge(&path, entry.is_folder())));
             entry.node = if entry.is_folder() { Node::Folder(None) } else { Node::File(File::default()) };
             entry.is_in_project = false;
-            if tracking.is_worktree || entry.is_always_left_out() {
+            if tracking.is_worktree || zone.leaves_out(entry) {
                 continue;
             }
             let inner =

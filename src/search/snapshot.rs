@@ -8,7 +8,8 @@ use super::catalog::Catalog;
 use super::folder::{Entry, File, Folder};
 
 /// The project's files: the regular ones that git tracks or that no ignore file excludes, hidden ones included,
-/// outside `.git`, `node_modules` and nested linked worktrees. It also follows ignored files, for their changes.
+/// outside `.git`, `node_modules`, a Python environment's `site-packages` and nested linked worktrees. It also follows
+/// ignored files, for their changes.
 pub struct Snapshot {
     pub(super) root: PathBuf,
     pub(super) folder: Arc<Folder>,

@@ -12,6 +12,8 @@ use super::git::is_linked_worktree;
 /// Folders of these names, and those that hold one of [`CACHE_MARKS`], are a tool's own.
 const CACHE_NAMES: [&str; 2] = ["__pycache__", ".cache"];
 const CACHE_MARKS: [&str; 2] = ["pyvenv.cfg", "CACHEDIR.TAG"];
+/// A folder that holds one of these is a Python environment. It may hold sources too, as after `python -m venv .`.
+const ENVIRONMENT_MARKS: [&str; 2] = ["pyvenv.cfg", "conda-meta"];
 
 /// What holds for a folder and all below it. The default is what grep and glob need.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -21,13 +23,20 @@ pub struct Zone {
     /// Git may track something here that an ignore file matches.
     pub asks_git: bool,
     pub follows_ignored: bool,
-    pub leaves_out_worktrees: bool,
+    /// Nested worktrees and an environment's packages are left out, ignored or not.
+    pub leaves_out_others: bool,
+    pub is_in_environment: bool,
 }
 
 impl Zone {
     /// The root of a tree that queries use.
-    pub const PROJECT: Self =
-        Self { is_ignored: false, asks_git: true, follows_ignored: true, leaves_out_worktrees: true };
+    pub const PROJECT: Self = Self {
+        is_ignored: false,
+        asks_git: true,
+        follows_ignored: true,
+        leaves_out_others: true,
+        is_in_environment: false,
+    };
 
     /// Whether its folders count against the limits on what is ignored.
     pub fn is_weighed(self) -> bool {
@@ -36,13 +45,22 @@ impl Zone {
 
     /// Whether a folder below the root is the top of another project.
     pub fn is_worktree(self, path: &Path, folder: &Folder) -> bool {
-        self.leaves_out_worktrees && folder.present.has_git() && is_linked_worktree(path)
+        self.leaves_out_others && folder.present.has_git() && is_linked_worktree(path)
     }
 
-    /// The zone of a folder below the root, once its listing is known.
-    pub fn seeing(self, folder: &Folder) -> Self {
-        let is_cache = || CACHE_MARKS.iter().any(|mark| folder.get(OsStr::new(mark)).is_some());
-        Self { follows_ignored: self.follows_ignored && !is_cache(), ..self }
+    /// Whether no snapshot follows an entry, whatever git and the ignore files say.
+    pub fn leaves_out(self, entry: &Entry) -> bool {
+        entry.is_always_left_out() || (self.is_in_environment && *entry.name == *"site-packages")
+    }
+
+    /// The zone of a folder, once its listing is known.
+    pub fn seeing(self, folder: &Folder, is_root: bool) -> Self {
+        let holds = |marks: [&str; 2]| marks.iter().any(|mark| folder.get(OsStr::new(mark)).is_some());
+        Self {
+            follows_ignored: self.follows_ignored && (is_root || !holds(CACHE_MARKS)),
+            is_in_environment: self.is_in_environment || (self.leaves_out_others && holds(ENVIRONMENT_MARKS)),
+            ..self
+        }
     }
 
     /// The zone of an entry, as far as its name tells.

@@ -103,6 +103,21 @@ fn a_nested_worktree_is_another_project_and_a_submodule_is_not() {
 }
 
 #[test]
+fn an_environments_packages_are_not_the_projects_even_if_nothing_ignores_them() {
+    let packages = ["app/lib/python3/site-packages/a.py", "conda/Lib/site-packages/a.py"];
+    let repo = repository("", &[packages[0], packages[1], "app/own.py", "data/site-packages/a.py"]);
+    let engine = repo.engine();
+    let tree = engine.tree(&repo.at("lib"));
+    assert_eq!(needles(&repo, &tree).split(' ').count(), 4);
+    repo.write("lib/app/pyvenv.cfg", "");
+    repo.write("lib/conda/conda-meta/history", "");
+    assert_eq!(needles(&repo, &tree), "app/own.py data/site-packages/a.py");
+    assert_eq!(needles(&repo, &engine.tree(&repo.at("lib/app"))), "app/own.py");
+    let found = warm(&engine, &repo.scope_of(&["lib"]), &Request::grep("needle"));
+    assert_eq!(repo.files(&found).len(), 4, "grep reads what ripgrep would");
+}
+
+#[test]
 fn changes_to_ignored_files_count() {
     check(
         &[("lib/.ignore", "*_pb2.py\ngen"), ("lib/x/a_pb2.py", "")],
