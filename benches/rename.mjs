@@ -136,7 +136,7 @@ function mirror(box, scratch) {
 async function hundredFiles(faults) {
   const rows = [];
   for (const [server, subject] of Object.entries(projects)) {
-    const [plans, writes] = [[], []];
+    const [firsts, plans, writes] = [[], [], []];
     await inSandbox(async (box) => {
       generate(box, subject, 100);
       const name = /settle/i.exec(box.read(subject.definition))[0];
@@ -150,7 +150,8 @@ async function hundredFiles(faults) {
           "--to",
           `${name}${"x".repeat(round)}x`,
         ];
-        plans.push((await timed(() => box.sextant(...words)))[0]);
+        // The first plan follows the last round's write, so the server has yet to read every file again.
+        for (const times of [firsts, plans]) times.push((await timed(() => box.sextant(...words)))[0]);
         const [took, { json }] = await timed(() => box.sextant(...words, "--apply", "--json"));
         assert.ok(
           json.applied && json.edits.length > 100 && json.check.errors.length === 0,
@@ -159,8 +160,13 @@ async function hundredFiles(faults) {
         writes.push(took);
       }
     });
-    const [plan, write] = [plans, writes].map((times) => median(times.slice(1)) / 1000);
-    rows.push({ Server: server, "Plan, s": plan.toFixed(2), "Plan, write and check, s": write.toFixed(2) });
+    const [first, plan, write] = [firsts, plans, writes].map((times) => median(times.slice(1)) / 1000);
+    rows.push({
+      Server: server,
+      "Plan after all changed, s": first.toFixed(2),
+      "Plan, warm, s": plan.toFixed(2),
+      "Plan, write and check, s": write.toFixed(2),
+    });
     if (plan > 1) faults.push(`${server}: over 1 s for the plan of 100 files`);
   }
   table(rows);

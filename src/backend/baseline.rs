@@ -31,7 +31,7 @@ impl ServerSession<'_> {
 
     /// The files' errors, under their project's settings. Unlike `enter`, it does not keep them open.
     pub async fn check_files(&self, files: &[Arc<Source>]) -> Reply<Vec<Report>> {
-        if !self.is_private() {
+        if !self.server.is_private() {
             return try_join_all(files.iter().map(|file| self.check_file(file))).await;
         }
         // Entering a file would parse it once more.
@@ -68,7 +68,7 @@ impl ServerSession<'_> {
 
     /// The errors of these texts, each after its prelude.
     pub(super) async fn errors_of(&self, files: &[Arc<Source>]) -> Reply<Vec<Diagnostic>> {
-        if self.is_private() {
+        if self.server.is_private() {
             return self.errors_in_private(&[], files).await;
         }
         let mut errors = Vec::new();
@@ -130,7 +130,7 @@ impl ServerSession<'_> {
         };
         let drafts: Vec<_> =
             drafts.iter().map(|old| Source::new(old.path.clone(), Some(Text::new(&text(old))))).collect();
-        if self.is_private() {
+        if self.server.is_private() {
             return self.errors_in_private(&drafts, files).await.map(Some);
         }
         let _veil = (self.sees_drafts() && !drafts.is_empty()).then(|| Veil::new(&self.server, first));

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use futures_util::future::try_join_all;
 
 use super::{Reply, Report, Server, ServerSession, Source};
-use crate::config::{Launch, Quirks};
+use crate::config::{Changes, Launch, Quirks};
 use crate::mux::{Command, Key, View};
 
 /// Marks such a process, and so gives it an identity of its own.
@@ -35,12 +35,14 @@ pub(super) struct Opened {
     is_reported: bool,
 }
 
-impl ServerSession<'_> {
+impl Server {
     /// Whether it is a second process, of a server that parses each file alone.
     pub fn is_private(&self) -> bool {
-        self.parses_alone() && self.server.launch.env.contains_key(VARIABLE)
+        self.launch.preset.changes == Changes::Index && self.launch.env.contains_key(VARIABLE)
     }
+}
 
+impl ServerSession<'_> {
     /// Opens files with these texts, and returns their reports. They close when `Opened` is dropped.
     pub(super) async fn open_privately(&self, texts: &[Arc<Source>]) -> Reply<(Opened, Vec<Report>)> {
         let mut opened = Opened { server: self.server.clone(), keys: Vec::new(), is_reported: false };

@@ -61,7 +61,7 @@ impl<'a> Baseline<'a> {
         }
         let is_asked = |old: &&Arc<Source>| files.iter().any(|file| file.path == old.path);
         let drafts: Vec<_> = shared.iter().chain(sources.iter().filter(is_asked)).cloned().collect();
-        if (shared.is_empty() || self.session.sees_drafts() || self.session.is_private())
+        if (shared.is_empty() || self.session.sees_drafts() || self.session.server.is_private())
             && let Some(errors) = self.session.errors_with(&drafts, files).await.map_err(said)?
         {
             return Ok(errors);

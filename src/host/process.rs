@@ -28,6 +28,9 @@ const TAIL_BYTES: usize = 2000;
 const LAST_WORDS: Duration = Duration::from_millis(300);
 /// How long a server has to leave by itself, which lets it remove its temporary files.
 const FAREWELL: Duration = Duration::from_secs(1);
+/// The same for a process that a check waits to end. clangd removes its files at once, and would then stay for seconds
+/// to finish an index of the standard library.
+const BRIEF_FAREWELL: Duration = Duration::from_millis(100);
 /// The machine gives no request this id.
 const SHUTDOWN_ID: i64 = 0;
 
@@ -124,6 +127,7 @@ impl Reporter {
         // On a task of its own, like the writing, so that the relay polls nothing else for each message.
         let mut reading = tokio::spawn(self.clone().read(stdout));
         let (mut fault, mut is_dismissed) = (None, false);
+        let farewell = if self.server.is_private() { BRIEF_FAREWELL } else { FAREWELL };
         let status = {
             let (mut writing, mut complaints) = ((&mut writing).fuse(), pin!(keep_tail(stderr, &mut tail).fuse()));
             let mut dismissed = dismissed.fuse();
@@ -133,14 +137,14 @@ impl Reporter {
                     biased;
                     _ = &mut dismissed => {
                         is_dismissed = true;
-                        FAREWELL
+                        farewell
                     }
                     status = tree.wait() => break status.ok(),
                     read = &mut reading, if fault.is_none() => {
                         fault = Some(read.ok().flatten());
                         LAST_WORDS
                     }
-                    written = &mut writing => if matches!(written, Ok(Ok(()))) { FAREWELL } else { LAST_WORDS },
+                    written = &mut writing => if matches!(written, Ok(Ok(()))) { farewell } else { LAST_WORDS },
                     () = &mut complaints => continue,
                     () = &mut last_moment => break None,
                 };
