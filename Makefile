@@ -2,7 +2,9 @@
 
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: demo test lint check-install bench fuzz
+INSTALL_SERVERS := XDG_DATA_HOME="$(CURDIR)/.tools/data" "$(or $(CARGO_TARGET_DIR),target)/debug/sextant" install
+
+.PHONY: demo test test-heavy lint check-install bench fuzz
 
 demo:
 	scripts/install-tools demo
@@ -12,9 +14,16 @@ demo:
 # The tools install while the crate builds. One build with the tests' features serves both kinds of test.
 test:
 	scripts/install-tools test & cargo build --locked --bins --tests; built=$$?; wait $$! && exit $$built
-	$(MAKE) lint
+	$(INSTALL_SERVERS) typescript pyright vue svelte ty pyrefly basedpyright intelephense lua bash & $(MAKE) lint; linted=$$?; wait $$! && exit $$linted
 	cargo test --locked
 	node --test --test-reporter=spec --test-concurrency=3 tests/*.test.mjs
+
+# The presets whose servers take gigabytes.
+test-heavy:
+	scripts/install-tools test
+	cargo build --locked --bins --tests
+	$(INSTALL_SERVERS) jdtls omnisharp dart
+	HEAVY=yes node --test --test-reporter=spec tests/presets.test.mjs
 
 lint:
 	scripts/install-tools test

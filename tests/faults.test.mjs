@@ -13,7 +13,7 @@ const servers = async (box) => (await box.sextant("status", "--json")).json.serv
 /** A project whose `.x` files belong to the scripted server, which has no preset. */
 function scripted(t, ...habits) {
   const box = sandbox(t);
-  const settings = `[servers.peer]\ncommand = ${JSON.stringify(peer(...habits).slice(1))}\nextensions = [".x"]\n`;
+  const settings = `[servers.peer]\ncommand = ${JSON.stringify(peer(...habits).slice(1))}\nextensions = [".x"]\nready = "initialized"\n`;
   box.write({ "a.x": "main\n", [path.join(box.home, ".config/sextant/config.toml")]: settings });
   const query = async (operation, ...more) =>
     (await box.sextant("query", operation, "-f", "a.x", "-s", "main", "-F", "main", "--json", ...more)).json;

@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use futures_util::future::try_join_all;
@@ -39,7 +38,7 @@ impl ServerSession<'_> {
         self.catch_up().await?;
         try_join_all(files.iter().map(|file| self.quirks.check_project(self, file))).await?;
         let (errors, mut reports) = (self.errors_of(files).await?, Vec::new());
-        self.was_ready.store(true, Ordering::Relaxed);
+        self.note_ready();
         for file in files {
             let diagnostics: Vec<_> = errors.iter().filter(|it| it.position.path() == file.path).cloned().collect();
             let is_silent = diagnostics.is_empty();
@@ -88,10 +87,16 @@ impl ServerSession<'_> {
         preset.pulls_diagnostics || preset.quirks == Some(Quirks::Tsserver)
     }
 
+    /// Whether it can check one file while it holds drafts of others. Its pushes must then reach no editor.
+    pub fn takes_drafts(&self) -> bool {
+        let is_alone = || self.server.launch.preset.fence.is_some() && self.server.mux().client_count() == 0;
+        self.sees_drafts() || self.server.is_private() || is_alone()
+    }
+
     /// The project's own folders on Python's path, as an editable install or `PYTHONPATH` puts them there.
     pub fn python_path(&self) -> Vec<PathBuf> {
         let launch = &self.server.launch;
-        if launch.preset.quirks != Some(Quirks::Pyright) {
+        if !matches!(launch.preset.quirks, Some(Quirks::Pyright | Quirks::Python)) {
             return Vec::new();
         }
         let inputs = self.quirks.inputs(launch, &Source::new(launch.root.clone(), None));
@@ -112,7 +117,7 @@ impl ServerSession<'_> {
             if !self.parses_alone() {
                 self.enter(&file).await?;
                 // Otherwise a late push for the present text could pass for the baseline's.
-                if !self.sees_drafts() {
+                if !self.sees_drafts() && self.server.launch.preset.fence.is_none() {
                     self.quirks.published(self, self.view, &file).await?;
                 }
             }
@@ -177,7 +182,8 @@ impl ServerSession<'_> {
             // A server may answer a waiting request from texts that it got after it.
             self.clock.at_most(QUIET_WITHIN).within(self.server.until(|mux| mux.is_quiet().then_some(()))).await;
             self.server.command(Command::Show(view));
-            for file in files.iter().filter(|_| !self.sees_drafts()) {
+            let is_fenced = self.server.launch.preset.fence.is_some();
+            for file in files.iter().filter(|_| !self.sees_drafts() && !is_fenced) {
                 self.server.command(Command::Recheck { key: file.key.clone(), reopen: self.parses_alone() });
             }
             let before = self.server.mux().displacements();

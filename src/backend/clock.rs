@@ -47,14 +47,16 @@ impl Clock {
         Fault::TimeLimit { limit: self.limit, doing: doing.to_owned() }
     }
 
-    /// `None` when the time ran out first.
-    pub async fn within<T>(self, work: impl Future<Output = T>) -> Option<T> {
-        timeout_at(self.end, work).await.ok()
+    /// `None` when the time ran out first. The work is boxed, since each async function around it would double its size.
+    pub fn within<T>(self, work: impl Future<Output = T>) -> impl Future<Output = Option<T>> {
+        let work = Box::pin(work);
+        async move { timeout_at(self.end, work).await.ok() }
     }
 
     /// `doing` ends the sentence "The time ran out while".
-    pub async fn limit<T>(self, doing: &str, work: impl Future<Output = Reply<T>>) -> Reply<T> {
-        self.within(work).await.unwrap_or_else(|| Err(self.ran_out(doing)))
+    pub fn limit<T>(self, doing: &str, work: impl Future<Output = Reply<T>>) -> impl Future<Output = Reply<T>> {
+        let work = self.within(work);
+        async move { work.await.unwrap_or_else(|| Err(self.ran_out(doing))) }
     }
 
     /// Runs `work` on another thread. Its flag is set when the time runs out or the question is cancelled.

@@ -13,6 +13,8 @@ use crate::wire::{Message, code};
 const PULL: &str = "textDocument/diagnostic";
 /// How long another client's text may keep the server before this one is shown to it again.
 const TAKE_BACK_AFTER: Duration = Duration::from_millis(250);
+/// A server that has pushed nothing for this long gets the text once more.
+const REMIND_AFTER: Duration = Duration::from_secs(3);
 
 /// The errors and warnings of one file.
 #[derive(Default)]
@@ -108,6 +110,13 @@ impl ServerSession<'_> {
     #[tracing::instrument(level = "debug", skip_all, fields(path = %source.path.display()))]
     pub(super) async fn report(&self, source: &Arc<Source>, with_canary: bool) -> Reply<Report> {
         let _pin = self.open(source).await?;
+        let preset = &self.server.launch.preset;
+        if let Some(fence) = &preset.fence {
+            let (published, is_reached) = self.fenced(self.view, source, fence).await?;
+            let report = self.report_of(source, published);
+            let why = "the project's settings leave it out, or it is no part of a project";
+            return Ok(Report { unchecked: (!is_reached && !report.has_errors()).then(|| why.to_owned()), ..report });
+        }
         let mut report = match self.quirks.published(self, self.view, source).await {
             Err(fault) if self.quirks.is_left_out(&fault) => {
                 return self.report_unconditionally(source).await;
@@ -117,7 +126,7 @@ impl ServerSession<'_> {
         if with_canary && !report.has_errors() && !self.checks(source).await? {
             report = Report { diagnostics: Vec::new(), unchecked: Some(self.quirks.why_unchecked(source).to_owned()) };
         }
-        Ok(report)
+        Ok(Report { unchecked: report.unchecked.or(preset.unchecked.clone()), ..report })
     }
 
     /// For a file that a build constraint leaves out. Built so, it may have other neighbours, and so other errors.
@@ -134,10 +143,11 @@ impl ServerSession<'_> {
     }
 
     pub(super) fn report_of(&self, source: &Arc<Source>, published: Vec<Published>) -> Report {
-        let counting = self.counting();
+        let (counting, errors) = (self.counting(), &self.server.launch.preset.errors);
         let read = |Published { range, message, severity, code, .. }| {
             let severity = match severity {
                 None | Some(1) => Severity::Error,
+                Some(2) if code.as_ref().is_some_and(|code| errors.iter().any(|it| code == it)) => Severity::Error,
                 Some(2) => Severity::Warning,
                 Some(_) => return None,
             };
@@ -181,6 +191,9 @@ impl ServerSession<'_> {
 
     /// For a server that is asked, or else one that pushes. `source` is the view's text of an open file.
     pub(super) async fn pull_or_await(&self, view: View, source: &Source) -> Reply<Vec<Published>> {
+        if let Some(fence) = &self.server.launch.preset.fence {
+            return Ok(self.fenced(view, source, fence).await?.0);
+        }
         let announces = self.server.mux().supports(PULL);
         if !announces && !self.server.launch.preset.pulls_diagnostics {
             return self.pushed(view, source).await;
@@ -207,6 +220,8 @@ impl ServerSession<'_> {
             recheck();
         }
         let waiting = async {
+            // bash-language-server passes over the files that it gets while it starts.
+            let mut patience = if self.parses_alone() { Duration::MAX } else { REMIND_AFTER };
             loop {
                 let checked = self.server.until(|mux| match (mux.checked(key, text), mux.state()) {
                     (_, State::Failed(why)) => Some(Err(Fault::Unavailable(why.clone()))),
@@ -215,7 +230,12 @@ impl ServerSession<'_> {
                     (Checked::No, _) => Some(Err(self.refusal("diagnostics", "the file changed meanwhile"))),
                     (checked, _) => Some(Ok(checked)),
                 });
-                match checked.await? {
+                let Ok(checked) = tokio::time::timeout(patience, checked).await else {
+                    patience = Duration::MAX;
+                    recheck();
+                    continue;
+                };
+                match checked? {
                     Checked::Yes(items) => {
                         return serde_json::from_value(items.into())
                             .map_err(|error| self.refusal("diagnostics", &error.to_string()));

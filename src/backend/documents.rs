@@ -122,6 +122,22 @@ impl ServerSession<'_> {
         };
         Draft { view: View::Draft(number), number, pins: texts.map(set).collect() }
     }
+
+    /// A view that differs from another in one file.
+    pub(super) fn draft_over(&self, view: View, source: Arc<Source>, text: String) -> Draft {
+        let mut texts = Vec::new();
+        if view != self.view {
+            let mux = self.server.mux();
+            let differs = |key: &&Key| mux.text(key, view) != mux.text(key, self.view);
+            texts.extend(
+                mux.open_documents()
+                    .filter(differs)
+                    .filter_map(|key| Some((key.clone(), mux.text(key, view)?.to_string()))),
+            );
+        }
+        let others = texts.into_iter().map(|(key, text)| (self.workspace.source_of(&key), text));
+        self.draft(others.chain([(source, text)]).collect())
+    }
 }
 
 fn hash_directives(text: &str) -> u64 {

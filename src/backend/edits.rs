@@ -48,7 +48,7 @@ struct TextEdit {
 impl ServerSession<'_> {
     pub async fn rename_edits(&self, position: &FilePosition, name: &str) -> Reply<Vec<Replacement>> {
         const METHOD: &str = "textDocument/rename";
-        if !self.server.mux().supports(METHOD) {
+        if !self.server.mux().supports(METHOD) || self.is_for_a_peer(position.path()) {
             return Err(Fault::Unsupported { server: self.server.name().to_owned(), what: METHOD.to_owned() });
         }
         let (_pin, mut params) = (self.open(&position.source).await?, self.at(position));

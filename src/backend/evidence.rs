@@ -25,6 +25,11 @@ pub enum Fault {
 pub enum Doubt {
     /// No file was entered, so nothing shows that the server has a project.
     NeverReady(String),
+    /// Nothing shows that it has finished loading.
+    NoSignOfReadiness {
+        server: String,
+        has_rule: bool,
+    },
     Busy {
         server: String,
         work: String,

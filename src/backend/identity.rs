@@ -165,7 +165,23 @@ impl ServerSession<'_> {
                 .draft(files.into_iter().filter_map(|file| Some((file.clone(), file.syntax.unveiled()?))).collect());
             self.define(draft.view, positions, &mut found, |_| true).await?;
         }
+        for (position, identity) in positions.iter().zip(&mut found) {
+            if position.syntax().is_vague(position.offset) {
+                *identity = SymbolIdentity::default();
+            } else if identity.is_unknown() && position.declaration().is_none() {
+                identity.definitions.extend(self.in_a_library(position).await?);
+            }
+        }
         Ok(found)
+    }
+
+    /// A place in no file that stands for a symbol without source, if the server knows one by the name here.
+    async fn in_a_library(&self, position: &FilePosition) -> Reply<Option<FilePosition>> {
+        let Some(pattern) = &self.server.launch.preset.library_hover else { return Ok(None) };
+        let hover = self.ask_hover(position).await.or_else(|it| if it.is_refusal() { Ok(None) } else { Err(it) })?;
+        let signature = hover.iter().flat_map(|it| it.lines()).find(|line| line.contains(position.word()));
+        let signature = signature.filter(|line| pattern.is_match(line));
+        Ok(signature.map(|line| Source::new(format!("library:{line}").into(), None).at(0)))
     }
 
     /// Fills in the chosen identities that are still unknown.

@@ -12,11 +12,13 @@ mod diagnostics;
 mod documents;
 mod edits;
 mod evidence;
+mod fence;
 mod identity;
 mod inputs;
 mod lsp;
 mod memory;
 mod outline;
+mod peers;
 mod private;
 mod quirks;
 mod readiness;
@@ -41,6 +43,7 @@ pub use evidence::{Attestation, Doubt, Fault, Inferred};
 pub use identity::SymbolIdentity;
 pub use lsp::{Feature, NamedPosition, bare_name};
 pub use outline::{Entry, Outline};
+pub use peers::Peers;
 pub use private::private_launch;
 pub use references::Listing;
 #[cfg(test)]
@@ -69,6 +72,11 @@ pub trait Backend: Sync {
 
     /// Makes the server ready for questions about a file. Nothing is attested without it.
     async fn enter(&self, source: &Arc<Source>) -> Reply<()>;
+
+    /// Whether some server says what names mean in a file that this one does not read. A missing one is a fault.
+    async fn has_reader(&self, _: &Arc<Source>) -> Reply<bool> {
+        Ok(false)
+    }
 
     /// What the name at each position refers to. The positions are in order.
     async fn identities(&self, positions: &[FilePosition]) -> Reply<Vec<SymbolIdentity>>;

@@ -20,7 +20,7 @@ const BEGIN_WITHIN: Duration = Duration::from_secs(1);
 const HUNG_AFTER: (Duration, Duration) = (Duration::from_secs(2), Duration::from_secs(30));
 
 /// Timers and garbage collection use this much processor time in a server that has nothing to do.
-const IDLE_TICKS: u64 = 5;
+pub(super) const IDLE_TICKS: u64 = 5;
 
 /// What a server is busy with.
 #[derive(Clone, PartialEq)]
@@ -60,10 +60,11 @@ impl ServerSession<'_> {
     #[tracing::instrument(level = "debug", skip_all, fields(path = %source.path.display()))]
     pub(super) async fn make_ready_for(&self, source: &Arc<Source>) -> Reply<()> {
         let (preset, path) = (&self.server.launch.preset, &source.path);
-        if lock(&self.held).contains_key(path) && self.was_ready.load(Ordering::Relaxed) {
+        if lock(&self.held).contains_key(path) && self.was_ready() {
             return Ok(());
         }
         self.follow_inputs_of(source);
+        let seen_at = self.server.memory().process.seen_at(path);
         self.catch_up().await?;
         // A library's file is read as part of the project that uses it.
         if let Some(mend) = preset.no_root.as_ref().filter(|_| self.workspace.has(path))
@@ -81,14 +82,16 @@ impl ServerSession<'_> {
         self.hold(source).await?;
         self.quirks.check_project(self, source).await?;
         // Servers begin to load a project when its first file opens, and report that before they answer.
-        if self.known_outline(source).is_none() {
+        // They also begin to read changed files, and say so, only after they have heard of them.
+        let has_news = preset.fence.is_some() && self.server.memory().process.last_change > seen_at;
+        if self.known_outline(source).is_none() || has_news {
             self.touch(source).await?;
         }
         // A server that parses each file alone is ready for that file now, however far its index is.
         if !self.parses_alone() {
             self.until_ready().await;
         }
-        self.was_ready.store(true, Ordering::Relaxed);
+        self.note_ready();
         Ok(())
     }
 
@@ -133,6 +136,15 @@ impl ServerSession<'_> {
         {
             let why = params["message"].as_str().unwrap_or("no reason given").to_owned();
             self.doubt(Doubt::NotLoaded { server: self.server.name().to_owned(), why });
+        }
+    }
+
+    /// Whether the server has shown in some way that it has loaded the project.
+    pub(super) fn has_shown_readiness(&self) -> bool {
+        let (preset, mux) = (&self.server.launch.preset, self.server.mux());
+        match &preset.ready {
+            Some(signal) => signal.optional || mux.signal().is_some(),
+            None => preset.answers_when_ready || mux.has_finished_work(),
         }
     }
 
@@ -197,7 +209,7 @@ impl ServerSession<'_> {
     }
 }
 
-fn ticks(server: &Server) -> Option<u64> {
+pub(super) fn ticks(server: &Server) -> Option<u64> {
     usage(server.pid.load(Ordering::Relaxed)).map(|usage| usage.ticks)
 }
 

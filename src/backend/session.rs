@@ -3,20 +3,21 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use async_trait::async_trait;
 use serde_json::json;
 
 use super::quirks::{self, Quirks};
 use super::{
-    Attestation, Backend, Clock, Doubt, Feature, FilePosition, Inferred, Lease, Listing, NamedPosition, Outline, Pin,
-    Progress, Reply, Report, Server, Source, SymbolIdentity, Workspace, lock, sync,
+    Attestation, Backend, Clock, Doubt, Feature, FilePosition, Inferred, Lease, Listing, NamedPosition, Outline, Peers,
+    Pin, Progress, Reply, Report, Server, Source, SymbolIdentity, Workspace, lock, sync,
 };
 use crate::config::Preset;
 use crate::mux::{State, Text, View};
 use crate::search::Scope;
+use crate::syntax::lexer::Syntax;
 
 pub struct ServerSession<'a> {
     pub server: Lease,
@@ -30,9 +31,13 @@ pub struct ServerSession<'a> {
     /// Which of the server's processes answers it.
     pub(super) process: AtomicU32,
     pub(super) held: Mutex<HashMap<PathBuf, (Arc<Source>, Pin)>>,
-    pub(super) was_ready: AtomicBool,
+    /// Set once the server has been ready: how many reloads it had begun by then.
+    ready_after: OnceLock<u64>,
     /// How many in a row there had been for the last request that got one.
     pub(super) internal_errors: AtomicU32,
+    pub(super) find_peer: Option<Peers<'a>>,
+    /// Each under the folder and the extension of the files that it was taken for.
+    pub(super) peers: Mutex<Vec<(PathBuf, Arc<ServerSession<'static>>)>>,
     folders: Mutex<HashSet<PathBuf>>,
     doubts: Mutex<Vec<Doubt>>,
     inferred: Mutex<Vec<Inferred>>,
@@ -47,7 +52,7 @@ impl<'a> ServerSession<'a> {
     fn of(server: &Arc<Server>, view: View, mut workspace: Workspace, progress: Progress<'a>) -> Self {
         workspace.see_unsaved(server, view);
         let (generation, process) = (server.memory().generation, server.mux().starts().into());
-        let (held, was_ready, internal_errors, folders, doubts, inferred) = Default::default();
+        let (held, ready_after, internal_errors, peers, folders, doubts, inferred) = Default::default();
         let (quirks, clock, workspace) = (quirks::of(&server.launch.preset), workspace.clock, Arc::new(workspace));
         let server = server.lease();
         Self {
@@ -60,8 +65,10 @@ impl<'a> ServerSession<'a> {
             generation,
             process,
             held,
-            was_ready,
+            ready_after,
             internal_errors,
+            find_peer: None,
+            peers,
             folders,
             doubts,
             inferred,
@@ -77,6 +84,9 @@ impl<'a> ServerSession<'a> {
         file: &Path,
         (clock, progress): (Clock, Progress<'a>),
     ) -> Reply<Self> {
+        if Syntax::learn(&server.launch.preset) {
+            Source::forget_all();
+        }
         // Listed before the server starts, so that no change falls between the two.
         let (workspace, generation) = sync::with_disk(server, roots, scope, clock).await?;
         let session = Self { generation, ..Self::of(server, view, workspace, progress) };
@@ -123,13 +133,28 @@ impl<'a> ServerSession<'a> {
     pub(super) fn is_sound(&self) -> bool {
         let is_lasting = |doubt: &Doubt| matches!(doubt, Doubt::NoDatabase { .. } | Doubt::NoProject(_));
         lock(&self.doubts).iter().all(is_lasting)
-            && self.was_ready.load(Ordering::Relaxed)
+            && self.was_ready()
+            && !self.has_reloaded()
             && self.server.memory().generation == self.generation
+    }
+
+    pub(super) fn note_ready(&self) {
+        let reloads = self.server.mux().reloads();
+        self.ready_after.get_or_init(|| reloads);
+    }
+
+    pub(super) fn was_ready(&self) -> bool {
+        self.ready_after.get().is_some()
+    }
+
+    /// A server may hear of a change, answer for a moment, and only then load the project again.
+    fn has_reloaded(&self) -> bool {
+        self.ready_after.get().is_some_and(|reloads| *reloads != self.server.mux().reloads())
     }
 
     /// Whether what it learns holds for others too, and the other way round.
     pub(super) fn shares_memory(&self) -> bool {
-        self.workspace.unsaved.is_empty() && self.is_same_process() && self.preset().built_in
+        self.workspace.unsaved.is_empty() && self.is_same_process() && self.preset().is_described()
     }
 }
 
@@ -156,7 +181,11 @@ impl Backend for ServerSession<'_> {
     }
 
     async fn identities(&self, positions: &[FilePosition]) -> Reply<Vec<SymbolIdentity>> {
-        self.identify(positions).await
+        self.identify_with_peers(positions).await
+    }
+
+    async fn has_reader(&self, source: &Arc<Source>) -> Reply<bool> {
+        Ok(self.peer_for(source).await?.is_some())
     }
 
     async fn member_of_value(&self, source: &Arc<Source>, value: Range<usize>, name: &str) -> Reply<SymbolIdentity> {
@@ -168,11 +197,24 @@ impl Backend for ServerSession<'_> {
     }
 
     async fn references(&self, anchor: &FilePosition, hits: &[FilePosition]) -> Reply<Listing> {
-        self.quirks.references(self, anchor, hits).await
+        if let Some(peer) = self.peer_for(&anchor.source).await? {
+            return peer.references(anchor, hits).await;
+        }
+        if self.preset().guesses_references {
+            return Ok(Listing::default());
+        }
+        // What it remembers of another server's files may be out of date.
+        let own: Vec<_> = hits.iter().filter(|hit| !self.is_for_a_peer(hit.path())).cloned().collect();
+        let mut listing = self.quirks.references(self, anchor, &own).await?;
+        listing.references.retain(|it| !self.is_for_a_peer(it.position.path()));
+        Ok(listing)
     }
 
     async fn definitions(&self, position: &FilePosition) -> Reply<Vec<FilePosition>> {
-        self.quirks.definitions(self, position).await
+        match self.peer_for(&position.source).await? {
+            Some(peer) => peer.definitions(position).await,
+            None => self.quirks.definitions(self, position).await,
+        }
     }
 
     async fn type_definitions(&self, position: &FilePosition) -> Reply<Vec<FilePosition>> {
@@ -181,6 +223,10 @@ impl Backend for ServerSession<'_> {
     }
 
     async fn implementations(&self, anchor: &FilePosition, references: &[FilePosition]) -> Reply<Vec<FilePosition>> {
+        if let Some(peer) = self.peer_for(&anchor.source).await? {
+            return peer.implementations(anchor, references).await;
+        }
+        let references = &references.iter().filter(|it| !self.is_for_a_peer(it.path())).cloned().collect::<Vec<_>>();
         let _pin = self.open(&anchor.source).await?;
         let mut found = self.locations(Feature::Implementation, anchor).await?;
         found.extend(self.quirks.more_implementations(self, anchor, references).await?);
@@ -199,7 +245,7 @@ impl Backend for ServerSession<'_> {
     }
 
     async fn call_sites(&self, position: &FilePosition) -> Reply<Option<Vec<FilePosition>>> {
-        if !self.can(Feature::CallHierarchy) {
+        if !self.can(Feature::CallHierarchy) || self.is_for_a_peer(position.path()) {
             return Ok(None);
         }
         let _pin = self.open(&position.source).await?;
@@ -207,6 +253,9 @@ impl Backend for ServerSession<'_> {
     }
 
     async fn outline(&self, source: &Arc<Source>) -> Reply<Arc<Outline>> {
+        if let Some(peer) = self.peer_for(source).await? {
+            return peer.outline(source).await;
+        }
         if let Some(known) = self.known_outline(source) {
             return Ok(known);
         }
@@ -232,7 +281,7 @@ impl Backend for ServerSession<'_> {
     }
 
     async fn check_health(&self, source: &Arc<Source>) -> Reply<()> {
-        self.restart_if_blind(source).await
+        if self.is_for_a_peer(&source.path) { Ok(()) } else { self.restart_if_blind(source).await }
     }
 
     #[tracing::instrument(level = "debug", skip_all)]
@@ -245,13 +294,21 @@ impl Backend for ServerSession<'_> {
         let mut doubts = lock(&self.doubts).clone();
         doubts.extend(self.workspace.gaps().into_iter().map(Doubt::NotSearched));
         // A server without a preset may begin its work only when it is first asked.
-        let began_work =
-            !self.preset().built_in && self.is_busy() && !doubts.iter().any(|it| matches!(it, Doubt::Busy { .. }));
+        let began_work = (self.has_reloaded() || !self.preset().built_in && self.is_busy())
+            && !doubts.iter().any(|it| matches!(it, Doubt::Busy { .. }));
         if !self.is_same_process() || began_work || self.server.memory().process.needs_restart {
             doubts.push(Doubt::Restarted(server()));
         }
-        if doubts.is_empty() && !self.was_ready.load(Ordering::Relaxed) {
+        if doubts.is_empty() && !self.was_ready() {
             doubts.push(Doubt::NeverReady(server()));
+        }
+        if doubts.is_empty() && !self.has_shown_readiness() {
+            doubts.push(Doubt::NoSignOfReadiness { server: server(), has_rule: self.preset().ready.is_some() });
+        }
+        let mut peers: Vec<_> = lock(&self.peers).iter().map(|(_, peer)| peer.clone()).collect();
+        while let Some(peer) = peers.pop() {
+            peers.retain(|other| !Arc::ptr_eq(other, &peer));
+            doubts.extend(peer.attest().await.err().into_iter().flatten());
         }
         if doubts.is_empty() { Ok(Attestation(())) } else { Err(doubts) }
     }

@@ -10,8 +10,8 @@ use super::lock;
 use crate::locate::excerpt;
 use crate::mux::{Key, Text};
 use crate::os::files::{Stamp, is_recent};
-use crate::syntax::words::{first_word, is_word};
-use crate::syntax::{Declaration, FileSyntax, Site};
+use crate::syntax::words::is_word;
+use crate::syntax::{Declaration, FileSyntax, Habit, Site};
 use crate::text::{Encoding, LineEnds, Lines, Place, Position, decode, read_bytes, uri};
 
 const PREVIEW_LINES: usize = 8;
@@ -105,6 +105,11 @@ impl Source {
         source
     }
 
+    /// For when the rules by which they were read have changed.
+    pub(super) fn forget_all() {
+        *lock(&KEPT) = Kept::default();
+    }
+
     pub(super) fn is_kept(path: &Path) -> bool {
         lock(&KEPT).sources.contains_key(path)
     }
@@ -130,6 +135,8 @@ impl Source {
         let offset = self.offset(position, counting);
         let (before, rest) = self.text.split_at(offset);
         match rest.strip_prefix('#') {
+            _ if self.syntax.follows_a_sigil(offset) => self.at(offset),
+            _ if rest.starts_with('$') && self.syntax.has_habit(Habit::Sigils) => self.at(offset + 1),
             Some(private) if private.starts_with(is_word) && !self.syntax.is_in_directive(offset) => {
                 self.at(offset + 1)
             }
@@ -187,7 +194,7 @@ impl FilePosition {
     }
 
     pub fn word(&self) -> &str {
-        first_word(self.rest())
+        self.syntax().word_at(self.offset)
     }
 
     /// What follows the word here.

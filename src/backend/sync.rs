@@ -132,11 +132,15 @@ fn announce(server: &Server, mut changes: Changed, open: Vec<(Key, PathBuf, Opti
     // A unit can include a file of any type, and what it has included has been read.
     let is_included =
         |path: &Path| preset.changes == Changes::Index && (Grammar::of(path).is_some() || Source::is_kept(path));
+    // Components and scripts import each other.
+    let family = Grammar::of_preset(preset).filter(|it| it.is_markup() || preset.plugin.is_some()).map(Grammar::family);
+    let is_imported = |path: &Path| family.is_some() && Grammar::of(path).map(Grammar::family) == family;
     changes.retain(|path, change| {
         preset.languages.is_empty()
             || preset.covers(path)
             || sets_up(path)
             || is_included(path)
+            || is_imported(path)
             || watchers.want(path, change)
     });
     if changes.is_empty() {
@@ -147,7 +151,7 @@ fn announce(server: &Server, mut changes: Changed, open: Vec<(Key, PathBuf, Opti
         memory.generation += 1;
         let process = &mut memory.process;
         for (path, change) in &changes {
-            if *change != Change::Changed || sets_up(path) {
+            if *change != Change::Changed || sets_up(path) || (is_imported(path) && !preset.covers(path)) {
                 (process.needs_reload, process.last_reshaping) = (true, memory.generation);
             }
             process.changed.insert(path.clone(), memory.generation);
@@ -162,8 +166,9 @@ fn announce(server: &Server, mut changes: Changed, open: Vec<(Key, PathBuf, Opti
         };
         json!({"uri": uri::from_path(path), "type": kind})
     };
+    let hears_all = preset.built_in && !preset.watches_files;
     let events: Vec<Value> =
-        changes.iter().filter(|(path, change)| preset.built_in || watchers.want(path, change)).map(event).collect();
+        changes.iter().filter(|(path, change)| hears_all || watchers.want(path, change)).map(event).collect();
     if !events.is_empty() {
         server.command(Command::Tell(Message::notification(WATCHED, json!({"changes": events}))));
     }

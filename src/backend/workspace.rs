@@ -12,7 +12,7 @@ use crate::locate::spellings;
 use crate::mux::Text;
 use crate::search::{Engine, Scope, Snapshot, Tree, worktree_top};
 use crate::syntax::words::first_word;
-use crate::syntax::{Grammar, Habit, Region, lexer};
+use crate::syntax::{Grammar, Habit, Region, dashed, lexer};
 use crate::text::{count, read_source, uri};
 
 /// The most text that one search holds in memory.
@@ -26,7 +26,7 @@ pub struct Workspace {
     pub clock: Clock,
     pub(super) roots: Vec<(Arc<Tree>, Arc<Snapshot>)>,
     /// The asker's external directories, whose `excludePatterns` apply here too.
-    scope: Option<Scope>,
+    pub(super) scope: Option<Scope>,
     /// An editor's texts that are not on disk.
     pub(super) unsaved: HashMap<PathBuf, Text>,
     /// Why parts of the roots were not searched.
@@ -236,10 +236,17 @@ impl Workspace {
         self.search(move |workspace, stop| {
             let mut paths = workspace.containing(needle(&name), false, stop);
             paths.insert(like.clone());
+            let has_templates = Grammar::of(&like).is_some_and(|it| it.family() == "ecmascript");
+            let in_templates = dashed(&name).filter(|_| has_templates).map(|it| workspace.containing(&it, false, stop));
+            paths.extend(
+                in_templates.into_iter().flatten().filter(|it| Grammar::of(it).is_some_and(Grammar::is_markup)),
+            );
             let embeds = |path: &Path| {
                 let grammar = Grammar::of(&like).filter(|_| !preset.covers(path));
                 grammar.is_some_and(|it| {
-                    it.may_be_in(path) || (it.has(Habit::Preprocessor) && workspace.is_odd_include(path, stop))
+                    it.may_be_in(path)
+                        || workspace.is_script_for(it, path)
+                        || (it.has(Habit::Preprocessor) && workspace.is_odd_include(path, stop))
                 })
             };
             let (paths, others): (Vec<_>, Vec<_>) = paths.into_iter().partition(|path| is_code(path) || embeds(path));
@@ -254,6 +261,10 @@ impl Workspace {
             hits
         })
         .await
+    }
+
+    fn is_script_for(&self, grammar: &Grammar, path: &Path) -> bool {
+        grammar.has_interpreters() && path.extension().is_none() && grammar.is_run_by(&self.source(path).text)
     }
 
     fn is_odd_include(&self, path: &Path, stop: &AtomicBool) -> bool {
@@ -301,11 +312,14 @@ impl Derived {
 
 impl Hits {
     pub fn add(&mut self, source: &Arc<Source>, name: &str, is_served: bool) {
-        for span in spellings(&source.text, name) {
-            match (source.syntax.region(span.start), is_served) {
-                (Region::Code, true) => self.code.push(source.at(span.start)),
-                (Region::Code, false) => self.embedded.push(source.at(span.start)),
-                _ => self.quiet.push(source.at(span.start)),
+        let mut offsets = source.syntax.other_spellings(name);
+        offsets.extend(spellings(&source.text, name).into_iter().map(|span| span.start));
+        offsets.sort_unstable();
+        for offset in offsets {
+            match (source.syntax.region(offset), is_served) {
+                (Region::Code, true) => self.code.push(source.at(offset)),
+                (Region::Code, false) => self.embedded.push(source.at(offset)),
+                _ => self.quiet.push(source.at(offset)),
             }
         }
     }

@@ -56,12 +56,13 @@ impl<'a> Baseline<'a> {
         if !unknown.is_empty() {
             return Err(Note::old_text_unknown(&unknown));
         }
-        if needs_copy || self.session.has_compiler() {
+        let hides_drafts = self.session.preset().imports_from_disk && !shared.is_empty();
+        if needs_copy || hides_drafts || self.session.has_compiler() {
             return self.errors_in_copy(files).await;
         }
         let is_asked = |old: &&Arc<Source>| files.iter().any(|file| file.path == old.path);
         let drafts: Vec<_> = shared.iter().chain(sources.iter().filter(is_asked)).cloned().collect();
-        if (shared.is_empty() || self.session.sees_drafts() || self.session.server.is_private())
+        if (shared.is_empty() || self.session.takes_drafts())
             && let Some(errors) = self.session.errors_with(&drafts, files).await.map_err(said)?
         {
             return Ok(errors);

@@ -78,7 +78,8 @@ impl Language<'_> {
             old.exists && now.exists && old.text != now.text && is_same()
         };
         // A compiler's run covers all of its files, whatever has changed.
-        let may_narrow = !sets_up && (has(Habit::ModulesAreValues) || has(Habit::FolderIsPackage));
+        let may_narrow =
+            !sets_up && [Habit::ModulesAreValues, Habit::FolderIsPackage, Habit::ServerDecides].into_iter().any(has);
         let (inward, changed): (Vec<_>, Vec<_>) =
             changed.into_iter().partition(|old| may_narrow && keeps_interface(old));
         let dependants = match () {
@@ -86,6 +87,7 @@ impl Language<'_> {
             () if changed.is_empty() => Some(BTreeSet::new()),
             () if has(Habit::Preprocessor) => self.includers(&changed),
             () if has(Habit::ModulesAreValues) => self.importers(&changed, &all),
+            () if has(Habit::ServerDecides) => self.spellers(&changed),
             () if self.preset.languages.contains_key("go") => Some(self.packages_above(&changed, &all)),
             () => None,
         };
@@ -252,6 +254,27 @@ impl Language<'_> {
         Some(narrowed.unwrap_or_else(|| dependants.iter().map(|source| source.path.clone()).collect()))
     }
 
+    /// The files that spell a name which a changed file declares at its top, and so on from those. A type cannot leave
+    /// a file otherwise. `None` in a language with more at the top of a file than that, and where a parse fails.
+    fn spellers(&self, changed: &[Arc<Source>]) -> Option<BTreeSet<PathBuf>> {
+        let mut reached: BTreeSet<PathBuf> = changed.iter().map(|old| old.path.clone()).collect();
+        let mut waiting: Vec<_> =
+            changed.iter().flat_map(|old| [old.clone(), self.workspace.source(&old.path)]).collect();
+        let mut names = HashSet::new();
+        while let Some(source) = waiting.pop().filter(|_| !self.stop.load(Ordering::Relaxed)) {
+            let syntax = &source.syntax;
+            let is_whole = syntax.has_habit(Habit::TypesNameFiles) && syntax.interface(0..source.text.len()).is_some();
+            let at_top = syntax.declarations().iter().filter(|it| syntax.parent(it).is_none() && it.local_to.is_none());
+            let own: Vec<String> = is_whole.then(|| at_top.map(|it| syntax.name(it).to_owned()).collect())?;
+            for name in own.into_iter().filter(|name| names.insert(name.clone())) {
+                let users = self.workspace.containing(&name, true, self.stop).into_iter();
+                let new = users.filter(|it| self.preset.covers(it) && reached.insert(it.clone()));
+                waiting.extend(new.map(|path| self.workspace.source(&path)));
+            }
+        }
+        Some(reached)
+    }
+
     /// In Go a folder is a package, and an import spells its module's name and its way from there.
     fn packages_above(&self, changed: &[Arc<Source>], all: &[PathBuf]) -> BTreeSet<PathBuf> {
         let mut folders: BTreeSet<PathBuf> = changed.iter().filter_map(|it| Some(it.path.parent()?.into())).collect();
@@ -289,6 +312,23 @@ impl Language<'_> {
             false => old.syntax.modules().into_iter().flatten().any(|it| it.split(['/', '.']).any(|part| part == name)),
         })
     }
+}
+
+/// One preset for each language, with the files and the settings of all its servers: a change crosses between those.
+pub fn by_language<'p>(presets: impl Iterator<Item = &'p Preset>) -> Vec<Preset> {
+    let family = |preset: &Preset| Grammar::of_preset(preset).map(Grammar::family);
+    let mut joined: Vec<Preset> = Vec::new();
+    for preset in presets.filter(|it| !it.languages.is_empty()) {
+        let is_alike = |other: &&mut Preset| other.built_in && preset.built_in && family(other) == family(preset);
+        let Some(other) = joined.iter_mut().find(is_alike) else {
+            joined.push(preset.clone());
+            continue;
+        };
+        other.languages.extend(preset.languages.clone());
+        other.project_files.extend(preset.project_files.iter().cloned());
+        other.inputs.extend(preset.inputs.iter().cloned());
+    }
+    joined
 }
 
 /// The names of the files from which a server takes its settings.

@@ -10,7 +10,7 @@ use super::baseline::Baseline;
 use super::compare::{Unpaired, origins};
 use super::headers::Headers;
 use super::outcome::Finding;
-use super::reach::{Language, Reach};
+use super::reach::{Language, Reach, by_language};
 use super::suspects::Suspects;
 use super::{Changes, Checker, Note, Tally, survey};
 use crate::backend::{
@@ -87,8 +87,7 @@ impl Run<'_> {
         Selection { causes, earlier, paths, again, all }: Selection<'_>,
     ) -> Reply<(Vec<Part>, Suspects)> {
         let choices = Choices::new(self.asker);
-        let mut presets: Vec<Preset> = choices.presets().filter(|it| !it.languages.is_empty()).cloned().collect();
-        presets.dedup_by(|a, b| a.languages == b.languages);
+        let presets = by_language(choices.presets());
         let changed: Vec<_> =
             causes.iter().map(|path| earlier.get(path).cloned().unwrap_or_else(|| self.before(path))).collect();
         let paths = paths.to_vec();

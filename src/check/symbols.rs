@@ -52,8 +52,7 @@ async fn hits_in(host: &dyn Servers, asker: &Asker, name: &str, output: &str) ->
     let mut warm = host.running();
     warm.retain(|server| *server.mux().state() == State::Running);
     let choices = Choices::new(asker);
-    let mut presets: Vec<_> = choices.presets().filter(|it| warm.iter().any(|own| own.name() == it.name)).collect();
-    presets.dedup_by(|a, b| a.languages == b.languages);
+    let presets = choices.presets().filter(|it| warm.iter().any(|own| own.name() == it.name));
     let (workspace, mut hits) = (survey(host, asker, Clock::start(asker.timeout)).await.ok()?, Vec::new());
     for preset in presets {
         let Some(like) = workspace.files().find(|path| preset.is_source(path)) else { continue };
@@ -64,6 +63,8 @@ async fn hits_in(host: &dyn Servers, asker: &Asker, name: &str, output: &str) ->
         });
         hits.extend(found);
     }
+    let mut met = std::collections::BTreeSet::new();
+    hits.retain(|hit| met.insert(hit.clone()));
     // A grep may show lines without their files' names, or the names alone.
     let is_named = |hit: &FilePosition| output.contains(&*hit.path().file_name().unwrap_or_default().to_string_lossy());
     let is_quoted = |hit: &FilePosition| output.contains(&hit.line_text());

@@ -32,6 +32,13 @@ pub enum Command {
         #[arg(long)]
         symbol_finder: bool,
     },
+    /// Install language servers into Sextant's own folder
+    #[command(after_help = "Examples:\n  sextant install\n  sextant install pyright vue")]
+    Install {
+        /// Without any, those that this project's files need
+        #[arg(value_name = "PRESET")]
+        presets: Vec<String>,
+    },
     /// Check the set-up, and say how to mend each problem
     #[command(after_help = "Example:\n  sextant doctor")]
     Doctor,
@@ -252,7 +259,7 @@ pub struct Proxy {
     /// Accepted and ignored: some editors add it to every server's command
     #[arg(long, hide = true)]
     pub stdio: bool,
-    /// clangd, typescript, typescript-native, pyright, gopls, rust-analyzer, ruff, or one from your settings
+    /// A preset, such as clangd, typescript or pyright, or a server from your settings
     #[arg(value_name = "PRESET")]
     pub presets: Vec<String>,
     /// A server's command; a further `--` begins the next one

@@ -44,6 +44,7 @@ fn run(command: Command) -> Result<ExitCode> {
             let lines = setup::init(&Settings::load(&current_directory()?, None), &hosts, remove, symbol_finder);
             print(lines.map_err(|why| anyhow!(why))?.join("\n")).map(|()| true)
         }
+        Command::Install { presets } => block_on(setup::install(&settings()?, &presets, &|line| _ = print(line)))?,
         Command::Doctor => {
             let report = block_on(setup::doctor(&Settings::load(&current_directory()?, None)))?;
             print(report.to_text()).map(|()| report.is_healthy())

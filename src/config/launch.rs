@@ -7,12 +7,14 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::preset::{BUILT_IN, Preset, RootRule, within_checkout};
-use super::{ServerSettings, Settings};
+use super::packages::fingerprint;
+use super::preset::{BUILT_IN, Preset, RootRule, Signal, within_checkout};
+use super::program::{self, Places};
+use super::{Readiness, ServerSettings, Settings};
 use crate::text::uri::real_path;
 
 /// Variables that change what a server resolves. Servers that differ in any other are the same server.
-const SIGNIFICANT: [&str; 18] = [
+const SIGNIFICANT: [&str; 20] = [
     "PATH",
     "VIRTUAL_ENV",
     "CONDA_PREFIX",
@@ -31,6 +33,8 @@ const SIGNIFICANT: [&str; 18] = [
     "CPATH",
     "CPLUS_INCLUDE_PATH",
     "CLANGD_FLAGS",
+    "JAVA_HOME",
+    "DOTNET_ROOT",
 ];
 
 /// What a front end knows and the daemon does not: its environment and its user's choices.
@@ -42,6 +46,9 @@ pub struct Caller {
     presets: Option<Vec<String>>,
     /// Set when there are external directories: where to look for the database that their files need too.
     database_from: Option<PathBuf>,
+    /// The folders of installed servers, and of what servers keep.
+    servers_folder: Option<PathBuf>,
+    cache: Option<PathBuf>,
 }
 
 /// A process to start.
@@ -57,6 +64,8 @@ pub struct Launch {
     pub initialization: Value,
     /// The compilation database that the server is told to use for every file.
     pub database: Option<PathBuf>,
+    /// Sextant's folder for what servers keep.
+    cache: PathBuf,
     /// The project's own folder of programs that went to the front of `PATH`.
     environment: Option<PathBuf>,
     /// An LSP client chose it, not a query.
@@ -72,6 +81,8 @@ impl Caller {
             servers: settings.servers.clone(),
             presets: settings.presets.clone(),
             database_from: settings.database_from(),
+            servers_folder: settings.home.servers.clone(),
+            cache: settings.home.cache.clone(),
         }
     }
 
@@ -96,6 +107,14 @@ impl Caller {
         let mut presets = self.all_presets();
         if let Some(names) = &self.presets {
             presets.retain(|preset| names.contains(&preset.name));
+            // One that was named needs no other sign, unless its language's usual one was named too.
+            let usual: Vec<_> =
+                presets.iter().filter(|it| it.when.is_none() && it.navigates != Some(false)).cloned().collect();
+            for preset in &mut presets {
+                preset.when.take_if(|_| {
+                    !usual.iter().any(|it| it.languages.keys().any(|id| preset.languages.contains_key(id)))
+                });
+            }
         }
         presets
     }
@@ -104,7 +123,7 @@ impl Caller {
     pub fn preset_for(&self, command: &[String]) -> Preset {
         let presets = self.all_presets();
         let program = command.first().map_or("", String::as_str);
-        let exact = presets.iter().find(|preset| preset.command == command);
+        let exact = presets.iter().find(|preset| preset.command == command && preset.plugin.is_none());
         // `npx pyright-langserver` and `node .../typescript-language-server` name their server second.
         let named = || command.iter().take(2).find_map(|word| presets.iter().find(|it| it.built_in && it.runs(word)));
         let plain = || {
@@ -152,6 +171,17 @@ impl Caller {
             env.insert("PATH".into(), path.to_string_lossy().into_owned());
         }
         fill_in(&mut options, &preset.initialization);
+        let places = Places { root, directory, path: &own, servers: self.servers_folder.as_deref() };
+        let program = program::find(&preset, &places).map(|found| {
+            found.prefix.iter().for_each(|prefix| prefix.activate(&mut env));
+            if let Some(location) = found.plugin {
+                let languages: Vec<_> = preset.languages.keys().filter(|id| !id.contains("script")).collect();
+                let plugin =
+                    json!({"name": preset.plugin, "location": location.to_string_lossy(), "languages": languages});
+                fill_in(&mut options, &json!({"plugins": [plugin]}));
+            }
+            found.path
+        });
         let mut database = None;
         if let Some(wanted) = &preset.database {
             let more = env.get(&wanted.flags_variable).map_or("", String::as_str).split_whitespace();
@@ -165,7 +195,8 @@ impl Caller {
             database = given.or(found);
         }
         Launch {
-            program: find_program(&preset, root, directory, own),
+            program,
+            cache: self.cache.clone().unwrap_or_else(std::env::temp_dir),
             command: preset.command.clone(),
             preset: Arc::new(preset),
             directory: directory.to_owned(),
@@ -190,7 +221,21 @@ impl Preset {
         if let Some(markers) = &changes.root_markers {
             self.roots = vec![RootRule::Nearest(markers.clone())];
         }
+        if let Some(id) = &changes.language_id {
+            self.languages =
+                [(id.clone(), std::mem::take(&mut self.languages).into_values().flatten().collect())].into();
+        }
+        match &changes.ready {
+            Some(Readiness::Word(_)) => (self.ready, self.answers_when_ready) = (None, true),
+            Some(Readiness::Notification { method, on, off }) => self.ready = Signal::new(method, on, off.as_deref()),
+            None => {}
+        }
+        self.syntax = changes.syntax.clone().or(self.syntax.take());
+        self.fence = changes.fence.clone().or(self.fence.take());
         self.env.extend(changes.env.clone());
+        let mut settings = changes.settings.clone().unwrap_or_default();
+        fill_in(&mut settings, &self.settings);
+        self.settings = settings;
         let mut options = changes.initialization.clone().unwrap_or_default();
         fill_in(&mut options, &self.initialization);
         self.initialization = options;
@@ -198,6 +243,32 @@ impl Preset {
 }
 
 impl Launch {
+    pub fn arguments(&self) -> impl Iterator<Item = String> {
+        self.command.iter().skip(1).map(|word| self.expanded(word))
+    }
+
+    /// The `initializationOptions` as the server gets them.
+    pub fn options(&self) -> Value {
+        let mut options = self.initialization.clone();
+        for value in options.as_object_mut().into_iter().flat_map(|fields| fields.values_mut()) {
+            if let Value::String(text) = value {
+                *text = self.expanded(text);
+            }
+        }
+        options
+    }
+
+    /// `{cache}` stands for a folder that no other server uses.
+    fn expanded(&self, text: &str) -> String {
+        if !text.contains("{cache}") {
+            return text.to_owned();
+        }
+        let name = format!("{}-{}", self.preset.name, fingerprint(&format!("{:?} {}", self.root, self.identity())));
+        let folder = self.cache.join(name);
+        _ = std::fs::create_dir_all(&folder);
+        text.replace("{cache}", &folder.to_string_lossy())
+    }
+
     /// Whether its root takes in a folder whose own project, if it has one, is at `marked`.
     pub fn serves(&self, folder: &Path, marked: Option<&Path>) -> bool {
         let is_its_project = self.preset.finds_projects || marked.is_none_or(|marked| self.root.starts_with(marked));
@@ -228,7 +299,9 @@ impl Launch {
         let env: Vec<_> = self.env.iter().filter(|(name, _)| matters(name)).collect();
         let mut options = if self.initialization.is_null() { json!({}) } else { self.initialization.clone() };
         options.sort_all_objects();
-        format!("{} {env:?} {:?} {options}", self.program_identity(), self.environment)
+        let Preset { settings, ready, answers_when_ready, fence, .. } = &*self.preset;
+        let rules = (ready.as_ref().map(Signal::rule), answers_when_ready, fence);
+        format!("{} {env:?} {:?} {options} {settings} {rules:?}", self.program_identity(), self.environment)
     }
 }
 
@@ -253,20 +326,4 @@ pub fn fill_in(options: &mut Value, defaults: &Value) {
         (options @ Value::Null, defaults) => *options = defaults.clone(),
         _ => {}
     }
-}
-
-fn find_program(preset: &Preset, root: &Path, directory: &Path, path: Vec<PathBuf>) -> Result<PathBuf, String> {
-    let program = preset.command.first().ok_or("the server's command is empty")?;
-    let local: Vec<_> = root.ancestors().flat_map(|above| preset.local.iter().map(move |it| above.join(it))).collect();
-    // A preset that the project's own version chose must run that version.
-    let folders = if preset.when.is_some() { [local, path] } else { [path, local] };
-    let folders = std::env::join_paths(folders.concat()).ok();
-    let is_default = BUILT_IN.iter().any(|built_in| built_in.command.first() == Some(program));
-    let mut names = std::iter::once(program).chain(preset.programs.iter().filter(|_| is_default));
-    names.find_map(|name| which::which_in(name, folders.as_ref(), directory).ok()).ok_or_else(|| {
-        match &preset.install {
-            Some(install) => format!("the language server `{program}` was not found. Install it: {install}"),
-            None => format!("the language server `{program}` was not found. Install it, or put its folder on PATH"),
-        }
-    })
 }

@@ -6,10 +6,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::preset::Signal;
 use super::section::Section;
 
 pub const STRINGS: &str = "a list of strings";
 const BOOLEAN: &str = "true or false";
+const SYNTAX: &str = "a table of `line_comments`, `block_comments` (pairs) and `strings`, with no empty mark";
+const READY: &str = "\"initialized\", or a table of a `method` and the regular expressions `on` and `off`";
 pub const COUNT: &str = "a whole number, 0 or more";
 
 /// Which external directories grep, glob and read cover. These are also the OpenCode plugin's options.
@@ -61,6 +64,47 @@ pub struct ServerSettings {
     pub env: BTreeMap<String, String>,
     /// Its `initializationOptions`.
     pub initialization: Option<Value>,
+    /// The `languageId` of its files.
+    pub language_id: Option<String>,
+    /// What it gets for `workspace/configuration`, where no editor answers.
+    pub settings: Option<Value>,
+    /// How its language writes comments and strings.
+    pub syntax: Option<TextRules>,
+    /// How it shows that it has loaded the project. Without evidence of that, no answer is complete.
+    pub ready: Option<Readiness>,
+    /// A line to append to a file, for which it reports an error that quotes `{name}`.
+    pub fence: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct TextRules {
+    /// What opens a comment that ends with its line.
+    pub line_comments: Vec<String>,
+    /// Pairs of what opens and closes a comment.
+    pub block_comments: Vec<(String, String)>,
+    /// The quotes of strings that end with their line.
+    pub strings: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged, deny_unknown_fields)]
+pub enum Readiness {
+    Word(Initialized),
+    /// A notification. `on` and `off` are regular expressions on its parameters as JSON.
+    Notification {
+        method: String,
+        #[serde(default)]
+        on: String,
+        off: Option<String>,
+    },
+}
+
+/// It answers no request before it has loaded the project.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Initialized {
+    Initialized,
 }
 
 impl Default for SearchOptions {
@@ -110,12 +154,27 @@ impl IndexOptions {
 impl ServerSettings {
     pub(super) fn take(section: &mut Section) -> Self {
         let with_program = |words: Vec<String>| words.first().is_some_and(|word| !word.is_empty()).then_some(words);
+        let with_valid_patterns = |ready: Readiness| match &ready {
+            Readiness::Notification { method, on, off } => Signal::new(method, on, off.as_deref()).map(|_| ready),
+            Readiness::Word(_) => Some(ready),
+        };
+        let with_no_empty_mark = |rules: TextRules| {
+            let pairs = rules.block_comments.iter().flat_map(|(open, close)| [open, close]);
+            let is_sound = rules.line_comments.iter().chain(&rules.strings).chain(pairs).all(|mark| !mark.is_empty());
+            is_sound.then_some(rules)
+        };
         Self {
             command: section.get_with("command", "a list of a program and its arguments", with_program),
             extensions: section.get("extensions", STRINGS),
             root_markers: section.get("root_markers", STRINGS),
             env: section.get("env", "a table of strings").unwrap_or_default(),
             initialization: section.get("initialization", "a table"),
+            language_id: section.get("language_id", "a string"),
+            settings: section.get_with("settings", "a table", |it: Value| it.is_object().then_some(it)),
+            syntax: section.get_with("syntax", SYNTAX, with_no_empty_mark),
+            ready: section.get_with("ready", READY, with_valid_patterns),
+            fence: section
+                .get_with("fence", "a line with {name} in it", |it: String| it.contains("{name}").then_some(it)),
         }
     }
 }

@@ -8,26 +8,32 @@ use regex::Regex;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
+use super::{Packages, TextRules};
 use crate::text::LineEnds;
 
+macro_rules! sources {
+    ($($name:literal)+) => { &[$(($name, include_str!(concat!("../../config/presets/", $name, ".toml")))),+] };
+}
+
 /// In the order in which they are tried for a file.
-const SOURCES: [(&str, &str); 7] = [
-    ("clangd", include_str!("../../config/presets/clangd.toml")),
-    ("typescript-native", include_str!("../../config/presets/typescript-native.toml")),
-    ("typescript", include_str!("../../config/presets/typescript.toml")),
-    ("pyright", include_str!("../../config/presets/pyright.toml")),
-    ("gopls", include_str!("../../config/presets/gopls.toml")),
-    ("rust-analyzer", include_str!("../../config/presets/rust-analyzer.toml")),
-    ("ruff", include_str!("../../config/presets/ruff.toml")),
-];
+const SOURCES: &[(&str, &str)] = sources! {
+    "clangd" "vue" "typescript-svelte" "typescript-native" "typescript" "svelte" "ty" "pyrefly" "basedpyright" "pyright"
+    "gopls" "rust-analyzer" "jdtls" "omnisharp" "intelephense" "lua" "dart" "bash" "ruff"
+};
 
 pub static BUILT_IN: LazyLock<Vec<Preset>> = LazyLock::new(|| {
-    let parse = |(name, source): &(&str, &str)| Preset {
-        name: name.to_string(),
-        built_in: true,
-        ..toml::from_str(source).expect("built-in presets are valid")
+    let read = |(name, source): &(&'static str, &str)| (*name, toml::from_str(source).expect("presets are TOML"));
+    let tables: BTreeMap<&str, toml::Table> = SOURCES.iter().map(read).collect();
+    let preset = |(name, _): &(&str, &str)| {
+        // `like` names a preset that gives the keys which this one leaves out.
+        let mut own = tables[name].clone();
+        let mut table =
+            own.remove("like").map(|like| tables[like.as_str().unwrap_or_default()].clone()).unwrap_or_default();
+        table.remove("opencode");
+        table.extend(own);
+        Preset { name: name.to_string(), built_in: true, ..table.try_into().expect("built-in presets are valid") }
     };
-    SOURCES.iter().map(parse).collect()
+    SOURCES.iter().map(preset).collect()
 });
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -38,19 +44,26 @@ pub struct Preset {
     #[serde(skip)]
     pub built_in: bool,
     pub command: Vec<String>,
-    /// Other names of the program.
+    /// Other names of the program; with a `plugin`, the programs that come with that.
     pub programs: Vec<String>,
     /// Folders, at or above the root, in which a project keeps its own copy of the program.
     pub local: Vec<String>,
     /// Folders, at or above the root, of which the nearest goes to the front of the server's `PATH`.
     pub path: Vec<String>,
     pub env: BTreeMap<String, String>,
+    /// How to get it without `sextant install`.
     pub install: Option<String>,
+    /// The ways in which `sextant install` can get it, the best first.
+    pub packages: Vec<Packages>,
+    /// Its terms, where they are not those of free software.
+    pub licence: Option<String>,
+    /// The package of a plugin that its tsserver must load.
+    pub plugin: Option<String>,
     /// The id of this language's server in OpenCode.
     pub opencode: Option<String>,
     /// The extensions of each language id.
     pub languages: BTreeMap<String, Vec<String>>,
-    /// Chosen only where this file, at or above the source file, matches.
+    /// Chosen only where the project shows that it uses this one.
     pub when: Option<Condition>,
     pub navigates: Option<bool>,
     /// Tried in order.
@@ -60,11 +73,22 @@ pub struct Preset {
     /// Globs on the names of files that define projects.
     pub project_files: Vec<String>,
     pub initialization: Value,
+    /// What it gets for `workspace/configuration`, where no editor answers.
+    pub settings: Value,
     pub capabilities: Value,
+    /// The comments and strings of a language that Sextant does not know.
+    #[serde(skip)]
+    pub syntax: Option<TextRules>,
     pub ready: Option<Signal>,
+    /// It holds a request back until it has loaded the project, so it needs no signal.
+    pub answers_when_ready: bool,
+    /// It reads what a file imports from the disk, whatever text is open.
+    pub imports_from_disk: bool,
     /// Progress that no answer depends on.
     pub ignore_progress: Option<Pattern>,
     pub changes: Changes,
+    /// It watches the disk by itself, and takes a notification of a change for an error.
+    pub watches_files: bool,
     /// It loads a project only when one of its files is opened.
     pub lazy_projects: bool,
     /// It finds each file's project by itself, so one server can take several below its root.
@@ -82,6 +106,16 @@ pub struct Preset {
     pub pulls_diagnostics: bool,
     /// A line with an error in its meaning. If the server reports it, it really checks the file.
     pub canary: Option<String>,
+    /// For a server whose pushes do not show which text they are for: a last line with an error that quotes `{name}`.
+    pub fence: Option<String>,
+    /// The codes of warnings that are errors all the same.
+    pub errors: Vec<String>,
+    /// Why it may miss errors in any file.
+    pub unchecked: Option<String>,
+    /// Its list of references cannot be trusted, so each place is asked about.
+    pub guesses_references: bool,
+    /// It gives no definition for a library's symbol. A hover that matches this shows that it knows one.
+    pub library_hover: Option<Pattern>,
     pub quirks: Option<Quirks>,
     /// What follows a query of `workspace/symbol` to make it search the libraries too.
     pub library_symbols: Option<String>,
@@ -91,10 +125,15 @@ pub struct Preset {
     pub reference_limit: Option<usize>,
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Condition {
-    file: String,
-    matches: Pattern,
+    /// The nearest file of one of these names, at or above the source file, must match.
+    files: BTreeMap<String, Pattern>,
+    /// The extensions for which it is chosen in any project.
+    always: Vec<String>,
+    /// Where it is not installed, no later preset may stand in.
+    pub is_needed: bool,
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -115,6 +154,12 @@ pub struct Signal {
     pub trouble: Option<Pattern>,
     /// Seconds for which a server that reports nothing at all is given the benefit of the doubt.
     pub patience: u64,
+    /// Some healthy servers never send it.
+    #[serde(default)]
+    pub optional: bool,
+    /// It says `on` after trouble too, which lasts all the same.
+    #[serde(default)]
+    pub keeps_trouble: bool,
 }
 
 /// How a server comes to see a file that changed on disk.
@@ -137,6 +182,7 @@ pub enum Quirks {
     Clangd,
     Gopls,
     Pyright,
+    Python,
     RustAnalyzer,
     Tsserver,
     TypescriptNative,
@@ -214,6 +260,16 @@ impl Preset {
         self.covers(file) && self.navigates != Some(false) && self.when.as_ref().is_none_or(|when| when.holds(file))
     }
 
+    /// Whether it is for such a file in any project.
+    pub fn is_usual_for(&self, file: &Path) -> bool {
+        self.covers(file) && self.when.as_ref().is_none_or(|when| has_extension(file, &when.always))
+    }
+
+    /// Whether Sextant has been told how it behaves. Any other server is told little, so that the relay stays plain.
+    pub fn is_described(&self) -> bool {
+        self.built_in || self.ready.is_some() || self.answers_when_ready || !self.settings.is_null()
+    }
+
     /// Whether it runs what a built-in preset would.
     pub fn is_as_built_in(&self) -> bool {
         BUILT_IN.iter().any(|other| other.command == self.command && other.initialization == self.initialization)
@@ -224,7 +280,8 @@ impl Preset {
         let stem = |program: &str| Path::new(program).file_stem().map(|stem| stem.to_string_lossy().into_owned());
         let unversioned = |stem: String| stem.trim_end_matches(|c: char| c.is_ascii_digit() || c == '-').to_owned();
         let wanted = stem(program).map(unversioned);
-        self.command.first().into_iter().chain(&self.programs).any(|own| stem(own).map(unversioned) == wanted)
+        let mut own = self.command.first().into_iter().chain(&self.programs);
+        self.plugin.is_none() && own.any(|own| stem(own).map(unversioned) == wanted)
     }
 
     /// The root for a folder, looking no higher than `ceiling`, and never at the home folder or above it.
@@ -237,7 +294,7 @@ impl Preset {
         self.roots.iter().find_map(|rule| {
             let (RootRule::Nearest(markers) | RootRule::Outermost(markers)) = rule;
             let mut marked =
-                within_checkout(folder).take_while(within).filter(|it| markers.iter().any(|m| it.join(m).exists()));
+                within_checkout(folder).take_while(within).filter(|it| markers.iter().any(|m| has_marker(it, m)));
             if let RootRule::Nearest(_) = rule { marked.next() } else { marked.last() }.map(Path::to_path_buf)
         })
     }
@@ -245,12 +302,33 @@ impl Preset {
 
 impl Condition {
     fn holds(&self, file: &Path) -> bool {
-        let text = file.ancestors().find_map(|folder| crate::text::read_source(&folder.join(&self.file)).ok());
-        text.is_some_and(|text| self.matches.is_match(&text))
+        let nearest =
+            |name: &str| file.ancestors().find_map(|folder| crate::text::read_source(&folder.join(name)).ok());
+        has_extension(file, &self.always)
+            || self.files.iter().any(|(name, pattern)| nearest(name).is_some_and(|text| pattern.is_match(&text)))
     }
 }
 
 impl Signal {
+    /// From a user's settings. `None` if a pattern is not valid.
+    pub(super) fn new(method: &str, on: &str, off: Option<&str>) -> Option<Self> {
+        let compiled = |source: &str| Some(Pattern(source.to_owned(), Regex::new(source).ok()?.into()));
+        let off = off.map_or(Some(None), |off| compiled(off).map(Some))?;
+        Some(Self {
+            method: method.to_owned(),
+            on: compiled(on)?,
+            off,
+            trouble: None,
+            patience: 20,
+            optional: false,
+            keeps_trouble: false,
+        })
+    }
+
+    pub(super) fn rule(&self) -> (&str, &str, Option<&str>) {
+        (&self.method, &self.on.0, self.off.as_ref().map(|off| &*off.0))
+    }
+
     /// Whether these parameters turn the signal on or off, if they do either.
     pub fn read(&self, params: &str) -> Option<bool> {
         let off = || self.off.as_ref().is_some_and(|off| off.is_match(params)).then_some(false);
@@ -286,6 +364,17 @@ fn is_linked_worktree(folder: &Path) -> bool {
     pointer.is_ok_and(|pointer| folder.join(pointer.trim_start_matches("gitdir:").trim()).join("commondir").is_file())
 }
 
+/// `*.ext` stands for any file with that extension.
+fn has_marker(folder: &Path, marker: &str) -> bool {
+    match marker.strip_prefix("*.") {
+        Some(wanted) => {
+            let mut entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+            entries.any(|entry| entry.path().extension().is_some_and(|own| own == wanted))
+        }
+        None => folder.join(marker).exists(),
+    }
+}
+
 fn has_extension(path: &Path, extensions: &[String]) -> bool {
     path.extension().is_some_and(|own| extensions.iter().any(|extension| own.eq_ignore_ascii_case(extension)))
 }
@@ -316,6 +405,7 @@ mod tests {
         let name = |program| BUILT_IN.iter().find(|preset| preset.runs(program)).map(|preset| preset.name.as_str());
         assert_eq!(name("/usr/bin/clangd-14"), Some("clangd"));
         assert_eq!(name("typescript-language-server.cmd"), Some("typescript"));
+        assert_eq!(name("basedpyright-langserver"), Some("basedpyright"));
         assert_eq!(name("node"), None);
     }
 }

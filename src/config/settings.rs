@@ -62,6 +62,10 @@ pub struct Home {
     pub opencode: Option<PathBuf>,
     /// Where the journal of a write lies.
     pub state: Option<PathBuf>,
+    /// Where `sextant install` puts servers.
+    pub servers: Option<PathBuf>,
+    /// Where servers keep their indexes.
+    pub cache: Option<PathBuf>,
 }
 
 impl Home {
@@ -80,6 +84,8 @@ impl Home {
             settings: variable("SEXTANT_CONFIG").or_else(usual),
             opencode: xdg.map(|xdg| xdg.join("opencode")),
             state: Self::state_folder(),
+            servers: etcetera::choose_base_strategy().ok().map(|it| it.data_dir().join("sextant").join("servers")),
+            cache: etcetera::choose_base_strategy().ok().map(|it| it.cache_dir().join("sextant")),
             folder,
         }
     }

@@ -31,6 +31,8 @@ impl Place {
     fn load(&self, declaration: Option<Declaration>) -> Settings {
         let at = |path| Some(self.root.join(path));
         let home = Home {
+            servers: None,
+            cache: None,
             folder: at(""),
             settings: at("home/config.toml"),
             opencode: at("home/opencode"),

@@ -64,7 +64,7 @@ impl Instance {
             "capabilities": {},
         });
         if !launch.initialization.is_null() {
-            initialize["initializationOptions"] = launch.initialization.clone();
+            initialize["initializationOptions"] = launch.options();
         }
         let first_id = if shared { i64::from(std::process::id() % 1024) << 20 } else { 0 };
         let mux = Mux::new(Setup { preset: launch.preset.clone(), initialize, shared, first_id, canonical });

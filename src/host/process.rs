@@ -60,7 +60,7 @@ impl Process {
         );
         let spawned = launch.program.clone().and_then(|program| {
             let mut command = Command::new(&program);
-            command.args(&launch.command[1..]).current_dir(&launch.directory).env_clear().envs(&launch.env);
+            command.args(launch.arguments()).current_dir(&launch.directory).env_clear().envs(&launch.env);
             ProcessTree::spawn(command).map_err(|error| match launch.directory.is_dir() {
                 true => format!("{} could not be started: {error}", program.display()),
                 false => {

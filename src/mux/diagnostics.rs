@@ -13,6 +13,8 @@ use crate::wire::Message;
 /// How long a text keeps the server while another client's text of the document waits for diagnostics.
 const TURN: Duration = Duration::from_secs(2);
 const METHOD: &str = "textDocument/publishDiagnostics";
+/// The name in each fence begins so.
+pub const FENCE: &str = "sextant_fence_";
 const PULL: &str = "/textDocument/diagnostic";
 
 pub(super) struct Published {
@@ -53,6 +55,14 @@ impl Mux {
 
     pub(super) fn publish(&mut self, message: Message) {
         let Some(uri) = message.get::<String>(&["params", "uri"]) else { return };
+        // No client has such a text, whatever version the report names.
+        if self.setup.preset.fence.is_some() && memchr::memmem::find(message.bytes(), FENCE.as_bytes()).is_some() {
+            let key = self.key(&uri);
+            self.standing.fenced.0.retain(|key, _| self.documents.open.contains_key(key));
+            self.standing.fenced.0.insert(key, message);
+            self.standing.fenced.1 += 1;
+            return;
+        }
         if self.veil.depth > 0 {
             let key = self.key(&uri);
             self.veil.dropped.insert(key);

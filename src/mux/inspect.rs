@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::capabilities::{declares, provider};
 use super::{ClientId, Key, Mux, State, Text, View};
 use crate::text::Encoding;
+use crate::wire::Message;
 
 /// What is known of one text's diagnostics.
 #[derive(Debug, PartialEq)]
@@ -46,6 +47,19 @@ impl Mux {
     /// Work in progress: each token, and its latest value once it has begun.
     pub fn progress_reports(&self) -> impl Iterator<Item = (String, Option<&Value>)> {
         self.standing.progress.iter().map(|(token, progress)| (token.to_string(), progress.value.as_ref()))
+    }
+
+    pub fn reloads(&self) -> u64 {
+        self.standing.reloads
+    }
+
+    pub fn has_finished_work(&self) -> bool {
+        self.standing.has_finished_work
+    }
+
+    /// A document's latest report that quotes a fence, and a number that changes with each such report.
+    pub fn fenced(&self, key: &Key) -> (Option<Message>, u64) {
+        (self.standing.fenced.0.get(key).cloned(), self.standing.fenced.1)
     }
 
     /// Whether the preset's readiness signal is on, with the message that said so; `None` before the first.
@@ -133,6 +147,10 @@ impl Mux {
     /// Whether the server holds a view's text of a document.
     pub fn holds(&self, key: &Key, view: View) -> bool {
         self.documents.open.get(key).is_some_and(|document| document.held.as_ref() == document.wanted(view))
+    }
+
+    pub fn last_pushed(&self, key: &Key, text: &Text) -> Option<&Message> {
+        self.published.get(key)?.iter().find(|report| report.text == Some(text.hash())).map(|report| &report.message)
     }
 
     pub fn checked(&self, key: &Key, text: &Text) -> Checked {

@@ -148,7 +148,7 @@ impl Mux {
         for theirs in everyone.chain(self.life.told.get("capabilities")) {
             capabilities::unite(&mut united, &capabilities::offered(theirs, self.setup.shared));
         }
-        capabilities::unite(&mut united, &capabilities::of_engine(self.setup.preset.built_in));
+        capabilities::unite(&mut united, &capabilities::of_engine(self.setup.preset.is_described()));
         capabilities::unite(&mut united, &self.setup.preset.capabilities);
         params["capabilities"] = united;
         // Some servers exit when the process that `processId` names does.
@@ -158,7 +158,7 @@ impl Mux {
             }
         }
         // pyright reads no `rootUri`, and would be of no use to a query or to any other client.
-        if self.setup.preset.built_in && params["workspaceFolders"].as_array().is_none_or(Vec::is_empty) {
+        if self.setup.preset.is_described() && params["workspaceFolders"].as_array().is_none_or(Vec::is_empty) {
             params["workspaceFolders"] = self.setup.initialize["workspaceFolders"].clone();
         }
         // The token is the speaker's, and ends with the reply to it.

@@ -30,6 +30,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 pub use capabilities::{declares, for_registration, is_agent, unite};
+pub use diagnostics::FENCE;
 pub use documents::{Key, Text};
 pub use inspect::Checked;
 pub use notebooks::Notebook;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::{ClientId, Mux, State, capabilities};
+use super::{ClientId, Key, Mux, State, capabilities};
 use crate::wire::{Id, Message};
 
 const PROGRESS: &str = "/window/workDoneProgress";
@@ -20,6 +20,12 @@ pub(super) struct Standing {
     /// Habits that the server has shown: its diagnostics name a version; it reports on files that are not open.
     pub names_versions: bool,
     pub reports_unopened: bool,
+    /// How often the readiness signal has gone from on to off.
+    pub reloads: u64,
+    /// Some work that it reported has ended.
+    pub has_finished_work: bool,
+    /// Each document's latest report that quotes a fence, and how many such reports there have been.
+    pub fenced: (BTreeMap<Key, Message>, u64),
     settings: Option<Message>,
     /// The folders that the server knows of.
     folders: Vec<Value>,
@@ -109,7 +115,7 @@ impl Mux {
         }
         match value["kind"].as_str() {
             Some("begin") => self.standing.progress.entry(token).or_default().value = Some(value),
-            Some("end") => _ = self.standing.progress.remove(&token),
+            Some("end") => self.standing.has_finished_work |= self.standing.progress.remove(&token).is_some(),
             Some(_) => {
                 if let Some(begun) = self.standing.progress.get_mut(&token).and_then(|it| it.value.as_mut()) {
                     for key in ["message", "percentage"].into_iter().filter(|key| !value[key].is_null()) {
@@ -133,7 +139,13 @@ impl Mux {
             return;
         };
         let params = message.params();
+        let before = self.standing.signal.as_ref();
+        let is_trouble = |params: &Value| signal.trouble.as_ref().is_some_and(|it| it.is_match(&params.to_string()));
+        if signal.keeps_trouble && before.is_some_and(|(_, params)| is_trouble(params)) {
+            return;
+        }
         if let Some(on) = signal.read(&params.to_string()) {
+            self.standing.reloads += u64::from(!on && before.is_some_and(|(was_on, _)| *was_on));
             self.standing.signal = Some((on, params));
         }
     }
@@ -178,10 +190,11 @@ impl Mux {
         self.send(message);
     }
 
-    /// One section of the settings, from what clients last sent, else the server's options.
+    /// One section of the settings, from what clients last sent, else the preset's and the server's options.
     pub(super) fn setting(&self, section: Option<&str>) -> Value {
         let mut settings =
             self.standing.settings.as_ref().and_then(|it| it.get(&["params", "settings"])).unwrap_or_default();
+        crate::config::fill_in(&mut settings, &self.setup.preset.settings);
         crate::config::fill_in(&mut settings, &self.setup.initialize["initializationOptions"]);
         section
             .into_iter()
@@ -193,6 +206,9 @@ impl Mux {
     pub(super) fn restore_settings(&mut self) {
         if let Some(settings) = self.standing.settings.clone() {
             self.send(settings);
+        } else if !self.setup.preset.settings.is_null() {
+            let params = json!({"settings": self.setup.preset.settings});
+            self.send(Message::notification("workspace/didChangeConfiguration", params));
         }
         self.standing.folders = self.first_folders();
         self.announce_folders();
@@ -212,7 +228,11 @@ impl Mux {
         }
         let is_unstated = self.clients.values().all(|client| client.params["workspaceFolders"].is_null());
         // A preset's server was given the root in place of an empty list.
-        if folders.is_empty() && (is_unstated || self.setup.preset.built_in) { self.first_folders() } else { folders }
+        if folders.is_empty() && (is_unstated || self.setup.preset.is_described()) {
+            self.first_folders()
+        } else {
+            folders
+        }
     }
 
     fn lists(&self, folders: &[Value], folder: &Value) -> bool {

@@ -79,9 +79,11 @@ impl<'a> Choices<'a> {
             let is_like = |server: &&Arc<Server>| {
                 let has_failed = matches!(server.mux().state(), State::Failed(_));
                 let other = &server.launch;
+                let is_its_program =
+                    || preset.plugin.is_none() && other.program_identity() == launch.program_identity();
                 other.is_close_to(&launch) && (!has_failed || other.identity() == launch.identity())
                     || !has_failed && other.is_clients && other.preset.name == preset.name && !is_chosen
-                    || !has_failed && other.is_clients && other.program_identity() == launch.program_identity()
+                    || !has_failed && other.is_clients && is_its_program()
             };
             match (running.iter().filter(covers).find(is_like), &launch.program) {
                 (Some(server), _) if is_usable(server) => return Ok(server.clone()),
@@ -90,7 +92,8 @@ impl<'a> Choices<'a> {
                 _ => {}
             }
             // Another preset for the same language would give another project's answers.
-            if missing.is_some() && preset.built_in {
+            let is_needed = preset.is_usual_for(file) || preset.when.as_ref().is_some_and(|it| it.is_needed);
+            if missing.is_some() && preset.built_in && is_needed {
                 break;
             }
         }

@@ -1,5 +1,6 @@
 //! Questions that name no file, and so may concern any language of the project.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -66,6 +67,8 @@ impl Run<'_> {
                 Err(notes) => doubts.extend(notes),
             }
         }
+        let mut met = BTreeSet::new();
+        candidates.retain(|it: &Candidate| met.insert(it.position.clone()));
         wanted.narrow(&mut candidates, None);
         super::prefer(&mut candidates, |it| it.kind != "use of");
         let are_overloads = |all: &[Candidate]| {
@@ -226,8 +229,10 @@ impl Run<'_> {
             files.sort_by_key(|path| !path.starts_with(&opened));
             let mut samples = vec![None; presets.len()];
             for file in files {
-                let index = presets.iter().position(|preset| preset.navigates != Some(false) && takes(preset, &file));
-                index.into_iter().for_each(|index| _ = samples[index].get_or_insert_with(|| file.clone()));
+                let taking =
+                    presets.iter().enumerate().filter(|(_, it)| it.navigates != Some(false) && takes(it, &file));
+                let usual = taking.min_by_key(|(_, preset)| preset.when.is_some() && !preset.is_usual_for(&file));
+                usual.into_iter().for_each(|(index, _)| _ = samples[index].get_or_insert_with(|| file.clone()));
             }
             presets
                 .into_iter()
@@ -242,7 +247,9 @@ impl Run<'_> {
     async fn languages(&self, workspace: &Arc<Workspace>, name: &str) -> Outcome<Vec<Language>> {
         let mut languages = Vec::new();
         for Language { preset, sample, .. } in self.samples(workspace, Some((needle(name), false))).await? {
-            let hits = workspace.hits(name, &preset, &sample).await?.code;
+            let mut hits = workspace.hits(name, &preset, &sample).await?.code;
+            // A server of components reads scripts too, and those are another language's.
+            hits.retain(|hit| !preset.is_usual_for(&sample) || preset.is_usual_for(hit.path()));
             let nearest = hits.iter().min_by_key(|hit| !hit.path().starts_with(&self.asker.scope.opened));
             languages.extend(nearest.map(|hit| hit.path().to_owned()).map(|sample| Language { preset, sample, hits }));
         }

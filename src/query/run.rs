@@ -12,7 +12,7 @@ use super::choose::Choices;
 use super::ops::{self, Context, Paging};
 use super::resolve::{Candidate, Choice, Subject, Wanted};
 use super::{Answer, Asker, Coverage, Note, Operation, Outcome, Question, Servers, Status};
-use crate::backend::{Backend, Clock, Doubt, Feature, Progress, Server, ServerSession};
+use crate::backend::{Backend, Clock, Doubt, Feature, Peers, Progress, Server, ServerSession};
 use crate::locate::{self, Options, Symbol};
 use crate::mux::{ClientId, View};
 use crate::search::worktree_top;
@@ -43,7 +43,8 @@ pub(super) struct Run<'a> {
     pub route: Route<'a>,
     pub asker: &'a Asker,
     pub question: &'a Question,
-    pub choices: Choices<'a>,
+    pub choices: &'a Choices<'a>,
+    peers: Peers<'a>,
     pub paging: Paging,
     pub clock: Clock,
     pub progress: Progress<'a>,
@@ -66,10 +67,20 @@ pub async fn perform(
     progress: Progress<'_>,
 ) -> Answer {
     let clock = Clock::start(asker.timeout);
+    let choices = &Choices::new(asker);
+    let peers = &|file: &Path| match route {
+        Route::Any(host) => choices.server(host, file, &[]).map_err(|note| note.message),
+        Route::Wrapped(servers) => {
+            let reader = servers.iter().find(|(server, _)| server.launch.preset.covers(file));
+            reader
+                .map(|(server, _)| server.clone())
+                .ok_or_else(|| format!("no server of this proxy reads {}", file.display()))
+        }
+    };
     let one = async |question: &Question| {
-        let (choices, paging) =
-            (Choices::new(asker), Paging::new(question, question.path.as_ref().map(|path| asker.scope.locate(path))));
-        let run = Run { task, route, asker, question, choices, paging, clock, progress, may_restart: true.into() };
+        let paging = Paging::new(question, question.path.as_ref().map(|path| asker.scope.locate(path)));
+        let run =
+            Run { task, route, asker, question, choices, peers, paging, clock, progress, may_restart: true.into() };
         let answer = AssertUnwindSafe(run.until_unspoilt()).catch_unwind().await;
         answer.unwrap_or_else(|_| {
             run.cut_short(Note::undelivered("Sextant met a fault of its own; its log has the details"))
@@ -181,7 +192,8 @@ impl Run<'_> {
                 file,
                 (self.clock, self.progress),
             )
-            .await?;
+            .await?
+            .with_peers(self.peers);
             // A linter that shares the file's type is passed over, unless there is nothing else.
             if session.supports(Feature::Definition) || self.question.operation == Operation::Diagnostics {
                 return Ok(session);

@@ -1,13 +1,17 @@
 //! The questions that can be put to one text.
 
 mod module;
+mod names;
 
+use std::borrow::Cow;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
+pub use self::names::dashed;
 use super::declaration::{Declaration, Kind};
 use super::grammar::{Grammar, Habit};
 use super::lexer::{Region, Regions, Syntax};
+use super::markup::Markup;
 use super::parse::{Alias, DefaultImport, Facts, Role};
 use super::preprocessor::{Directives, Macro};
 use super::words::{self, Span, first_word, is_name, last_word};
@@ -17,6 +21,7 @@ pub struct FileSyntax {
     text: Arc<str>,
     pub grammar: Option<&'static Grammar>,
     rules: &'static Syntax,
+    markup: OnceLock<Option<Markup>>,
     regions: OnceLock<Regions>,
     directives: OnceLock<Directives>,
     facts: OnceLock<Option<Facts>>,
@@ -35,16 +40,27 @@ pub struct Site {
 
 impl FileSyntax {
     pub fn new(text: Arc<str>, path: &Path) -> Self {
-        let (regions, directives, facts) = Default::default();
-        Self { text, grammar: Grammar::of(path), rules: Syntax::certain(path), regions, directives, facts }
+        let (grammar, (markup, regions, directives, facts)) = (Grammar::of(path), Default::default());
+        let rules =
+            Syntax::certain(if grammar.is_some_and(Grammar::is_markup) { Path::new("script.ts") } else { path });
+        Self { text, grammar, rules, markup, regions, directives, facts }
     }
 
     pub fn has_habit(&self, habit: Habit) -> bool {
         self.grammar.is_some_and(|grammar| grammar.has(habit))
     }
 
+    fn markup(&self) -> Option<&Markup> {
+        self.markup.get_or_init(|| Some(Markup::read(&self.text, self.grammar?.description.markup?))).as_ref()
+    }
+
+    /// What the lexer and the grammar read: of a component, only the scripts.
+    fn code(&self) -> Cow<'_, str> {
+        self.markup().map_or(Cow::Borrowed(&*self.text), |markup| markup.only_scripts(&self.text).into())
+    }
+
     fn regions(&self) -> &Regions {
-        self.regions.get_or_init(|| Regions::new(&self.text, self.rules))
+        self.regions.get_or_init(|| Regions::new(&self.code(), self.rules))
     }
 
     fn directives(&self) -> &Directives {
@@ -55,7 +71,8 @@ impl FileSyntax {
     }
 
     fn facts(&self) -> Option<&Facts> {
-        self.facts.get_or_init(|| Facts::parse(self.grammar?, &self.text, self.directives())).as_ref()
+        let unread = || self.markup().map(|markup| markup.template(self.text.len())).unwrap_or_default();
+        self.facts.get_or_init(|| Facts::parse(self.grammar?, &self.code(), self.directives(), unread())).as_ref()
     }
 
     /// Parses the text, if that is still to do.
@@ -80,6 +97,9 @@ impl FileSyntax {
                 self.regions().at(offset)
             };
         }
+        if let Some(markup) = self.markup().filter(|it| !it.scripts.contains(offset)) {
+            return markup.region(&self.text, offset, self.rules);
+        }
         let parsed = if self.is_in("comment", offset) && !self.is_in_a_comments_type(offset) {
             Region::Comment
         } else if self.is_in("string", offset) && !self.is_in("quoted", offset) {
@@ -87,13 +107,10 @@ impl FileSyntax {
         } else {
             Region::Code
         };
+        // A format string's holes are code that only the lexer sees.
+        let may_be_a_hole = self.is_in("tokens", offset) || self.follows_a_sigil(offset);
         match self.facts() {
-            // A format string's holes are code that only the lexer sees.
-            Some(facts)
-                if parsed == Region::Code || !(facts.unclean.contains(offset) || self.is_in("tokens", offset)) =>
-            {
-                parsed
-            }
+            Some(facts) if parsed == Region::Code || !(facts.unclean.contains(offset) || may_be_a_hole) => parsed,
             _ => self.regions().at(offset),
         }
     }
@@ -301,7 +318,8 @@ impl FileSyntax {
         let line = self.text[..start].trim_end_matches([' ', '\t']);
         // In Rust, `//!` describes what is around it.
         let is_inner = self.text[start..].starts_with("//!") && !self.has_habit(Habit::Preprocessor);
-        ((line.is_empty() || line.ends_with(['\n', '\r'])) && !is_inner).then_some(start)
+        let is_shebang = start == 0 && self.text.starts_with("#!");
+        ((line.is_empty() || line.ends_with(['\n', '\r'])) && !is_inner && !is_shebang).then_some(start)
     }
 
     /// The second names that the code gives to the name at `offset`.

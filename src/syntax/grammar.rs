@@ -8,7 +8,8 @@ use serde::Deserialize;
 use tree_sitter::{Language, Query};
 
 use super::Declaration;
-use crate::config::Pattern;
+use super::markup::Framework;
+use crate::config::{Pattern, Preset};
 
 macro_rules! queries {
     ($($name:literal),+) => { concat!($(include_str!(concat!("../../config/grammars/", $name, ".scm"))),+) };
@@ -20,8 +21,9 @@ static GRAMMARS: LazyLock<Vec<Grammar>> = LazyLock::new(|| {
     let grammar = |name: &str, language: Language, queries| {
         let own = table[name].clone();
         let shared = own.like.as_ref().map_or(&own, |other| &table[other]).clone();
+        let habits = [own.habits, shared.habits.clone()].concat();
         Grammar {
-            description: Description { extensions: own.extensions, ..shared },
+            description: Description { extensions: own.extensions, markup: own.markup, habits, ..shared },
             language,
             queries,
             query: OnceLock::new(),
@@ -33,9 +35,17 @@ static GRAMMARS: LazyLock<Vec<Grammar>> = LazyLock::new(|| {
         grammar("javascript", tree_sitter_javascript::LANGUAGE.into(), queries!("ecmascript", "javascript", "jsx")),
         grammar("typescript", tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into(), queries!("ecmascript", "typescript")),
         grammar("tsx", tree_sitter_typescript::LANGUAGE_TSX.into(), queries!("ecmascript", "typescript", "jsx")),
+        grammar("vue", tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into(), queries!("ecmascript", "typescript")),
+        grammar("svelte", tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into(), queries!("ecmascript", "typescript")),
         grammar("python", tree_sitter_python::LANGUAGE.into(), queries!("python")),
         grammar("go", tree_sitter_go::LANGUAGE.into(), queries!("go")),
         grammar("rust", tree_sitter_rust::LANGUAGE.into(), queries!("rust")),
+        grammar("java", tree_sitter_java::LANGUAGE.into(), queries!("java")),
+        grammar("csharp", tree_sitter_c_sharp::LANGUAGE.into(), queries!("csharp")),
+        grammar("php", tree_sitter_php::LANGUAGE_PHP.into(), queries!("php")),
+        grammar("lua", tree_sitter_lua::LANGUAGE.into(), queries!("lua")),
+        grammar("dart", tree_sitter_dart::LANGUAGE.into(), queries!("dart")),
+        grammar("bash", tree_sitter_bash::LANGUAGE.into(), queries!("bash")),
     ]
 });
 
@@ -55,7 +65,9 @@ pub(super) struct Description {
     extensions: Vec<String>,
     family: String,
     embedders: Vec<String>,
+    interpreters: Vec<String>,
     habits: Vec<Habit>,
+    pub markup: Option<Framework>,
     pub names: BTreeMap<String, String>,
     pub declarators: BTreeMap<String, bool>,
     pub noise: Vec<Pattern>,
@@ -87,6 +99,14 @@ pub enum Habit {
     FolderIsPackage,
     /// The type checker reads the types in documentation comments.
     TypedComments,
+    /// Sextant knows no rules of its scopes, so only the server says what a name means.
+    ServerDecides,
+    /// A method can be overridden without saying so.
+    AllVirtual,
+    /// A `$` before a name is no part of it.
+    Sigils,
+    /// A type at the top of a file may have to have the file's name.
+    TypesNameFiles,
 }
 
 impl Grammar {
@@ -95,12 +115,23 @@ impl Grammar {
         GRAMMARS.iter().find(|it| it.description.extensions.iter().any(|own| own.eq_ignore_ascii_case(extension)))
     }
 
+    /// That of a preset's files; of its components, if it reads any.
+    pub fn of_preset(preset: &Preset) -> Option<&'static Self> {
+        let all = preset.languages.values().flatten().filter_map(|it| Self::of(&Path::new("a").with_extension(it)));
+        all.min_by_key(|grammar| !grammar.is_markup())
+    }
+
     pub fn has(&self, habit: Habit) -> bool {
         self.description.habits.contains(&habit)
     }
 
     pub fn family(&self) -> &str {
         &self.description.family
+    }
+
+    /// Whether it is of components, which are scripts within markup.
+    pub fn is_markup(&self) -> bool {
+        self.description.markup.is_some()
     }
 
     pub fn is_keyword(&self, word: &str) -> bool {
@@ -126,6 +157,16 @@ impl Grammar {
         let extension = path.extension().and_then(|extension| extension.to_str()).unwrap_or_default();
         Self::of(path).is_some_and(|other| other.description.family == self.description.family)
             || self.description.embedders.iter().any(|own| own.eq_ignore_ascii_case(extension))
+    }
+
+    pub fn has_interpreters(&self) -> bool {
+        !self.description.interpreters.is_empty()
+    }
+
+    /// Whether a text's `#!` line names a program that runs the language.
+    pub fn is_run_by(&self, text: &str) -> bool {
+        let line = text.strip_prefix("#!").and_then(|rest| rest.lines().next()).unwrap_or_default();
+        super::words::split(line).texts().any(|word| self.description.interpreters.iter().any(|own| own == word))
     }
 
     pub(super) fn query(&self) -> &Query {

@@ -8,6 +8,7 @@ mod declaration;
 mod file;
 mod grammar;
 pub mod lexer;
+mod markup;
 mod parse;
 mod preprocessor;
 mod spans;
@@ -16,7 +17,7 @@ mod tests;
 pub mod words;
 
 pub use declaration::{Declaration, Kind};
-pub use file::{FileSyntax, Site};
+pub use file::{FileSyntax, Site, dashed};
 pub use grammar::{Grammar, Habit};
 pub use lexer::Region;
 pub use parse::{DefaultUse, Role};

@@ -104,7 +104,8 @@ struct Name {
 }
 
 impl Facts {
-    pub fn parse(grammar: &'static Grammar, text: &str, directives: &Directives) -> Option<Self> {
+    /// `unread` are stretches that were blanked, and so are not clean.
+    pub fn parse(grammar: &'static Grammar, text: &str, directives: &Directives, unread: Vec<Span>) -> Option<Self> {
         if text.len() > MAX_BYTES {
             return None;
         }
@@ -126,7 +127,7 @@ impl Facts {
         }
         let mut unclean: Vec<Span> =
             errors(tree.root_node()).map(|span| statement_around(grammar, &bytes, span)).collect();
-        unclean.extend(noise);
+        unclean.extend(noise.into_iter().chain(unread));
         goes_on().is_continue().then(|| collector.finish(directives, unclean))
     }
 

@@ -175,3 +175,27 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn the_grammars_of_languages_whose_server_decides() {
+    check_sites(
+        "A.java",
+        "import a.imported; // note\nclass A { void f() { call(plain, \"text\"); x.both(); y = x.member; } }",
+    );
+    check_sites("a.cs", "// note\nclass A { void F() { call(plain, $\"text {x.member}\"); x.both(); x?.both(); } }");
+    check_sites("a.php", "<p>text</p><?php use A\\imported; # note\ncall('text', \"text {$x->member}\"); $x->both();");
+    check_sites("a.lua", "--[[ note ]] call(plain, [[text]]); x:both(); y = x.member");
+    check_sites("a.dart", "// note\nvoid f() { call(plain, 'text $plain ${x.member}'); x.both(); }");
+    check_sites("a.sh", "# note\ncall \"$plain $(call)\"");
+    check_extent("a.sh", "#!/bin/sh\n[[# Does it.\nit() { :; }]]\n");
+}
+
+#[test]
+fn a_component_is_code_only_in_its_scripts_and_expressions() {
+    check_sites(
+        "a.vue",
+        "<script setup>\nimport { imported } from 'text'; call(); // note\n</script>\n\
+         <template><!-- note --><p title=\"text\" :a=\"plain\">text {{ plain + 'text' }}</p></template>",
+    );
+    check_sites("a.svelte", "<script>call();</script><!-- note --><p title=\"text {plain}\">text's {plain}</p>");
+}

@@ -18,7 +18,7 @@ export function heldServer(box, state) {
     [path.join(box.root, state)]: "",
     [path.join(box.root, "methods")]: "",
     [path.join(box.env.XDG_CONFIG_HOME, "sextant/config.toml")]:
-      `[servers.held]\ncommand = ${command}\nextensions = [".held"]\n`,
+      `[servers.held]\ncommand = ${command}\nextensions = [".held"]\nready = "initialized"\n`,
   });
   return {
     release: () => fs.rmSync(path.join(box.root, state)),

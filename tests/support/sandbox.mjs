@@ -11,6 +11,7 @@ import { fileURLToPath } from "node:url";
 
 export const checkout = fileURLToPath(new URL("../..", import.meta.url)).replace(/\/$/, "");
 export const tools = path.join(checkout, ".tools/bin");
+export const servers = path.join(checkout, ".tools/data/sextant/servers");
 /** The binary under test. `SEXTANT_TEST_BIN` names another, such as an installed one. */
 export const binary =
   process.env.SEXTANT_TEST_BIN ?? path.resolve(checkout, process.env.CARGO_TARGET_DIR ?? "target", "debug/sextant");
@@ -96,6 +97,12 @@ export class Sandbox {
     fs.mkdirSync(path.dirname(link), { recursive: true });
     fs.rmSync(link, { force: true });
     fs.symlinkSync(fs.realpathSync(path.join(checkout, "node_modules", from)), link);
+  }
+
+  /** Makes it as if the user had run `sextant install` for the servers that the Makefile installs. */
+  installedServers() {
+    fs.mkdirSync(path.join(this.env.XDG_DATA_HOME, "sextant"), { recursive: true });
+    fs.symlinkSync(servers, path.join(this.env.XDG_DATA_HOME, "sextant/servers"));
   }
 
   /** Writes `folder/compile_commands.json` for `files`, by default every C and C++ source below the folder. */

@@ -7,6 +7,7 @@ mod clangd;
 mod clangd_index;
 mod gopls;
 mod pyright;
+mod python;
 mod rust_analyzer;
 mod tool;
 mod tsconfig;
@@ -32,6 +33,7 @@ pub(super) fn of(preset: &Preset) -> &'static dyn Quirks {
         Some(config::Quirks::Clangd) => &clangd::Clangd,
         Some(config::Quirks::Gopls) => &gopls::Gopls,
         Some(config::Quirks::Pyright) => &pyright::Pyright,
+        Some(config::Quirks::Python) => &python::Python,
         Some(config::Quirks::RustAnalyzer) => &rust_analyzer::RustAnalyzer,
         Some(config::Quirks::Tsserver) => &tsserver::Tsserver,
         Some(config::Quirks::TypescriptNative) => &typescript_native::TypescriptNative,

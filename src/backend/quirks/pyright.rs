@@ -18,19 +18,7 @@ pub struct Pyright;
 #[async_trait]
 impl Quirks for Pyright {
     fn inputs(&self, launch: &Launch, _: &Source) -> Vec<PathBuf> {
-        let path =
-            launch.env.get("PATH").map(|path| std::env::split_paths(path).collect::<Vec<_>>()).unwrap_or_default();
-        let has_python =
-            |folder: &&PathBuf| ["python3", "python", "python.exe"].iter().any(|name| folder.join(name).is_file());
-        let on_path = path.iter().find(has_python).and_then(|folder| folder.parent());
-        let named = ["VIRTUAL_ENV", "CONDA_PREFIX"].iter().filter_map(|name| launch.env.get(*name)).map(Path::new);
-        let packages = |prefix: &Path| {
-            let versions = std::fs::read_dir(prefix.join("lib")).into_iter().flatten().flatten();
-            let versions = versions.filter(|entry| entry.file_name().to_string_lossy().starts_with("python"));
-            let folders = versions.map(|entry| entry.path()).chain([prefix.join("Lib")]);
-            folders.map(|folder| folder.join("site-packages")).collect::<Vec<_>>()
-        };
-        named.chain(on_path).flat_map(packages).chain(settings(&launch.root).0).collect()
+        super::python::site_packages(launch).into_iter().chain(settings(&launch.root).0).collect()
     }
 
     fn is_checked_like_its_neighbours(&self, launch: &Launch, source: &Source) -> bool {
@@ -75,5 +63,6 @@ fn read(file: &Path) -> Result<serde_json::Value, String> {
     let text = read_source(file).map_err(|error| format!("{} cannot be read: {error}", file.display()))?;
     let settings: serde_json::Value =
         toml::from_str(&text).map_err(|error| format!("{} is broken: {}", file.display(), error.message()))?;
-    Ok(settings["tool"]["pyright"].clone())
+    let tool = &settings["tool"];
+    Ok(tool.get("basedpyright").unwrap_or(&tool["pyright"]).clone())
 }

@@ -137,7 +137,10 @@ pub fn read_settings(file: &Path) -> Result<String, String> {
 }
 
 fn edited(file: &Path, languages: &[Language], settings: &Settings) -> Result<Edit, String> {
-    let needed: Vec<_> = languages.iter().map(|language| &language.preset).collect();
+    // OpenCode's own client gets the server of a language that it has an id for.
+    let presets = Caller::new(settings).chosen_presets();
+    let known = |it: &Language| presets.iter().find(|preset| preset.opencode.is_some() && preset.fits(&it.sample));
+    let needed: Vec<_> = languages.iter().filter_map(known).collect();
     let others = settings_files(&settings.opened, &settings.home).into_iter().filter(|other| other != file);
     let others: Vec<_> = others.filter_map(|other| parse_jsonc(&other).ok()).collect();
     add_sextant(&read_settings(file)?, (&needed, &Caller::new(settings).all_presets()), &others)

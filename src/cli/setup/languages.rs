@@ -27,8 +27,22 @@ pub fn files(settings: &Settings) -> impl Iterator<Item = PathBuf> {
     files.map(ignore::DirEntry::into_path)
 }
 
-/// In the order of the presets.
+/// The servers that queries would use: one that is missing gives way to its language's usual one, if that is there.
 pub fn find(settings: &Settings) -> Vec<Language> {
+    let (presets, mut found) = (Caller::new(settings).chosen_presets(), Vec::<Language>::new());
+    for language in asked_for(settings) {
+        let may_give_way =
+            language.preset.when.as_ref().is_some_and(|it| !it.is_needed) && language.launch(settings).program.is_err();
+        let usual = presets.iter().find(|it| may_give_way && it.is_usual_for(&language.sample));
+        let usual = usual.map(|preset| Language { preset: preset.clone(), sample: language.sample.clone() });
+        let language = usual.filter(|it| it.launch(settings).program.is_ok()).unwrap_or(language);
+        found.extend(found.iter().all(|it| it.preset.name != language.preset.name).then_some(language));
+    }
+    found
+}
+
+/// The servers that the project's files ask for, in the order of the presets.
+pub fn asked_for(settings: &Settings) -> Vec<Language> {
     let presets = Caller::new(settings).chosen_presets();
     // Choosing between two presets may read the disk, so that is done only for the best file of each extension.
     let mut best = BTreeMap::new();
@@ -41,6 +55,8 @@ pub fn find(settings: &Settings) -> Vec<Language> {
     let mut samples: Vec<_> = best.into_values().collect();
     samples.sort();
     let mut chosen = BTreeMap::new();
+    // A component is the sample of a server that reads scripts too.
+    samples.sort_by_key(|(_, sample)| !presets.iter().any(|it| it.when.is_some() && it.is_usual_for(sample)));
     for (_, sample) in samples {
         if let Some(index) = presets.iter().position(|preset| preset.fits(&sample)) {
             chosen.entry(index).or_insert(sample);

@@ -1,11 +1,12 @@
-//! Setting a project up (`init`), and saying what is wrong with its set-up (`doctor`).
+//! Setting a project up (`init`, `install`), and saying what is wrong with its set-up (`doctor`).
 //!
-//! Both look at the `plugin`'s files, the project's `languages`, `opencode.json`, and the settings of other `agents`.
+//! They look at the `plugin`'s files, the project's `languages`, `opencode.json`, and the settings of other `agents`.
 
 mod agents;
 mod doctor;
 mod edit;
 mod init;
+mod install;
 mod json;
 mod languages;
 mod plugin;
@@ -13,6 +14,7 @@ mod trial;
 
 pub use doctor::doctor;
 pub use init::init;
+pub use install::install;
 
 use std::path::Path;
 

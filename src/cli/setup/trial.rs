@@ -40,12 +40,15 @@ pub async fn servers(report: &mut Report, settings: &Settings, scope: &Scope, la
 }
 
 fn describe(report: &mut Report, settings: &Settings, language: &Language, answer: &Answer) {
-    let Preset { name, command, install, .. } = &language.preset;
-    let Ok(program) = language.launch(settings).program else {
-        report.row("Servers", format!("{name}: not found"));
-        let message = format!("The language server `{}` was not found.", command[0]);
-        let mend = install.as_deref().unwrap_or("Install it, or put its folder on PATH.");
-        return report.problem(Problem::error("SERVER_UNAVAILABLE", message, mend));
+    let Preset { name, command, .. } = &language.preset;
+    let program = match language.launch(settings).program {
+        Ok(program) => program,
+        Err(why) => {
+            report.row("Servers", format!("{name}: not found"));
+            let (what, mend) = why.split_once(". ").unwrap_or((&why, "Correct its command."));
+            let message = format!("{}.", what.replacen("the ", "The ", 1));
+            return report.problem(Problem::error("SERVER_UNAVAILABLE", message, mend));
+        }
     };
     let outcome = match answer.status {
         Status::Complete => format!("{}, complete", count(answer.total, "symbol")),

@@ -25,7 +25,7 @@ use crate::backend::{Backend, Clock, Doubt, FilePosition, Progress, Reply, Serve
 use crate::check::{roots_of, survey};
 use crate::mux::View;
 use crate::query::{Choices, Evidence, Note, cover};
-use crate::syntax::{Grammar, lexer};
+use crate::syntax::{Grammar, Habit, lexer};
 
 /// How often it starts over because files changed or a server restarted under it.
 const MAX_ATTEMPTS: usize = 4;
@@ -106,7 +106,7 @@ impl<'a> Relocation<'a> {
             if family(&path).is_some() && family(&path) != family(&self.moved(&path)) {
                 return Err(notes::not_movable(&path, "it would be a file of another language"));
             }
-            if family(&path).is_none() && lexer::Syntax::of(&path).is_some() {
+            if Grammar::of(&path).is_none_or(|it| it.has(Habit::ServerDecides)) && lexer::Syntax::of(&path).is_some() {
                 let start = self.workspace.source(&path).at(0);
                 self.change.doubt(start, "Sextant cannot read the imports of this language");
             }

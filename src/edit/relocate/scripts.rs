@@ -78,7 +78,7 @@ pub async fn mend(relocation: &mut Relocation<'_>) -> Result<(), Note> {
     Ok(())
 }
 
-/// In a component, a page or a style sheet, which has no grammar, they are the strings after `from`, `src=` and the like.
+/// In a component, a page or a style sheet, they are the strings after `from`, `src=` and the like.
 fn specifiers(source: &Source) -> Vec<Range<usize>> {
     static PATTERNS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
         let embedded =
@@ -89,7 +89,7 @@ fn specifiers(source: &Source) -> Vec<Range<usize>> {
     });
     let found =
         |pattern: &Regex| pattern.captures_iter(&source.text).filter_map(|it| Some(it.get(1)?.range())).collect();
-    if source.syntax.grammar.is_none() {
+    if source.syntax.grammar.is_none_or(Grammar::is_markup) {
         return found(&PATTERNS[0]);
     }
     let mut all: Vec<_> = found(&PATTERNS[1]);

@@ -180,6 +180,7 @@ impl Scene<'_> {
                             || self.includes(place, hit)
                             || !(is_static(hit, theirs) || is_static(place, own)))
                 }
+                false if place.syntax().has_habit(Habit::ServerDecides) => is_beside,
                 false => is_beside && (hit.path() == place.path() || self.is_exported_with(hit, place)),
             }
         };
@@ -235,8 +236,9 @@ impl Scene<'_> {
         let is_rival = |hit: &FilePosition| {
             // Rust keeps fields and methods apart.
             let is_called = |it: &FilePosition| it.declaration().is_some_and(|it| it.kind.is_function());
-            let has_one_space =
-                [Habit::Preprocessor, Habit::Structural, Habit::Indented].iter().any(|it| hit.syntax().has_habit(*it));
+            let has_one_space = [Habit::Preprocessor, Habit::Structural, Habit::Indented, Habit::ServerDecides]
+                .iter()
+                .any(|it| hit.syntax().has_habit(*it));
             let is_private = |it: &FilePosition| it.before().ends_with('#');
             members
                 .iter()

@@ -176,7 +176,10 @@ fn as_shorthand(place: &FilePosition, new: &str) -> Option<(std::ops::Range<usiz
 /// Whether the language has them, and the file is not in a style that spells such pairs out.
 fn writes_shorthands(place: &FilePosition) -> bool {
     let (syntax, text) = (place.syntax(), &place.source.text);
-    if [Habit::Preprocessor, Habit::FolderIsPackage, Habit::Indented].iter().any(|habit| syntax.has_habit(*habit)) {
+    if [Habit::Preprocessor, Habit::FolderIsPackage, Habit::Indented, Habit::ServerDecides]
+        .iter()
+        .any(|habit| syntax.has_habit(*habit))
+    {
         return false;
     }
     let is_spelt_out = |at: usize| {

@@ -4,7 +4,7 @@ use super::family::Family;
 use crate::backend::{Backend, FilePosition, Reply};
 use crate::edit::change::Change;
 use crate::query::owner_of;
-use crate::syntax::{Habit, Region, Role};
+use crate::syntax::{Grammar, Habit, Region, Role};
 
 /// What C++ and its standard library look up in a type, without any file of the project spelling it.
 const PROTOCOL: &str = "begin end cbegin cend rbegin rend lock unlock try_lock lock_shared unlock_shared push_back \
@@ -13,6 +13,13 @@ const PROTOCOL: &str = "begin end cbegin cend rbegin rend lock unlock try_lock l
 pub async fn doubt(backend: &dyn Backend, family: &Family<'_>, change: &mut Change) -> Reply<()> {
     let (syntax, own) = (family.target.syntax(), family.declaration());
     let member = own.filter(|(_, it)| it.is_member).map(|(place, _)| place);
+    unspelt_uses(family, change);
+    if syntax.has_habit(Habit::TypesNameFiles)
+        && let Some((place, _)) = own.filter(|(_, it)| it.kind.is_type())
+        && place.path().file_stem().is_some_and(|stem| stem == place.word())
+    {
+        change.doubt(place.clone(), "its file has the same name, and must be moved too");
+    }
     if syntax.has_habit(Habit::Preprocessor) {
         pasted_names(backend, family, change).await?;
         shared_by_overloads(backend, family, change).await?;
@@ -38,6 +45,21 @@ pub async fn doubt(backend: &dyn Backend, family: &Family<'_>, change: &mut Chan
         }
     }
     Ok(())
+}
+
+/// A use in other letters, such as `user-name` in a template or `[Audited]` for `AuditedAttribute`, or in a shorthand.
+fn unspelt_uses(family: &Family, change: &mut Change) {
+    for place in family.checks.iter().flat_map(|check| &check.references).filter(|it| it.source.exists) {
+        let (syntax, word) = (place.syntax(), place.word().to_lowercase());
+        let may_vary = syntax.has_habit(Habit::ServerDecides) || syntax.grammar.is_some_and(Grammar::is_markup);
+        let is_a_variant =
+            !word.is_empty() && place.word() != family.name && family.name.to_lowercase().starts_with(&word);
+        if syntax.is_attribute_shorthand(place.offset) && (is_a_variant || family.places.contains(place)) {
+            withhold(change, place, "it names both an attribute and its value");
+        } else if may_vary && is_a_variant && !family.is_alias {
+            change.doubt(place.clone(), "it spells the name otherwise");
+        }
+    }
 }
 
 fn withhold(change: &mut Change, place: &FilePosition, why: &str) {

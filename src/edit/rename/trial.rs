@@ -28,7 +28,7 @@ pub async fn first_new_error(
 ) -> Reply<Option<Note>> {
     let may_fit = family.target.syntax().has_habit(Habit::ModulesAreValues)
         && family.declaration().is_some_and(|(_, it)| it.is_member);
-    if !may_fit || !session.sees_drafts() || !change.unverified.is_empty() {
+    if !may_fit || !session.sees_drafts() || session.preset().imports_from_disk || !change.unverified.is_empty() {
         return Ok(None);
     }
     let is_member = |it: &&FilePosition| {
@@ -99,6 +99,9 @@ pub async fn refuse_capture(
             declared.find(|it| is_global || it.syntax().is_in_directive(it.offset))
         }
         Some("rust") if own.is_member && own.kind.is_function() => other_method(session, family, change, new).await?,
+        _ if place.syntax().has_habit(Habit::ServerDecides) && session.takes_drafts() => {
+            other_method(session, family, change, new).await?
+        }
         _ => None,
     };
     rival.map_or(Ok(()), |place| Err(notes::collision(new, "is already declared", &place)))
@@ -117,7 +120,8 @@ async fn declared_by_the_system(session: &ServerSession<'_>, change: &Change, ne
     Ok(found)
 }
 
-/// In Rust a method can come from any trait in scope. So each call of either name must keep its definition.
+/// In Rust a method can come from any trait in scope, and of other languages Sextant knows no scopes.
+/// So each use of either name must keep its definition.
 async fn other_method(
     session: &ServerSession<'_>,
     family: &Family<'_>,
@@ -125,7 +129,8 @@ async fn other_method(
     new: &str,
 ) -> Reply<Option<FilePosition>> {
     let present = session.workspace().hits(new, session.preset(), family.target.path()).await?.code;
-    let calls: Vec<_> = family.places.iter().chain(&present).filter(|it| it.site().is_call).cloned().collect();
+    let is_at_risk = |it: &&FilePosition| it.site().is_call || it.syntax().has_habit(Habit::ServerDecides);
+    let calls: Vec<_> = family.places.iter().chain(&present).filter(is_at_risk).cloned().collect();
     let drafts = changed(change, &files_of(calls.iter().chain(change.replacements.keys())));
     let in_draft = |call: &FilePosition| {
         let earlier = change.replacements_in(&call.source).take_while(|(span, _)| span.start < call.offset);

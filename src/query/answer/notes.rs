@@ -51,6 +51,12 @@ impl From<Doubt> for Note {
                 "Results may be missing.",
                 "Give `filePath`.",
             ),
+            Doubt::NoSignOfReadiness { server, has_rule } => {
+                let message = format!("{server} has given no sign that it has loaded the project");
+                let mend = format!("Say how it shows that: `ready` under [servers.{server}] in Sextant's config.toml.");
+                let mend = if has_rule { "Run `sextant doctor` to check the set-up." } else { &mend };
+                note("READINESS_UNKNOWN", message, "It may have answered before it was ready.", mend)
+            }
             Doubt::Busy { server, work } => {
                 let message = format!("{server} was still working at the time limit: {work}");
                 note("SERVER_BUSY", message, "It answered from what it had read so far.", ASK_AGAIN)

@@ -89,7 +89,8 @@ impl Candidate {
             let mut around = modules.chain(self.path.iter().take(self.path.len().saturating_sub(1)).cloned());
             qualifiers.iter().all(|qualifier| around.any(|name| name == **qualifier))
         };
-        follows(&qualifiers)
+        let packages = qualifiers.iter().take_while(|it| self.position.syntax().is_in_package(it)).count();
+        follows(&qualifiers[packages..])
             || qualifiers.split_first().is_some_and(|(first, rest)| follows(rest) && self.is_in_package(first))
     }
 

@@ -119,6 +119,10 @@ impl Choice {
 
     /// Has the server judge the places that could have been taken. One that it resolves beats one that it does not.
     pub async fn settle(mut self, backend: &dyn Backend) -> Reply<Subject> {
+        if self.position.syntax().follows_a_sigil(self.position.offset + usize::from(self.name.starts_with('$'))) {
+            self.position = self.position.source.at(self.position.offset + usize::from(self.name.starts_with('$')));
+            self.name = self.position.word().to_owned();
+        }
         let mut is_one_symbol = self.rivals.len() <= 1;
         if (2..=MAX_COMPARED).contains(&self.rivals.len()) {
             let mut own = whole_identity(backend, &self.position).await?;

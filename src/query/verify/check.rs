@@ -8,7 +8,7 @@ use super::related::Relatives;
 use super::{Cause, Tally, Verdict, provider_of, whole_identity};
 use crate::backend::{Backend, Fault, FilePosition, Hits, Listing, Reply, SymbolIdentity, files_of};
 use crate::query::Note;
-use crate::syntax::{Declaration, Region, Role};
+use crate::syntax::{Declaration, Habit, Kind, Region, Role};
 
 /// How many hits are put to the server between two reports of progress.
 const CHUNK: usize = 500;
@@ -40,6 +40,8 @@ pub struct ReferenceCheck<'b> {
     /// The server's list stopped at its limit.
     pub(super) is_cut: bool,
     out_of_time: Option<Fault>,
+    /// Why the server of a file with hits is not there.
+    missing_servers: BTreeMap<PathBuf, String>,
 }
 
 impl<'b> ReferenceCheck<'b> {
@@ -78,6 +80,7 @@ impl<'b> ReferenceCheck<'b> {
             relatives,
             is_cut,
             out_of_time,
+            missing_servers: BTreeMap::new(),
         };
         if check.is_local() {
             check.names = vec![Name::only_in(&check.name, &target.source)];
@@ -111,8 +114,8 @@ impl<'b> ReferenceCheck<'b> {
         }
         self.declaration().is_some_and(|(place, declaration)| {
             let syntax = place.syntax();
-            let is_keyword =
-                declaration.kind == crate::syntax::Kind::Parameter && syntax.has_habit(crate::syntax::Habit::Indented);
+            let is_keyword = declaration.kind == Kind::Parameter
+                && (syntax.has_habit(Habit::Indented) || syntax.has_habit(Habit::ServerDecides));
             let escapes = declaration.kind.is_function()
                 || declaration.kind.is_type()
                 || syntax.with_role(0..usize::MAX, Role::Global).next().is_some();
@@ -149,7 +152,7 @@ impl<'b> ReferenceCheck<'b> {
     }
 
     async fn search(&mut self, name: &Name) -> Reply<()> {
-        let hits = match (&name.only_in, &name.only_at) {
+        let mut hits = match (&name.only_in, &name.only_at) {
             (_, Some(positions)) => Hits { code: positions.clone(), ..Hits::default() },
             (Some(source), None) => {
                 let mut hits = Hits::default();
@@ -166,6 +169,13 @@ impl<'b> ReferenceCheck<'b> {
                 self.settle(hit.clone(), self.judge_quiet(&hit));
             }
             self.quiet.push(hit);
+        }
+        for file in files_of(&hits.embedded) {
+            match self.backend.has_reader(&file).await {
+                Ok(true) => hits.code.extend(hits.embedded.extract_if(.., |hit| hit.path() == file.path)),
+                Err(Fault::Unavailable(why)) => _ = self.missing_servers.insert(file.path.clone(), why),
+                other => _ = other?,
+            }
         }
         for hit in hits.embedded {
             self.verdicts.entry(hit).or_insert(Verdict::Unverified(Cause::Embedded));
@@ -280,8 +290,11 @@ impl<'b> ReferenceCheck<'b> {
             hits => Note::not_checked(&self.name, hits, files_of(late).len()),
         });
         let is_unresolved = self.identity.is_unknown() && self.out_of_time.is_none();
+        let unread = self.verdicts.iter().filter(|(_, it)| **it == Verdict::Unverified(Cause::Embedded));
+        let missing: BTreeSet<_> = unread.filter_map(|(hit, _)| self.missing_servers.get(hit.path())).collect();
         out_of_time
             .into_iter()
+            .chain(missing.into_iter().map(|why| Note::unavailable(why).as_doubt()))
             .chain(is_unresolved.then(|| Note::unresolved(self.backend.name(), &self.name)))
             .collect()
     }

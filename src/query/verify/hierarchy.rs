@@ -92,11 +92,16 @@ pub fn member_of(owner: &FilePosition, name: &str) -> Vec<FilePosition> {
 }
 
 pub fn is_virtual(member: &FilePosition) -> bool {
-    head_says(member, "virtual") || says_override(member)
+    let by_default =
+        member.syntax().has_habit(Habit::AllVirtual) && !["static", "private"].iter().any(|it| head_says(member, it));
+    by_default || head_says(member, "virtual") || says_override(member)
 }
 
 pub fn says_override(member: &FilePosition) -> bool {
-    head_says(member, "override") || head_says(member, "final")
+    let is_final = member.syntax().has_habit(Habit::Preprocessor) && head_says(member, "final");
+    head_says(member, "override")
+        || is_final
+        || (member.syntax().has_habit(Habit::AllVirtual) && head_says(member, "Override"))
 }
 
 fn head_says(member: &FilePosition, word: &str) -> bool {

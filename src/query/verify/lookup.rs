@@ -137,6 +137,9 @@ impl ReferenceCheck<'_> {
         let qualifier = syntax.qualifier(hit.offset);
         let is_bare = !site.is_member && qualifier.is_none();
         let is_macro = own.kind == Kind::Macro;
+        if syntax.has_habit(Habit::ServerDecides) {
+            return None;
+        }
         // Before `::`, C++ looks only for types and namespaces.
         if syntax.has_habit(Habit::Preprocessor)
             && hit.after().starts_with("::")

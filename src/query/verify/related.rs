@@ -47,7 +47,12 @@ impl ReferenceCheck<'_> {
                 false => Verdict::Other,
             }));
         }
-        if identity.is_unknown() || self.identity.is_unknown() {
+        // A server that answers from an older text points at whatever stands there now.
+        let is_astray = |place: &FilePosition| {
+            place.source.exists && place.offset > 0 && place.declaration().is_none() && place.word() != hit.word()
+        };
+        let is_stale = hit.syntax().has_habit(Habit::ServerDecides) && identity.definitions.iter().all(is_astray);
+        if identity.is_unknown() || self.identity.is_unknown() || is_stale {
             return Ok(None);
         }
         let mut verdict =
@@ -115,7 +120,13 @@ impl ReferenceCheck<'_> {
                 }
                 false => Twins(self.backend).are(&own, place).await?,
             };
+            // Where a constructor has its class's name, a server may lead from `new` to either.
+            let constructs = place.declaration().is_some_and(|it| it.kind == Kind::Constructor)
+                && place.syntax().has_habit(Habit::ServerDecides)
+                && place.word() == own.word()
+                && owner_of(place).as_ref() == Some(&own);
             match twins {
+                _ if constructs => verdict = Verdict::Same,
                 Some(true) => verdict = Verdict::Same,
                 None if verdict == Verdict::Other => verdict = Verdict::Unverified(Cause::Relative),
                 _ => {}

@@ -15,6 +15,9 @@ impl ReferenceCheck<'_> {
     pub(super) fn is_plainly_other(&self, hit: &FilePosition) -> bool {
         let (syntax, Some((place, own))) = (hit.syntax(), self.declaration()) else { return false };
         let is_provided = place.syntax().has_role(place.offset, Role::Provider);
+        if syntax.has_habit(Habit::ServerDecides) {
+            return syntax.is_variable(hit.offset) && (own.kind.is_function() || own.kind.is_type());
+        }
         if syntax.has_habit(Habit::Preprocessor) || own.local_to.is_some() || is_provided || hit.word() != place.word()
         {
             return false;

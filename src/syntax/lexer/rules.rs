@@ -2,14 +2,19 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Mutex};
 
 use serde::Deserialize;
+
+use crate::config::{Preset, TextRules};
+use crate::os::threads::lock;
 
 /// A test holds that the table parses. If it did not, all text would be code.
 static LANGUAGES: LazyLock<BTreeMap<String, Syntax>> =
     LazyLock::new(|| toml::from_str(include_str!("../../../config/languages.toml")).unwrap_or_default());
 static ALL_CODE: LazyLock<Syntax> = LazyLock::new(Syntax::default);
+/// What the user's settings say of their own languages, the latest last.
+static TAUGHT: Mutex<Vec<(TextRules, &'static Syntax)>> = Mutex::new(Vec::new());
 
 /// One language. The file's head describes the fields.
 #[derive(Debug, Default, Deserialize)]
@@ -67,7 +72,24 @@ impl Syntax {
     pub fn of(path: &Path) -> Option<&'static Self> {
         let name = path.file_name()?.to_string_lossy();
         let extension = path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
-        LANGUAGES.values().find(|it| it.extensions.contains(&extension) || it.names.iter().any(|known| *known == name))
+        let taught = lock(&TAUGHT).iter().rev().map(|(_, it)| *it).find(|it| it.extensions.contains(&extension));
+        let mut all = taught.into_iter().chain(LANGUAGES.values());
+        all.find(|it| it.extensions.contains(&extension) || it.names.iter().any(|known| *known == name))
+    }
+
+    /// Takes a preset's own rules for its extensions. Returns whether that changes anything.
+    pub fn learn(preset: &Preset) -> bool {
+        let Some(rules) = &preset.syntax else { return false };
+        let extensions: Vec<String> = preset.languages.values().flatten().map(|it| it.to_ascii_lowercase()).collect();
+        let taught = &mut *lock(&TAUGHT);
+        if taught.iter().rfind(|(_, it)| it.extensions == extensions).is_some_and(|(known, _)| known == rules) {
+            return false;
+        }
+        let TextRules { line_comments, block_comments, strings } = rules.clone();
+        let strings = strings.into_iter().map(|open| Quote { open, ..Quote::default() }).collect();
+        let syntax = Self { extensions, line_comments, block_comments, strings, ..Self::default() };
+        taught.push((rules.clone(), Box::leak(Box::new(syntax))));
+        true
     }
 
     /// What most languages share: good for ranking, but a guess.

@@ -1,0 +1,14 @@
+(comment) @comment
+[(string_content) (raw_string) (ansi_c_string) (heredoc_content)] @string
+((heredoc_body) @string (#not-match? @string "[$`]"))
+
+(function_definition name: (_) @name body: (_) @body) @define.function
+(declaration_command "local" (variable_assignment name: (variable_name) @name @body) @define.variable)
+(program (variable_assignment name: (variable_name) @name @body) @define.variable)
+(program (declaration_command (variable_assignment name: (variable_name) @name @body) @define.variable))
+
+(variable_name) @variable
+(command name: (command_name (word) @call))
+; `trap tidy EXIT` names a function, and `echo tidy` does not.
+(command argument: (word) @vague)
+[(case_item value: (word) @vague) (variable_assignment value: (word) @vague) (array (word) @vague) (concatenation (word) @vague)]
