@@ -1,4 +1,4 @@
-[(comment) (preproc_arg)] @comment
+[(comment) (documentation_comment) (preproc_arg)] @comment
 [(string_literal_content) (string_content) (raw_string_content) (verbatim_string_literal) (character_literal)] @string
 
 (class_declaration name: (_) @name @body) @define.class

@@ -40,7 +40,7 @@
 [(labeled_statement (identifier) @label) (break_statement (identifier) @label) (continue_statement (identifier) @label)]
 (type_arguments) @nested
 
-(package_declaration) @package
+(package_declaration [(identifier) (scoped_identifier)] @package)
 (import_declaration) @import
 (import_declaration (asterisk)) @wildcard
 [(method_declaration body: (_) @sealed) (constructor_declaration body: (_) @sealed)]

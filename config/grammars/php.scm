@@ -32,6 +32,7 @@
 [(named_label_statement (name) @label) (goto_statement (name) @label)]
 
 (namespace_definition name: (_) @package)
+(qualified_name (namespace_name) @variable)
 (namespace_use_declaration) @import
 (namespace_use_clause . [(name) (qualified_name)] @from alias: (_) @to.local)
 (use_as_clause . (_) @from (name) @to .)

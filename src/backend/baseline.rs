@@ -25,11 +25,19 @@ struct Veil(Arc<Server>, crate::mux::Key);
 impl ServerSession<'_> {
     /// How many files to ask about together. A canary's draft would be displaced by another file's request.
     pub fn checks_at_once(&self) -> usize {
-        if self.parses_alone() { self.batch_size() } else { 1 }
+        if self.parses_alone() || self.preset().fence.is_some() { self.batch_size() } else { 1 }
     }
 
     /// The files' errors, under their project's settings. Unlike `enter`, it does not keep them open.
     pub async fn check_files(&self, files: &[Arc<Source>]) -> Reply<Vec<Report>> {
+        if let Some(fence) = &self.preset().fence {
+            for file in files {
+                self.enter(file).await?;
+            }
+            let reports = self.fenced_reports(self.view, files, fence).await;
+            files.iter().for_each(|file| _ = lock(&self.held).remove(&file.path));
+            return reports;
+        }
         if !self.server.is_private() {
             return try_join_all(files.iter().map(|file| self.check_file(file))).await;
         }
@@ -178,12 +186,14 @@ impl ServerSession<'_> {
     }
 
     async fn undisturbed(&self, view: View, files: &[Arc<Source>]) -> Reply<Option<Vec<Report>>> {
+        if let Some(fence) = &self.preset().fence {
+            return self.fenced_reports(view, files, fence).await.map(Some);
+        }
         for _ in 0..MAX_TRIES {
             // A server may answer a waiting request from texts that it got after it.
             self.clock.at_most(QUIET_WITHIN).within(self.server.until(|mux| mux.is_quiet().then_some(()))).await;
             self.server.command(Command::Show(view));
-            let is_fenced = self.server.launch.preset.fence.is_some();
-            for file in files.iter().filter(|_| !self.sees_drafts() && !is_fenced) {
+            for file in files.iter().filter(|_| !self.sees_drafts()) {
                 self.server.command(Command::Recheck { key: file.key.clone(), reopen: self.parses_alone() });
             }
             let before = self.server.mux().displacements();

@@ -112,10 +112,7 @@ impl ServerSession<'_> {
         let _pin = self.open(source).await?;
         let preset = &self.server.launch.preset;
         if let Some(fence) = &preset.fence {
-            let (published, is_reached) = self.fenced(self.view, source, fence).await?;
-            let report = self.report_of(source, published);
-            let why = "the project's settings leave it out, or it is no part of a project";
-            return Ok(Report { unchecked: (!is_reached && !report.has_errors()).then(|| why.to_owned()), ..report });
+            return Ok(self.fenced_reports(self.view, std::slice::from_ref(source), fence).await?.remove(0));
         }
         let mut report = match self.quirks.published(self, self.view, source).await {
             Err(fault) if self.quirks.is_left_out(&fault) => {
@@ -192,7 +189,8 @@ impl ServerSession<'_> {
     /// For a server that is asked, or else one that pushes. `source` is the view's text of an open file.
     pub(super) async fn pull_or_await(&self, view: View, source: &Source) -> Reply<Vec<Published>> {
         if let Some(fence) = &self.server.launch.preset.fence {
-            return Ok(self.fenced(view, source, fence).await?.0);
+            let shown = [Source::new(source.path.clone(), Some(source.text.clone()))];
+            return Ok(self.fenced(view, &shown, fence).await?.remove(0).0);
         }
         let announces = self.server.mux().supports(PULL);
         if !announces && !self.server.launch.preset.pulls_diagnostics {

@@ -123,8 +123,8 @@ impl ServerSession<'_> {
         Draft { view: View::Draft(number), number, pins: texts.map(set).collect() }
     }
 
-    /// A view that differs from another in one file.
-    pub(super) fn draft_over(&self, view: View, source: Arc<Source>, text: String) -> Draft {
+    /// A view that differs from another in these files.
+    pub(super) fn draft_over(&self, view: View, own: Vec<(Arc<Source>, String)>) -> Draft {
         let mut texts = Vec::new();
         if view != self.view {
             let mux = self.server.mux();
@@ -136,7 +136,7 @@ impl ServerSession<'_> {
             );
         }
         let others = texts.into_iter().map(|(key, text)| (self.workspace.source_of(&key), text));
-        self.draft(others.chain([(source, text)]).collect())
+        self.draft(others.chain(own).collect())
     }
 }
 

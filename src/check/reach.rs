@@ -104,11 +104,14 @@ impl Language<'_> {
             let names: HashSet<_> =
                 read.filter(|path| !inward.iter().any(|it| it.path == *path)).map(module_name).collect();
             let uses_one = |path: &PathBuf| {
+                let text = read_source(path).unwrap_or_default();
+                let is_inline = |script: &str| !script.split('>').next().is_some_and(|tag| tag.contains("src="));
+                let has_code =
+                    path.extension().is_none_or(|it| it != "html") || text.split("<script").skip(1).any(is_inline);
                 let imports = |line: &&str| {
-                    (is_global && !line.contains("src="))
+                    (is_global && has_code && !line.contains("src="))
                         || ["import", "require", "from"].iter().any(|it| line.contains(it))
                 };
-                let text = read_source(path).unwrap_or_default();
                 text.lines().filter(imports).any(|line| names.iter().any(|name| !spellings(line, name).is_empty()))
             };
             embedded.retain(|path| !has(Habit::Preprocessor) && (own.contains(&**path) || uses_one(path)));

@@ -160,6 +160,9 @@ pub struct Signal {
     /// It says `on` after trouble too, which lasts all the same.
     #[serde(default)]
     pub keeps_trouble: bool,
+    /// It goes off without the project being loaded again.
+    #[serde(default)]
+    pub is_routine: bool,
 }
 
 /// How a server comes to see a file that changed on disk.
@@ -322,6 +325,7 @@ impl Signal {
             patience: 20,
             optional: false,
             keeps_trouble: false,
+            is_routine: false,
         })
     }
 

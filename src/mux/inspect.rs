@@ -57,9 +57,14 @@ impl Mux {
         self.standing.has_finished_work
     }
 
-    /// A document's latest report that quotes a fence, and a number that changes with each such report.
-    pub fn fenced(&self, key: &Key) -> (Option<Message>, u64) {
-        (self.standing.fenced.0.get(key).cloned(), self.standing.fenced.1)
+    /// A document's latest report that quotes a fence.
+    pub fn fenced(&self, key: &Key) -> Option<&Message> {
+        self.standing.fenced.0.get(key)
+    }
+
+    /// How many such reports there have been.
+    pub fn fenced_reports(&self) -> u64 {
+        self.standing.fenced.1
     }
 
     /// Whether the preset's readiness signal is on, with the message that said so; `None` before the first.

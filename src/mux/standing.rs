@@ -145,7 +145,7 @@ impl Mux {
             return;
         }
         if let Some(on) = signal.read(&params.to_string()) {
-            self.standing.reloads += u64::from(!on && before.is_some_and(|(was_on, _)| *was_on));
+            self.standing.reloads += u64::from(!on && !signal.is_routine && before.is_some_and(|(was_on, _)| *was_on));
             self.standing.signal = Some((on, params));
         }
     }

@@ -182,7 +182,10 @@ fn the_grammars_of_languages_whose_server_decides() {
         "A.java",
         "import a.imported; // note\nclass A { void f() { call(plain, \"text\"); x.both(); y = x.member; } }",
     );
-    check_sites("a.cs", "// note\nclass A { void F() { call(plain, $\"text {x.member}\"); x.both(); x?.both(); } }");
+    check_sites(
+        "a.cs",
+        "/// <b>note</b>\n// note\nclass A { void F() { call(plain, $\"text {x.member}\"); x.both(); x?.both(); } }",
+    );
     check_sites("a.php", "<p>text</p><?php use A\\imported; # note\ncall('text', \"text {$x->member}\"); $x->both();");
     check_sites("a.lua", "--[[ note ]] call(plain, [[text]]); x:both(); y = x.member");
     check_sites("a.dart", "// note\nvoid f() { call(plain, 'text $plain ${x.member}'); x.both(); }");

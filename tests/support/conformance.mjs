@@ -143,6 +143,10 @@ export async function conform(t, box, fixture) {
   });
 
   await step("rename", async () => {
+    for (const [code, ...symbol] of head.refused ? [head.refused] : []) {
+      const { json, stdout } = await box.sextant("rename", ...symbol, "--to", "other", "--apply", "--json");
+      assert.deepEqual([json.applied, json.notes.some((note) => note.code === code)], [false, true], stdout);
+    }
     const to = Object.values(layers.base).join("").includes("⟦S") ? "Clear" : "clear";
     const args = ["rename", ...head.symbol, "--to", to, "--apply"];
     const { applied, story } = await run("rename", ...args);

@@ -176,7 +176,8 @@ impl<'b> Family<'b> {
         let is_overridden = |it: &&FilePosition| !it.syntax().has_habit(Habit::Overloads) || is_virtual(it);
         let has_no_own_base = says_override(member) && inherited.iter().all(|it| is_foreign(&it));
         let library = lineage.types.iter().find(is_foreign).filter(|_| has_no_own_base);
-        if let Some(place) = inherited.iter().filter(is_foreign).find(is_overridden).or(library) {
+        let sourceless = Some(member).filter(|it| has_no_own_base && it.syntax().has_habit(Habit::ServerDecides));
+        if let Some(place) = inherited.iter().filter(is_foreign).find(is_overridden).or(library).or(sourceless) {
             return Err(notes::in_dependency(&self.name, place));
         }
         let is_checked =

@@ -14,6 +14,11 @@ pub async fn doubt(backend: &dyn Backend, family: &Family<'_>, change: &mut Chan
     let (syntax, own) = (family.target.syntax(), family.declaration());
     let member = own.filter(|(_, it)| it.is_member).map(|(place, _)| place);
     unspelt_uses(family, change);
+    if let Some((place, _)) = own.filter(|(it, _)| it.before().trim_start().starts_with("export "))
+        && place.path().file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"+"))
+    {
+        change.doubt(place.clone(), "SvelteKit finds this file's exports by their names");
+    }
     if syntax.has_habit(Habit::TypesNameFiles)
         && let Some((place, _)) = own.filter(|(_, it)| it.kind.is_type())
         && place.path().file_stem().is_some_and(|stem| stem == place.word())

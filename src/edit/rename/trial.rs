@@ -28,7 +28,17 @@ pub async fn first_new_error(
 ) -> Reply<Option<Note>> {
     let may_fit = family.target.syntax().has_habit(Habit::ModulesAreValues)
         && family.declaration().is_some_and(|(_, it)| it.is_member);
-    if !may_fit || !session.sees_drafts() || session.preset().imports_from_disk || !change.unverified.is_empty() {
+    if session.preset().imports_from_disk || !change.unverified.is_empty() {
+        return Ok(None);
+    }
+    // A member may implement a library's, for which the server gives no place.
+    if family.target.syntax().has_habit(Habit::ServerDecides)
+        && session.preset().fence.is_some()
+        && session.takes_drafts()
+    {
+        return error_with(session, change, &Change::default(), change.files()).await;
+    }
+    if !may_fit || !session.sees_drafts() {
         return Ok(None);
     }
     let is_member = |it: &&FilePosition| {
@@ -64,12 +74,23 @@ pub async fn first_new_error(
         naming.await?.into_iter().filter(|path| session.preset().is_source(path)).map(|path| workspace.source(&path));
     let all: Vec<_> =
         edited.iter().cloned().chain(namesakes).chain(naming.take(MAX_FURTHER_FILES)).map(|it| it.at(0)).collect();
+    error_with(session, &with, &without, files_of(&all)).await
+}
+
+/// The first error of these files that they have with one change and not with the other.
+async fn error_with(
+    session: &ServerSession<'_>,
+    with: &Change,
+    without: &Change,
+    files: Vec<Arc<Source>>,
+) -> Reply<Option<Note>> {
+    let workspace = session.workspace();
     let errors = async |change: &Change, files: Vec<Arc<Source>>| {
         session.errors_with(&changed(change, &change.files()), &changed(change, &files)).await
     };
-    let Some(after) = errors(&with, files_of(&all)).await? else { return Ok(None) };
+    let Some(after) = errors(with, files).await? else { return Ok(None) };
     let files = files_of(after.iter().map(|it| &it.position)).iter().map(|it| workspace.source(&it.path)).collect();
-    let Some(before) = errors(&without, files).await? else { return Ok(None) };
+    let Some(before) = errors(without, files).await? else { return Ok(None) };
     // A rename moves no line.
     let key = |it: &Diagnostic| (it.position.path().to_owned(), it.position.place().line);
     let mut known = HashMap::<_, usize>::new();

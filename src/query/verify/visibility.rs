@@ -16,7 +16,8 @@ impl ReferenceCheck<'_> {
         let (syntax, Some((place, own))) = (hit.syntax(), self.declaration()) else { return false };
         let is_provided = place.syntax().has_role(place.offset, Role::Provider);
         if syntax.has_habit(Habit::ServerDecides) {
-            return syntax.is_variable(hit.offset) && (own.kind.is_function() || own.kind.is_type());
+            let is_namespace = syntax.names_a_package(hit.offset) && own.kind != Kind::Namespace;
+            return is_namespace || syntax.is_variable(hit.offset) && (own.kind.is_function() || own.kind.is_type());
         }
         if syntax.has_habit(Habit::Preprocessor) || own.local_to.is_some() || is_provided || hit.word() != place.word()
         {

@@ -57,7 +57,8 @@ impl FileSyntax {
     /// Whether files that do not import it can use what it declares.
     pub fn is_ambient(&self) -> bool {
         let needs_import = self.has_habit(Habit::Preprocessor) || self.has_habit(Habit::ImportsNameFiles);
-        !needs_import && (self.has_any("ambient") || !self.has_any("modular"))
+        let is_component = self.grammar.is_some_and(|it| it.is_markup()) && !self.has_any("ambient");
+        !needs_import && !is_component && (self.has_any("ambient") || !self.has_any("modular"))
     }
 
     /// What other files can depend on in a stretch: its lines, without the blank ones and the sealed bodies.

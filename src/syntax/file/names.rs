@@ -48,6 +48,11 @@ impl FileSyntax {
         self.is_in("variable", offset)
     }
 
+    /// Whether it is part of the name of a package or a namespace, in the clause that declares one.
+    pub fn names_a_package(&self, offset: usize) -> bool {
+        self.is_in("package", offset)
+    }
+
     /// Whether the clause that names the file's package or namespace spells the word.
     pub fn is_in_package(&self, word: &str) -> bool {
         let mut clauses = self.facts().into_iter().flat_map(|facts| facts.stretches("package").iter());
