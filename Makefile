@@ -4,7 +4,7 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
 INSTALL_SERVERS := XDG_DATA_HOME="$(CURDIR)/.tools/data" "$(or $(CARGO_TARGET_DIR),target)/debug/sextant" install
 
-.PHONY: demo test test-heavy lint check-install bench fuzz
+.PHONY: demo test test-heavy lint dist check-install check-windows bench fuzz
 
 demo:
 	scripts/install-tools demo
@@ -31,8 +31,17 @@ lint:
 	cargo clippy --locked --all-targets -- -D warnings
 	node_modules/.bin/biome ci
 	node node_modules/typescript/bin/tsc
+	actionlint .github/workflows/*.yml
+	scripts/check-target x86_64-pc-windows-msvc
 
-check-install:
+dist:
+	python3 scripts/dist
+
+check-windows:
+	scripts/install-tools windows
+	scripts/check-windows
+
+check-install: dist
 	scripts/install-tools test
 	scripts/check-install
 

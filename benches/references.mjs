@@ -8,6 +8,7 @@ import { generate, projects } from "../tests/support/projects.mjs";
 import { BASELINE, inBaselineSandbox } from "./baseline.mjs";
 import { inSandbox, interleaved, median, table, timed } from "./measure.mjs";
 
+const MOST_MS_OVER_SERVER = 25;
 const MOST_OVER_BASELINE = 1.2;
 
 async function warm(box, baselineBox, name, project) {
@@ -58,11 +59,12 @@ async function warm(box, baselineBox, name, project) {
       oursAgain: turn(box),
     }));
   const [checked, alone] = [median(samples.checked), median(samples.alone)];
-  assert.ok(checked - alone < 300, `${name}: the check adds ${checked - alone} ms`);
+  const isMet = checked - alone <= MOST_MS_OVER_SERVER;
+  if (!isMet) process.exitCode = 1;
   return {
     Server: name,
     "Server alone": `${alone.toFixed()} ms`,
-    "`sextant query`, warm": `${checked.toFixed()} ms`,
+    "`sextant query`, warm": `${checked.toFixed()} ms${isMet ? "" : " **missed**"}`,
     Cold: `${(cold / 1000).toFixed(1)} s`,
     ...(releases &&
       beside(median([...releases.ours, ...releases.oursAgain]), median([...releases.theirs, ...releases.theirsAgain]))),

@@ -14,13 +14,11 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 const SEXTANT: &str = env!("CARGO_BIN_EXE_sextant");
-/// A reply's size, the rounds, the trips of each path in a round, and the most that Sextant may add.
-const WORK: [(usize, usize, usize, Duration); 3] = [
-    (200, 100, 100, Duration::from_micros(100)),
-    (1 << 20, 20, 3, Duration::from_millis(4)),
-    (10 << 20, 9, 1, Duration::from_millis(40)),
-];
-const MAX_MEGABYTES: u64 = 50;
+/// A reply's size, the rounds, and the trips of each path in a round.
+const WORK: [(usize, usize, usize); 3] = [(200, 100, 100), (1 << 20, 20, 3), (10 << 20, 15, 1)];
+const MOST_OVER_TWO_COPIES: f64 = 1.15;
+const MOST_OVER_DIRECT: f64 = 2.0;
+const MAX_MEGABYTES: u64 = 25;
 
 struct Route {
     name: &'static str,
@@ -53,7 +51,7 @@ fn measure() {
         start("lspmux 0.3.0", &["lspmux", "client", "--server-path", &own, "serve"]),
         start("rassumfrassum 0.3.5", &["rass", "--log-level", "silent", "--", &own, "serve"]),
     ];
-    for (size, rounds, trips, _) in WORK {
+    for (size, rounds, trips) in WORK {
         let mut samples = routes.each_mut().map(|route| vec![route.trip(size)]);
         for _ in 0..rounds {
             for (route, samples) in routes.iter_mut().zip(&mut samples) {
@@ -88,11 +86,13 @@ fn measure() {
         medians
     });
     _ = (lspmux.kill(), lspmux.wait(), command(home.path(), &[SEXTANT, "stop"]).output());
-    for (at, (size, .., most)) in WORK.into_iter().enumerate() {
-        assert!(medians[2][at] <= medians[0][at] + most, "Sextant adds more than {most:?} to {size} bytes");
+    for (at, (size, ..)) in WORK.into_iter().enumerate() {
         assert!(medians[2][at] < medians[4][at].min(medians[5][at]), "a peer is ahead at {size} bytes");
     }
-    assert!(memory[2] < MAX_MEGABYTES, "Sextant takes more than {MAX_MEGABYTES} MB");
+    let (small, large) = (medians[2][0].div_duration_f64(medians[3][0]), medians[2][2].div_duration_f64(medians[0][2]));
+    assert!(small <= MOST_OVER_TWO_COPIES, "200 bytes take {small:.2} times as long as two byte copies");
+    assert!(large <= MOST_OVER_DIRECT, "10 MB take {large:.2} times as long as the direct trip");
+    assert!(memory[2] <= MAX_MEGABYTES, "Sextant takes more than {MAX_MEGABYTES} MB");
 }
 
 fn command(home: &Path, words: &[&str]) -> Command {

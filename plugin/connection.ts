@@ -1,6 +1,8 @@
 // One `sextant serve` process, and JSON-RPC over its standard streams.
 
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import { existsSync } from "node:fs";
+import { delimiter, join } from "node:path";
 
 export interface RequestOptions {
   signal?: AbortSignal;
@@ -23,6 +25,14 @@ interface Message {
 /** The process is gone or never started, as opposed to refusing one request. */
 export class Unavailable extends Error {}
 
+/** On Windows npm puts only a `.cmd` file on PATH, which cannot be started without a shell. */
+function behindShim(program: string): string {
+  if (process.platform !== "win32" || program !== "sextant") return program;
+  const places = ["sextant.exe", "node_modules/sextant-lsp/bin/sextant.exe", "../sextant-lsp/bin/sextant.exe"];
+  const folders = (process.env.PATH ?? "").split(delimiter).filter(Boolean);
+  return folders.flatMap((folder) => places.map((place) => join(folder, place))).find(existsSync) ?? program;
+}
+
 export class Connection {
   /** Why the process ended, once it has. */
   failure?: Unavailable;
@@ -34,7 +44,7 @@ export class Connection {
   #stderr = "";
 
   constructor(program: string) {
-    this.#child = spawn(program, ["serve"], { windowsHide: true });
+    this.#child = spawn(behindShim(program), ["serve"], { windowsHide: true });
     // A write to a dead process fails; "close" reports the death itself.
     this.#child.stdin.on("error", () => {});
     this.#child.stdout.on("data", (chunk: Buffer) => this.#receive(chunk));

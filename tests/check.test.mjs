@@ -74,10 +74,10 @@ test("it says what it did not check, and what it compared with", async (t) => {
     await git(box, "init", "--quiet");
   }
   await commit(box);
-  box.write({ "Main.java": "class Main {}", "quiet.py": "# type: ignore\nmissing\n", "notes.txt": "text" });
+  box.write({ "Main.kt": "class Main {}", "quiet.py": "# type: ignore\nmissing\n", "notes.txt": "text" });
   const { code, stdout } = await box.sextant("check");
   assert.equal(code, 3);
-  assert.match(stdout, /^partial.*\n\[NO_SERVER\].* Main\.java.*\n\[FILE_NOT_CHECKED\].* quiet\.py/);
+  assert.match(stdout, /^partial.*\n\[NO_SERVER\].* Main\.kt.*\n\[FILE_NOT_CHECKED\].* quiet\.py/);
   assert.match((await box.sextant("check", "--timeout=0")).stdout, /^partial[\s\S]*TIME_LIMIT/);
 });
 

@@ -4,8 +4,8 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
-import { Client, peer, uriOf } from "./support/lsp.mjs";
-import { sandbox, until } from "./support/sandbox.mjs";
+import { Client, frame, peer, readFrames, uriOf } from "./support/lsp.mjs";
+import { binary, sandbox, until } from "./support/sandbox.mjs";
 
 const status = async (box) => (await box.sextant("status", "--json")).json;
 const daemons = (box) => box.processes().filter(({ command }) => command[1] === "daemon");
@@ -148,6 +148,28 @@ test("a killed daemon leaves no process, and its clients carry on", async (t) =>
   assert.deepEqual((await client.request("state")).notifications[1].params, { settings: { tabs: 3 } });
   await until("the old server and its child to end", () => box.processes().every(({ pid }) => !old.includes(pid)));
   assert.equal(client.heard.filter((message) => message.result?.capabilities).length, 1);
+});
+
+test("a large reply that a dying daemon cuts short leaves the stream readable, and the request is answered", async (t) => {
+  const box = sandbox(t);
+  const [child, bodies] = [box.spawn(binary, ["proxy", ...peer()]), []];
+  const send = (id, method, params) => child.stdin.write(frame({ id, method, params }));
+  const reply = (id) => until(`reply ${id}`, () => bodies.find((it) => it.includes(`"id":${id},`) && it.endsWith("}")));
+  readFrames(child.stdout, (text) => bodies.push(text));
+  send(1, "initialize", { capabilities: {} });
+  await reply(1);
+  send(undefined, "initialized", {});
+  child.stdout.pause();
+  send(2, "big", 8 << 20);
+  await until("the reply to begin", () => child.stdout.readableLength > 1000);
+  const { pid } = (await status(box)).daemon;
+  process.kill(pid, "SIGKILL");
+  await until("the daemon to end", () => box.processes().every((it) => it.pid !== pid));
+  child.stdout.resume();
+  assert.match(JSON.parse(await reply(2)).error.message, /daemon ended/);
+  assert.throws(() => JSON.parse(bodies.find((it) => it.length > 8 << 20)), SyntaxError);
+  send(3, "big", 8 << 20);
+  assert.equal(JSON.parse(await reply(3)).result.length, 8 << 20);
 });
 
 test("a stale socket, another version's files and a long path are no obstacle", async (t) => {

@@ -131,7 +131,10 @@ test("a server that dies at once, a missing one and an unknown type of file each
   box.write({ "a.go": "package main\n", "a.unknown": "main" });
   const hover = async (file) =>
     (await box.sextant("query", "hover", "-f", file, "-s", "main", "--json", { env: { PATH: box.home } })).json;
-  assert.match((await hover("a.go")).notes[0].message, /`gopls` was not found. Install it: go install/);
+  assert.match(
+    (await hover("a.go")).notes[0].message,
+    /`gopls` was not found. Run `sextant install gopls`, or: go install/,
+  );
   assert.deepEqual(codes(await hover("a.unknown")), ["failed", "NO_SERVER"]);
   assert.deepEqual(codes(await hover("gone.go")), ["failed", "FILE_NOT_FOUND"]);
 });
@@ -144,7 +147,7 @@ test("a project's own settings never start a program from a shell", async (t) =>
     (await box.sextant("query", "hover", "-f", "a.x", "-s", "main", "-F", "main", "--json")).json;
   assert.deepEqual([codes(await hover()), await servers(box)], [["failed", "NO_SERVER"], []]);
   await Client.start(box, peer());
-  assert.deepEqual(codes(await hover()), ["complete"]);
+  assert.deepEqual(codes(await hover()), ["partial", "READINESS_UNKNOWN"]);
 });
 
 test("a symlink loop, a pipe and a project deleted under its server hang nothing", async (t) => {

@@ -76,7 +76,7 @@ for (const flags of [[], ["--no-share"]]) {
         symbol: "settle",
         fragment: "settle(2)",
       });
-      assert.deepEqual([answer.status, answer.target.line], ["complete", 3]);
+      assert.deepEqual([answer.notes.map((it) => it.code), answer.target.line], [["READINESS_UNKNOWN"], 3]);
       assert.match(answer.results[0].contents, /😀/);
       assert.equal((await client.call("sextant/query", { operation: "nothing" })).error.code, -32602);
     });

@@ -90,7 +90,8 @@ impl ServerSession<'_> {
         };
         let doing = format!("waiting for {} to check {}", self.server.name(), first.path.display());
         let found = self.clock.limit(&doing, waiting).await?;
-        let own = |((source, (fenced, _)), found): ((&Arc<Source>, &(Arc<Source>, _)), Option<Vec<Published>>)| {
+        let own = |(index, found): (usize, Option<Vec<Published>>)| {
+            let (source, (fenced, _)) = (&files[index], &fenced[index]);
             let Some(mut items) = found else {
                 // A syntax error can swallow the fence, or keep the server from looking at names.
                 let pushed = self.server.mux().last_pushed(&fenced.key, &fenced.text).cloned();
@@ -100,6 +101,6 @@ impl ServerSession<'_> {
             items.retain(|it| fenced.offset(it.range.start, self.counting()) <= source.text.len());
             (items, true)
         };
-        Ok(files.iter().zip(&fenced).zip(found).map(own).collect())
+        Ok(found.into_iter().enumerate().map(own).collect())
     }
 }

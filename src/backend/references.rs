@@ -77,18 +77,18 @@ impl ServerSession<'_> {
         if self.server.launch.preset.lazy_projects && self.load_projects(&files, &listing).await? {
             (listing, took) = self.ask_references(anchor).await?;
         }
+        self.keep_listing(anchor, &files, &listing, took > SLOW);
+        Ok(listing)
+    }
+
+    /// `files` are those with hits, which the server has taken into account.
+    pub(super) fn keep_listing(&self, anchor: &FilePosition, files: &[Arc<Source>], listing: &Listing, was_slow: bool) {
         if self.shares_memory() && self.is_sound() {
             let (files, listing) = (files.iter().map(|file| file.key.clone()).collect(), listing.clone());
-            let listed = Listed {
-                anchor: anchor.source.clone(),
-                generation: self.generation,
-                files,
-                was_slow: took > SLOW,
-                listing,
-            };
+            let listed =
+                Listed { anchor: anchor.source.clone(), generation: self.generation, files, was_slow, listing };
             self.server.memory().process.keep_listing((anchor.path().to_owned(), anchor.offset), listed);
         }
-        Ok(listing)
     }
 
     async fn ask_references(&self, anchor: &FilePosition) -> Reply<(Listing, Duration)> {
@@ -120,11 +120,11 @@ impl ServerSession<'_> {
     }
 
     /// An earlier list, without the files that may now read differently. Their hits are then asked about one by one.
-    async fn kept_listing(&self, anchor: &FilePosition, files: &[Arc<Source>]) -> Reply<Option<Listing>> {
+    pub(super) async fn kept_listing(&self, anchor: &FilePosition, files: &[Arc<Source>]) -> Reply<Option<Listing>> {
         let kept = self.server.memory().process.listings.get(&(anchor.path().to_owned(), anchor.offset)).cloned();
         let is_fit = |kept: &Arc<Listed>| kept.anchor.text == anchor.source.text && kept.generation <= self.generation;
         let Some(kept) = kept.filter(is_fit).filter(|_| self.shares_memory()) else { return Ok(None) };
-        let is_lazy = self.server.launch.preset.lazy_projects;
+        let is_lazy = self.server.launch.preset.lazy_projects || self.parses_alone();
         if kept.generation == self.generation && is_lazy && files.iter().any(|file| !kept.files.contains(&file.key)) {
             return Ok(None);
         }

@@ -11,6 +11,7 @@ use super::packages::fingerprint;
 use super::preset::{BUILT_IN, Preset, RootRule, Signal, within_checkout};
 use super::program::{self, Places};
 use super::{Readiness, ServerSettings, Settings};
+use crate::os::process::variable_name;
 use crate::text::uri::real_path;
 
 /// Variables that change what a server resolves. Servers that differ in any other are the same server.
@@ -77,7 +78,9 @@ impl Caller {
         let text = |text: std::ffi::OsString| text.into_string().ok();
         Self {
             directory: settings.opened.clone(),
-            env: std::env::vars_os().filter_map(|(name, value)| Some((text(name)?, text(value)?))).collect(),
+            env: std::env::vars_os()
+                .filter_map(|(name, value)| Some((variable_name(text(name)?), text(value)?)))
+                .collect(),
             servers: settings.servers.clone(),
             presets: settings.presets.clone(),
             database_from: settings.database_from(),
@@ -158,7 +161,7 @@ impl Caller {
     /// How to start a preset for a root. `options` are the client's, which the preset's only fill in.
     pub fn launch(&self, preset: Preset, root: &Path, directory: &Path, mut options: Value) -> Launch {
         let mut env = self.env.clone();
-        env.extend(preset.env.clone());
+        env.extend(preset.env.iter().map(|(name, value)| (variable_name(name.clone()), value.clone())));
         let own = env.get("PATH").map(|path| std::env::split_paths(path).collect::<Vec<_>>()).unwrap_or_default();
         let home = std::env::home_dir();
         let above = within_checkout(root)

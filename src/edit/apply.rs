@@ -10,7 +10,7 @@ use super::journal::{Entry, Journal, Record, Step};
 use super::plan::{FilePlan, Plan};
 use super::{Outcome, notes};
 use crate::check::Earlier;
-use crate::os::files::{copy_owner, is_hard_linked, is_writable, rename_unless_taken};
+use crate::os::files::{copy_owner, is_hard_linked, is_writable, rename_unless_taken, replace};
 use crate::query::{Note, Status};
 use crate::text::{decode, read_bytes, read_source, uri::real_path};
 
@@ -101,7 +101,7 @@ fn carry_out(record: &Record, contents: &[(Vec<u8>, Vec<u8>)], journal: &Journal
         if !read_bytes(path).is_ok_and(|now| hash(&now) == *old) {
             return Err(notes::changed(path));
         }
-        attempt(path, &|| fs::rename(record.staged(index), path))?;
+        attempt(path, &|| replace(&record.staged(index), path))?;
     }
     record.moves.iter().try_for_each(|it| attempt(&it.to, &|| rename_unless_taken(&it.from, &it.to)))?;
     attempt(journal.folder(), &|| journal.set_writing(false))

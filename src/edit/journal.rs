@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::bytes::hash;
 use super::change::{Move, moved};
-use crate::os::files::rename_unless_taken;
+use crate::os::files::{rename_unless_taken, replace};
 use crate::text::read_bytes;
 
 const VERSION: u32 = 1;
@@ -150,7 +150,7 @@ impl Record {
         for (index, Entry { path, old, new }) in files() {
             let (now, next) = if finishes { (old, self.staged(index)) } else { (new, self.kept(index)) };
             if holds(path, now) && is_there(&next) {
-                step().and_then(|()| fs::rename(next, path))?;
+                step().and_then(|()| replace(&next, path))?;
             }
         }
         for it in self.moves.iter().filter(|it| finishes && is_there(&it.from) && !is_there(&it.to)) {

@@ -113,6 +113,7 @@ pub async fn run_daemon() {
     let host = Host::new(Engine::new(settings.index, runtime.file("markers")), true, Some(Limits::of(&settings)));
     say(READY);
     tracing::info!(pid = std::process::id(), "the daemon has started");
+    tokio::spawn(super::upgrade::retire_earlier(runtime.clone()));
     let mut connections = JoinSet::new();
     let gives_way = tokio::select! {
         () = accept(&host, &listener, &mut connections, settings.idle) => None,
@@ -143,7 +144,8 @@ fn claim() -> std::io::Result<Option<(Runtime, File, Listener)>> {
     let runtime = Runtime::open()?;
     let named =
         |error: std::io::Error| std::io::Error::new(error.kind(), format!("{}: {error}", runtime.folder.display()));
-    let lock = File::options().create(true).append(true).open(runtime.file("lock")).map_err(named)?;
+    // Windows cannot lock a file that is open only for appending.
+    let lock = File::options().create(true).write(true).truncate(false).open(runtime.file("lock")).map_err(named)?;
     match lock.try_lock() {
         Ok(()) => {
             // For the systems that do not name a socket's peer.

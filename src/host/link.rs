@@ -20,12 +20,12 @@ use crate::edit;
 use crate::os::socket::{Connection, Reader, Runtime, Writer};
 use crate::query::{Answer, Asker, Question};
 use crate::search::{Engine, Found, Request, Scope};
-use crate::wire::{Framer, Kind, Message};
+use crate::wire::{Frame, Framer, Kind, Message};
 
 /// How often a call is repeated because the daemon went away under it.
 const MAX_TRIES: usize = 3;
 /// How long the daemon has for what takes it no time, or past a query's own limit.
-const PROMPTLY: Duration = Duration::from_secs(5);
+pub(super) const PROMPTLY: Duration = Duration::from_secs(5);
 const SEARCH_WITHIN: Duration = Duration::from_secs(300);
 
 #[derive(Default)]
@@ -33,7 +33,7 @@ pub struct Link {
     own: OnceLock<Arc<Host>>,
 }
 
-enum Failure {
+pub(super) enum Failure {
     /// No daemon can run.
     Absent(String),
     /// The connection ended without an answer.
@@ -218,15 +218,15 @@ async fn exchange<T: DeserializeOwned>(
     opening: &Opening,
     progress: &(dyn Fn(String) + Sync),
 ) -> Result<T, Failure> {
-    Watchdog::new(daemon).during(converse(stream, opening, progress)).await
+    Watchdog::new(daemon).during(converse(stream, opening.frame().map_err(Failure::Final)?, progress)).await
 }
 
-async fn converse<T: DeserializeOwned>(
+pub(super) async fn converse<T: DeserializeOwned>(
     (reader, mut writer): (Reader, Writer),
-    opening: &Opening,
+    opening: Frame,
     progress: &(dyn Fn(String) + Sync),
 ) -> Result<T, Failure> {
-    for piece in opening.frame().map_err(Failure::Final)?.encode() {
+    for piece in opening.encode() {
         writer.write_all(&piece).await.map_err(|_| Failure::Lost)?;
     }
     let mut frames = FramedRead::new(reader, Framer::default());
@@ -261,7 +261,8 @@ pub async fn status() -> Result<Status, String> {
 /// Returns, with whether there was a daemon, once it and its servers have ended.
 pub async fn stop() -> Result<bool, String> {
     let Ok(runtime) = Runtime::open() else { return Ok(false) };
-    let Ok(stream) = runtime.connect_async().await else { return Ok(false) };
+    let had_earlier = super::upgrade::stop_earlier(&runtime).await;
+    let Ok(stream) = runtime.connect_async().await else { return Ok(had_earlier) };
     let stopped = stream.daemon;
     let is_next = |connection: Connection<_>| stopped.is_none() || connection.daemon != stopped;
     let stopping = async {

@@ -15,6 +15,7 @@ mod protocol;
 mod registry;
 mod session;
 mod shim;
+mod upgrade;
 mod upkeep;
 mod watchdog;
 mod worker;

@@ -11,6 +11,7 @@ use crate::search::{Request, Scope};
 use crate::wire::{Frame, Message};
 use crate::{check, edit};
 
+pub const OPEN: &str = "sextant/open";
 /// Notifications from the host: a query's progress; `sextant stop`; a connection that it will not serve.
 pub const PROGRESS: &str = "sextant/progress";
 pub const STOPPED: &str = "sextant/stopped";
@@ -25,6 +26,7 @@ pub struct Greeting<O = Opening> {
 }
 
 /// What a connection is for. All but `Attach` get one response, and then the connection ends.
+/// Later releases send `Status` and `Stop` to this one, so those must keep their form.
 #[derive(Serialize, Deserialize)]
 pub enum Opening {
     /// LSP follows. `words` are the arguments of `sextant proxy`, and `directory` is where it runs.
@@ -93,6 +95,6 @@ impl Opening {
     pub fn frame(&self) -> Result<Frame, String> {
         let greeting = Greeting { opening: self, open_files: most_open_files() };
         let params = serde_json::to_value(greeting).map_err(|error| format!("the request cannot be sent: {error}"))?;
-        Ok(Message::request(&0.into(), "sextant/open", params).into())
+        Ok(Message::request(&0.into(), OPEN, params).into())
     }
 }

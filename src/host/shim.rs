@@ -21,7 +21,7 @@ use crate::os::process::raw_stdio;
 use crate::os::socket::{BlockingReader, BlockingWriter, Connection, Runtime};
 use crate::query::Asker;
 use crate::search::{Engine, Scope};
-use crate::wire::{Frame, Id, Kind, Message, code, read_body};
+use crate::wire::{Frame, Head, Id, Kind, Message, code, read_body, read_head};
 
 /// How long answers are still passed on after the client has finished.
 const DRAIN_WITHIN: Duration = Duration::from_secs(3);
@@ -196,8 +196,15 @@ impl Shim {
     fn relay_host(self: Arc<Self>, reader: BlockingReader, connected: mpsc::Sender<()>) {
         let mut reader = BufReader::with_capacity(BUFFER_BYTES, reader);
         let (mut was_stopped, mut responses) = (false, 0_u64);
-        while let Some(message) = read_body(&mut reader).ok().flatten().and_then(|body| Message::parse_again(body).ok())
-        {
+        while let Ok(Some(head)) = read_head(&mut reader) {
+            let reply = (head.left > 0).then(|| Message::of_reply_that_begins(&head.bytes)).flatten();
+            if let Some(reply) = reply.filter(|it| lock(&self.journal).awaits(&it.id())) {
+                responses += u64::from(self.stream(&reply, head, &mut reader));
+                continue;
+            }
+            let Some(message) = head.whole(&mut reader).ok().and_then(|body| Message::parse_again(body).ok()) else {
+                break;
+            };
             match message.method() {
                 STOPPED => was_stopped = true,
                 REFUSED => {
@@ -245,6 +252,17 @@ impl Shim {
         if reconnects {
             self.connect(&mut upstream);
         }
+    }
+
+    /// Passes a large reply on without holding it. One that a dying host cuts short counts as unanswered.
+    fn stream(&self, reply: &Message, head: Head, reader: &mut BufReader<BlockingReader>) -> bool {
+        let mut stdout = lock(&self.stdout);
+        let is_whole = head.pass_on(reader, &mut *stdout).inspect_err(|_| _ = self.end.send(Ok(()))).unwrap_or(false);
+        if is_whole {
+            lock(&self.journal).host_sent(reply);
+            self.answered.notify_all();
+        }
+        is_whole
     }
 
     fn tell(&self, message: Message) {

@@ -134,6 +134,21 @@ pub fn copy_owner(from: &Metadata, to: &std::fs::File) {
     }
 }
 
+/// Puts a file in another's place, in one step. Windows refuses while a scanner or an indexer has either open.
+pub fn replace(from: &Path, to: &Path) -> std::io::Result<()> {
+    const ACCESS_DENIED_OR_SHARING_VIOLATION: [i32; 2] = [5, 32];
+    let is_held = |error: &std::io::Error| {
+        cfg!(windows) && error.raw_os_error().is_some_and(|it| ACCESS_DENIED_OR_SHARING_VIOLATION.contains(&it))
+    };
+    for pause in [10, 40, 150, 300, 500] {
+        match std::fs::rename(from, to) {
+            Err(error) if is_held(&error) => std::thread::sleep(Duration::from_millis(pause)),
+            outcome => return outcome,
+        }
+    }
+    std::fs::rename(from, to)
+}
+
 /// Where the filesystem cannot promise it in one step, the new name is looked up first.
 pub fn rename_unless_taken(from: &Path, to: &Path) -> std::io::Result<()> {
     #[cfg(any(target_os = "linux", target_os = "macos"))]

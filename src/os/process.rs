@@ -67,10 +67,18 @@ fn piped(command: &mut Command) -> &mut Command {
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped())
 }
 
-/// Keeps a daemon apart from the console of the process that starts it.
+/// The one spelling of an environment variable's name. Windows ignores its case, and usually writes `Path`.
+pub fn variable_name(name: String) -> String {
+    if cfg!(windows) { name.to_ascii_uppercase() } else { name }
+}
+
+/// Keeps a daemon apart from the console and the standard streams of the process that starts it.
 pub fn detach(command: &mut std::process::Command) -> &mut std::process::Command {
     #[cfg(windows)]
-    std::os::windows::process::CommandExt::creation_flags(command, platform::NO_WINDOW_NEW_GROUP);
+    {
+        platform::keep_streams_to_itself();
+        std::os::windows::process::CommandExt::creation_flags(command, platform::NO_WINDOW_NEW_GROUP);
+    }
     command
 }
 
@@ -212,6 +220,22 @@ mod platform {
 
     /// `CREATE_NO_WINDOW | CREATE_NEW_PROCESS_GROUP`
     pub const NO_WINDOW_NEW_GROUP: u32 = 0x0800_0200;
+
+    /// A child gets every inheritable handle, whatever its own streams are, and would hold a caller's pipes open.
+    /// A stream that is handed on deliberately is a copy, so it is not affected.
+    pub fn keep_streams_to_itself() {
+        use std::os::windows::io::AsRawHandle;
+
+        use windows_sys::Win32::Foundation::{HANDLE_FLAG_INHERIT, SetHandleInformation};
+
+        for handle in [io::stdin().as_raw_handle(), io::stdout().as_raw_handle(), io::stderr().as_raw_handle()] {
+            // SAFETY: it takes no pointer to memory, and only fails for a handle that is not valid.
+            #[expect(unsafe_code, reason = "the standard library has no stable way")]
+            unsafe {
+                SetHandleInformation(handle, HANDLE_FLAG_INHERIT, 0);
+            }
+        }
+    }
 
     /// A job object, which the system ends when its owner's handle closes.
     pub struct ProcessTree(Box<dyn ChildWrapper>);

@@ -11,13 +11,15 @@ use interprocess::local_socket::{self as local, GenericFilePath, ListenerOptions
 use super::pipes;
 pub use super::pipes::{BlockingReader, BlockingWriter, Reader, Writer};
 
-/// In every file's name, so that a daemon of another version is never met.
-const STEM: &str = concat!("sextant-", env!("CARGO_PKG_VERSION"));
+/// A release's numbers, which compare as releases do.
+pub type Version = Vec<u32>;
 
 /// Where this user's daemon lives.
 #[derive(Debug, Clone)]
 pub struct Runtime {
     pub folder: PathBuf,
+    /// In every file's name, so that a daemon of another version is never met by chance.
+    stem: String,
     socket: PathBuf,
 }
 
@@ -37,12 +39,29 @@ impl Runtime {
         let folder = std::path::absolute(chosen.map_or_else(platform::default_folder, PathBuf::from))?;
         let named = |error: io::Error| io::Error::new(error.kind(), format!("{}: {error}", folder.display()));
         let folder = platform::private_folder(&folder).map_err(named)?;
-        Ok(Self { socket: platform::socket_in(&folder).map_err(named)?, folder })
+        Self::of(&folder, env!("CARGO_PKG_VERSION")).map_err(named)
+    }
+
+    fn of(folder: &Path, version: &str) -> io::Result<Self> {
+        let stem = format!("sextant-{version}");
+        Ok(Self { socket: platform::socket_in(folder, &stem)?, folder: folder.to_owned(), stem })
+    }
+
+    /// Those of the earlier releases that have run here.
+    pub fn earlier(&self) -> Vec<(Version, Self)> {
+        let numbers = |version: &str| version.split('.').map(|it| it.parse().ok()).collect::<Option<Version>>();
+        let of_lock = |entry: std::fs::DirEntry| {
+            let name = entry.file_name().into_string().ok()?;
+            let version = name.strip_prefix("sextant-")?.strip_suffix(".lock")?;
+            Some((numbers(version)?, Self::of(&self.folder, version).ok()?))
+        };
+        let all = self.folder.read_dir().into_iter().flatten().flatten().filter_map(of_lock);
+        all.filter(|(version, _)| Some(version) < numbers(env!("CARGO_PKG_VERSION")).as_ref()).collect()
     }
 
     /// One of the daemon's files: `lock`, `log` and so on.
     pub fn file(&self, extension: &str) -> PathBuf {
-        self.folder.join(format!("{STEM}.{extension}"))
+        self.folder.join(format!("{}.{extension}", self.stem))
     }
 
     /// Only the holder of the lock may call this: it replaces whatever a dead daemon left.
@@ -75,12 +94,14 @@ impl Runtime {
     }
 
     /// Only the kernel can name it: across containers, the id that it wrote down is another process's.
-    #[cfg(target_os = "linux")]
+    /// On Windows, a locked file cannot be read.
+    #[cfg(any(target_os = "linux", windows))]
+    #[cfg_attr(windows, expect(clippy::useless_conversion))]
     fn daemon_behind(&self, stream: &impl local::traits::StreamCommon) -> Option<u32> {
         u32::try_from(stream.peer_creds().ok()?.pid()?).ok().filter(|pid| *pid != 0)
     }
 
-    #[cfg(not(target_os = "linux"))]
+    #[cfg(not(any(target_os = "linux", windows)))]
     fn daemon_behind<Stream>(&self, _: &Stream) -> Option<u32> {
         std::fs::read_to_string(self.file("lock")).ok()?.trim().parse().ok()
     }
@@ -95,10 +116,10 @@ impl Listener {
     }
 }
 
-fn digest(folder: &Path) -> String {
+fn digest(folder: &Path, stem: &str) -> String {
     let mut hasher = DefaultHasher::new();
     folder.hash(&mut hasher);
-    format!("{STEM}-{:016x}", hasher.finish())
+    format!("{stem}-{:016x}", hasher.finish())
 }
 
 #[cfg(unix)]
@@ -145,12 +166,12 @@ mod platform {
         Ok(folder.to_owned())
     }
 
-    pub fn socket_in(folder: &Path) -> io::Result<PathBuf> {
-        let socket = folder.join(format!("{STEM}.sock"));
+    pub fn socket_in(folder: &Path, stem: &str) -> io::Result<PathBuf> {
+        let socket = folder.join(format!("{stem}.sock"));
         if socket.as_os_str().len() <= MAX_SOCKET_PATH {
             return Ok(socket);
         }
-        Ok(private_folder(&in_tmp())?.join(format!("{}.sock", digest(folder))))
+        Ok(private_folder(&in_tmp())?.join(format!("{}.sock", digest(folder, stem))))
     }
 
     pub fn restrict(options: ListenerOptions) -> io::Result<ListenerOptions> {
@@ -181,8 +202,8 @@ mod platform {
         std::fs::create_dir_all(folder).map(|()| folder.to_owned())
     }
 
-    pub fn socket_in(folder: &Path) -> io::Result<PathBuf> {
-        Ok(format!(r"\\.\pipe\{}", digest(folder)).into())
+    pub fn socket_in(folder: &Path, stem: &str) -> io::Result<PathBuf> {
+        Ok(format!(r"\\.\pipe\{}", digest(folder, stem)).into())
     }
 
     /// Full access for the pipe's owner, and none for anyone else.

@@ -6,7 +6,12 @@ use url::Url;
 
 /// The path of a `file:` URI; `None` for any other scheme.
 pub fn to_path(uri: &str) -> Option<PathBuf> {
-    Url::parse(uri).ok().filter(|url| url.scheme() == "file")?.to_file_path().ok()
+    let path = Url::parse(uri).ok().filter(|url| url.scheme() == "file")?.to_file_path().ok()?;
+    // Editors and servers write a drive's letter in either case.
+    match path.to_str().and_then(|it| it.split_at_checked(2)) {
+        Some((drive, rest)) if cfg!(windows) && drive.ends_with(':') => Some((drive.to_uppercase() + rest).into()),
+        _ => Some(path),
+    }
 }
 
 /// The `file:` URI of an absolute path.

@@ -12,8 +12,7 @@ const json = (...parts) => JSON.parse(fs.readFileSync(path.join(...parts), "utf8
 
 /** The folder of each `name@version`. */
 const folders = new Map(
-  fs
-    .readdirSync(servers)
+  (fs.existsSync(servers) ? fs.readdirSync(servers) : [])
     .map((name) => path.join(servers, name))
     .filter((prefix) => fs.existsSync(path.join(prefix, "package-lock.json")))
     .flatMap((prefix) => Object.keys(json(prefix, "package-lock.json").packages).map((it) => path.join(prefix, it)))
@@ -23,6 +22,12 @@ const folders = new Map(
 );
 
 const archives = new Map();
+
+/** Adds an unpacked package. */
+export function publish(folder) {
+  const { name, version } = json(folder, "package.json");
+  folders.set(`${name}@${version}`, folder);
+}
 
 function archive(release) {
   const words = ["-c", "-I", "gzip -1", "--exclude=./node_modules", "--transform=s,^\\.,package,", "."];

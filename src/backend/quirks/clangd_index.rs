@@ -23,6 +23,10 @@ const MAX_ROUNDS: usize = 8;
 #[tracing::instrument(level = "debug", skip_all, fields(?anchor, hits = hits.len()))]
 pub async fn references(session: &Session<'_>, anchor: &FilePosition, hits: &[FilePosition]) -> Reply<Listing> {
     session.hold(&anchor.source).await?;
+    let files = files_of(hits);
+    if let Some(kept) = session.kept_listing(anchor, &files).await? {
+        return Ok(kept);
+    }
     if anchor.word() == "operator" && !hits.is_empty() {
         read_every_unit(session, anchor).await?;
     }
@@ -58,6 +62,9 @@ pub async fn references(session: &Session<'_>, anchor: &FilePosition, hits: &[Fi
             continue;
         }
         mark_declarations(session, anchor, &mut listing).await?;
+        if was_finished && !hits.is_empty() {
+            session.keep_listing(anchor, &files, &listing, false);
+        }
         return Ok(listing);
     }
     Err(session.refusal(Feature::References.method(), "its index keeps changing"))

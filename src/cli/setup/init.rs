@@ -198,7 +198,7 @@ fn replace(path: &Path, content: &str) -> Result<(), String> {
         file.write_all(content.as_bytes())?;
         file.sync_all()?;
         drop(file);
-        std::fs::rename(&temporary, &real)
+        crate::os::files::replace(&temporary, &real)
     };
     write().map_err(|error| {
         _ = std::fs::remove_file(&temporary);
