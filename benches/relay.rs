@@ -13,7 +13,6 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-const SEXTANT: &str = env!("CARGO_BIN_EXE_sextant");
 /// A reply's size, the rounds, and the trips of each path in a round.
 const WORK: [(usize, usize, usize); 3] = [(200, 100, 100), (1 << 20, 20, 3), (10 << 20, 15, 1)];
 const MOST_OVER_TWO_COPIES: f64 = 1.15;
@@ -41,12 +40,13 @@ fn main() {
 fn measure() {
     let home = tempfile::tempdir().unwrap();
     let own = std::env::current_exe().unwrap().display().to_string();
+    let sextant = &std::env::var("SEXTANT_TEST_BIN").unwrap_or(env!("CARGO_BIN_EXE_sextant").into());
     let mut lspmux = start_lspmux(home.path());
     let start = |name, words: &[&str]| Route::start(name, command(home.path(), words), home.path());
     let mut routes = [
         start("Direct", &[&own, "serve"]),
         start("Byte copy", &[&own, "copy"]),
-        start("Sextant, shim and daemon", &[SEXTANT, "proxy", "--", &own, "serve"]),
+        start("Sextant, shim and daemon", &[sextant, "proxy", "--", &own, "serve"]),
         start("Two byte copies, for two processes", &[&own, "copy", "copy"]),
         start("lspmux 0.3.0", &["lspmux", "client", "--server-path", &own, "serve"]),
         start("rassumfrassum 0.3.5", &["rass", "--log-level", "silent", "--", &own, "serve"]),
@@ -63,7 +63,7 @@ fn measure() {
             route.medians.push(samples[samples.len() / 2]);
         }
     }
-    let status = command(home.path(), &[SEXTANT, "status", "--json"]).output().unwrap().stdout;
+    let status = command(home.path(), &[sextant, "status", "--json"]).output().unwrap().stdout;
     let daemon = serde_json::from_slice::<Value>(&status).unwrap()["daemon"]["pid"].as_u64().unwrap() as u32;
     let helpers = [None, None, Some(daemon), None, Some(lspmux.id()), None];
     let memory: Vec<u64> = routes
@@ -85,7 +85,7 @@ fn measure() {
         _ = (child.kill(), child.wait());
         medians
     });
-    _ = (lspmux.kill(), lspmux.wait(), command(home.path(), &[SEXTANT, "stop"]).output());
+    _ = (lspmux.kill(), lspmux.wait(), command(home.path(), &[sextant, "stop"]).output());
     for (at, (size, ..)) in WORK.into_iter().enumerate() {
         assert!(medians[2][at] < medians[4][at].min(medians[5][at]), "a peer is ahead at {size} bytes");
     }

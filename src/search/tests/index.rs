@@ -167,7 +167,7 @@ fn files_that_do_not_fit_the_cap_are_still_searched() {
 
 #[test]
 fn containing_misses_no_file_that_may_hold_the_name() {
-    let repo = Repo::with(&[("lib/nul.c", "\0 settle"), ("lib/no.c", "ledger"), ("lib/up.c", "SETTLE")]);
+    let repo = Repo::with(&[("lib/null.c", "\0 settle"), ("lib/no.c", "ledger"), ("lib/up.c", "SETTLE")]);
     repo.write("lib/wide.c", utf16("settle"));
     repo.write("lib/other.txt", "settle");
     repo.write("lib/gone.c", "settle");
@@ -178,8 +178,8 @@ fn containing_misses_no_file_that_may_hold_the_name() {
     let is_c = |path: &Path| path.extension().is_some_and(|extension| extension == "c");
     let containing = |ignore_case| repo.names(tree.containing(&snapshot, "settle", ignore_case, &is_c, &GO));
     for _ in ["cold", "warm"] {
-        assert_eq!(containing(false), ["lib/gone.c", "lib/nul.c", "lib/wide.c"]);
-        assert_eq!(containing(true), ["lib/gone.c", "lib/nul.c", "lib/up.c", "lib/wide.c"]);
+        assert_eq!(containing(false), ["lib/gone.c", "lib/null.c", "lib/wide.c"]);
+        assert_eq!(containing(true), ["lib/gone.c", "lib/null.c", "lib/up.c", "lib/wide.c"]);
         engine.wait_until_indexed();
         assert!(tree.index().is_some());
     }

@@ -36,7 +36,7 @@ impl Repo {
     }
 
     fn at(&self, path: &str) -> PathBuf {
-        self.root.join(path)
+        self.root.join(path.replace('/', std::path::MAIN_SEPARATOR_STR))
     }
 
     fn write(&self, path: &str, contents: impl AsRef<[u8]>) {
