@@ -12,3 +12,8 @@
 ; `trap tidy EXIT` names a function, and `echo tidy` does not.
 (command argument: (word) @vague)
 [(case_item value: (word) @vague) (variable_assignment value: (word) @vague) (array (word) @vague) (concatenation (word) @vague)]
+([(declaration_command) (unset_command)] @vague (#match? @vague "^\\w+\\s+-\\w*[fF]"))
+(command
+  name: (command_name) @evaluator
+  argument: [(raw_string) @vague (string (string_content) @vague)]
+  (#any-of? @evaluator "trap" "eval" "let" "alias" "bash" "sh"))

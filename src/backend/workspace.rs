@@ -234,7 +234,8 @@ impl Workspace {
         let (name, is_code, like) = (name.to_owned(), code_filter(preset, like), like.to_owned());
         let preset = preset.clone();
         self.search(move |workspace, stop| {
-            let mut paths = workspace.containing(needle(&name), false, stop);
+            let ignores_case = Grammar::of(&like).is_some_and(|it| it.has(Habit::IgnoresCase));
+            let mut paths = workspace.containing(needle(&name), ignores_case, stop);
             paths.insert(like.clone());
             let has_templates = Grammar::of(&like).is_some_and(|it| it.family() == "ecmascript");
             let in_templates = dashed(&name).filter(|_| has_templates).map(|it| workspace.containing(&it, false, stop));

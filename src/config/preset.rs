@@ -82,7 +82,7 @@ pub struct Preset {
     pub ready: Option<Signal>,
     /// It holds a request back until it has loaded the project, so it needs no signal.
     pub answers_when_ready: bool,
-    /// It reads what a file imports from the disk, whatever text is open.
+    /// It may not see the open text of what a file imports, so a baseline needs a copy on disk.
     pub imports_from_disk: bool,
     /// Progress that no answer depends on.
     pub ignore_progress: Option<Pattern>,

@@ -102,7 +102,7 @@ impl FileSyntax {
         }
         let parsed = if self.is_in("comment", offset) && !self.is_in_a_comments_type(offset) {
             Region::Comment
-        } else if self.is_in("string", offset) && !self.is_in("quoted", offset) {
+        } else if self.is_in("string", offset) && !self.is_in("quoted", offset) && !self.is_vague(offset) {
             Region::String
         } else {
             Region::Code
@@ -125,6 +125,9 @@ impl FileSyntax {
 
     /// Whether it lies between the braces after a tag, as in `@param {Account} payer`.
     fn is_in_a_comments_type(&self, offset: usize) -> bool {
+        if self.has_habit(Habit::TaggedComments) {
+            return self.follows_a_tag(offset);
+        }
         let comment = self
             .facts()
             .filter(|_| self.has_habit(Habit::TypedComments))

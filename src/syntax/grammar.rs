@@ -99,6 +99,10 @@ pub enum Habit {
     FolderIsPackage,
     /// The type checker reads the types in documentation comments.
     TypedComments,
+    /// The server reads what follows a tag on a line of a documentation comment.
+    TaggedComments,
+    /// A call may spell its function's name in any case.
+    IgnoresCase,
     /// Sextant knows no rules of its scopes, so only the server says what a name means.
     ServerDecides,
     /// A method can be overridden without saying so.

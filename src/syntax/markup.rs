@@ -6,6 +6,9 @@ use super::lexer::{Region, Regions, Syntax};
 use super::spans::Spans;
 use super::words::{Span, is_name};
 
+/// How far the end of an expression is sought after a brace that may not be it.
+const MAX_LOOK_AHEAD: usize = 8 << 10;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Framework {
@@ -150,8 +153,10 @@ impl<'t> Scanner<'t> {
                 for (at, opener) in self.text[style.clone()].match_indices("v-bind(") {
                     let start = style.start + at + opener.len();
                     let rest = &self.text[start..style.end];
-                    let quote = usize::from(rest.starts_with(['"', '\'']));
-                    self.code.push(start + quote..start + rest.find([')', '\n']).unwrap_or(rest.len()).max(quote));
+                    let quote = rest.chars().next().filter(|it| "\"'".contains(*it));
+                    let (start, rest) = (start + usize::from(quote.is_some()), &rest[usize::from(quote.is_some())..]);
+                    let end = rest.find(|it| it == '\n' || it == quote.unwrap_or(';'));
+                    self.code.push(start..start + end.unwrap_or(rest.len()));
                 }
             }
             // Such as Pug, of which anything may be code.
@@ -212,9 +217,29 @@ impl<'t> Scanner<'t> {
             }
             depth == 0
         });
+        // The brace may have been one in a comment or a regular expression. Then another is left over before the next tag.
+        let closing = closing.map(|at| {
+            let (inside, after) = (&self.rest()[..at], &self.rest()[at + 1..]);
+            let after = if inside.bytes().skip(1).any(|it| it == b'/') { after } else { "" };
+            at + last_stray_brace(after).map_or(0, |stray| stray + 1)
+        });
         let expression = self.advance(closing);
         self.skip("}");
         self.code.push(expression.clone());
         expression
     }
+}
+
+fn last_stray_brace(text: &str) -> Option<usize> {
+    let (mut depth, mut stray) = (0, None);
+    for (at, byte) in text.bytes().enumerate().take(MAX_LOOK_AHEAD) {
+        match byte {
+            b'<' if text[at + 1..].starts_with(|it: char| it.is_alphabetic() || it == '/') => break,
+            b'{' => depth += 1,
+            b'}' if depth == 0 => stray = Some(at),
+            b'}' => depth -= 1,
+            _ => {}
+        }
+    }
+    stray
 }

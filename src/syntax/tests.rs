@@ -200,5 +200,10 @@ fn a_component_is_code_only_in_its_scripts_and_expressions() {
         "<script setup>\nimport { imported } from 'text'; call(); // note\n</script>\n\
          <template><!-- note --><p title=\"text\" :a=\"plain\">text {{ plain + 'text' }}</p></template>",
     );
+    check_sites(
+        "a.svelte",
+        "<p>{a.replace(/}/g, plain) + b({}, plain)} text</p><p a={() => { /* } */ plain }}>text</p>",
+    );
+    check_sites("a.vue", "<style>.text { top: v-bind('abs(1) + plain'); left: v-bind(plain); text: 0 }</style>");
     check_sites("a.svelte", "<script>call();</script><!-- note --><p title=\"text {plain}\">text's {plain}</p>");
 }

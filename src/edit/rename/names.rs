@@ -17,6 +17,7 @@ pub fn new_name<'a>(subject: &Subject, to: &'a str) -> Result<&'a str, Note> {
         return Err(notes::not_renameable(old, "is a word of the language itself", ""));
     }
     let new = to.strip_prefix('#').filter(|_| place.before().ends_with('#')).unwrap_or(to);
+    let new = new.strip_prefix('$').filter(|_| place.syntax().follows_a_sigil(place.offset)).unwrap_or(new);
     check_spelling(grammar, new)?;
     if new == old { Err(notes::invalid_name(new, "is its name already")) } else { Ok(new) }
 }

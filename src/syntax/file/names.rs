@@ -16,12 +16,17 @@ impl FileSyntax {
         if self.follows_a_sigil(offset) { word.split('$').next().unwrap_or(word) } else { word }
     }
 
-    /// Where `name` stands and is not a whole word: after a sigil, or in a template, as `user-name` for `userName`.
+    /// Where `name` stands and is not a whole word: after a sigil, in another case, or in a template, as `user-name` for `userName`.
     pub fn other_spellings(&self, name: &str) -> Vec<usize> {
         let mut found = Vec::new();
         if self.has_habit(Habit::Sigils) {
             let all = self.text.match_indices(name).map(|(at, _)| at);
             found.extend(all.filter(|at| self.follows_a_sigil(*at) && self.word_at(*at) == name));
+        }
+        if self.has_habit(Habit::IgnoresCase) {
+            let is_a_variant = |word: &str| word != name && word.eq_ignore_ascii_case(name);
+            let variants = split(&self.text).filter(|span| is_a_variant(&self.text[span.clone()]));
+            found.extend(variants.map(|span| span.start).filter(|at| self.site(*at).is_call));
         }
         if let Some((markup, dashed)) = self.markup().zip(dashed(name)) {
             let is_part = |it: char| is_word(it) || it == '-';
@@ -45,7 +50,15 @@ impl FileSyntax {
 
     /// Whether its form shows that it is no function and no type.
     pub fn is_variable(&self, offset: usize) -> bool {
-        self.is_in("variable", offset)
+        self.is_in("variable", offset) && !self.is_vague(offset)
+    }
+
+    /// Whether it lies in a documentation comment, on a line such as `@param Account $payer`, after the tag.
+    pub(super) fn follows_a_tag(&self, offset: usize) -> bool {
+        let Some(comment) = self.facts().and_then(|facts| facts.stretches("comment").at(offset)) else { return false };
+        let head = &self.text[comment.start..offset];
+        let line = head.rsplit('\n').next().unwrap_or(head).trim_start_matches([' ', '\t', '/', '*', '-']);
+        (head.starts_with("/**") || head.starts_with("---")) && line.starts_with('@') && line.contains(' ')
     }
 
     /// Whether it is part of the name of a package or a namespace, in the clause that declares one.
