@@ -20,7 +20,7 @@ const QUIET_WITHIN: Duration = Duration::from_secs(5);
 const STRAGGLERS: Duration = Duration::from_millis(200);
 
 /// While it lives, and until the server has caught up, no pushed diagnostics are kept or passed on.
-struct Veil(Arc<Server>, crate::mux::Key);
+struct Veil(Arc<Server>, Vec<crate::mux::Key>);
 
 impl ServerSession<'_> {
     /// How many files to ask about together. A canary's draft would be displaced by another file's request.
@@ -136,7 +136,9 @@ impl ServerSession<'_> {
     /// The errors of `files` while the server holds `drafts`; one that does not exist is shown with no code.
     /// `None` where other requests kept taking the drafts away.
     pub async fn errors_with(&self, drafts: &[Arc<Source>], files: &[Arc<Source>]) -> Reply<Option<Vec<Diagnostic>>> {
-        let Some(first) = files.first() else { return Ok(Some(Vec::new())) };
+        if files.is_empty() {
+            return Ok(Some(Vec::new()));
+        }
         let text = |old: &Arc<Source>| match old.exists {
             true => old.text.to_string(),
             false => without_code(&self.workspace.source(&old.path)),
@@ -146,7 +148,7 @@ impl ServerSession<'_> {
         if self.server.is_private() {
             return self.errors_in_private(&drafts, files).await.map(Some);
         }
-        let _veil = (self.sees_drafts() && !drafts.is_empty()).then(|| Veil::new(&self.server, first));
+        let _veil = (self.sees_drafts() && !drafts.is_empty()).then(|| Veil::new(&self.server, files));
         let draft = self.draft(drafts.iter().map(|it| (it.clone(), it.text.to_string())).collect());
         let mut errors = Vec::new();
         for batch in files.chunks(self.checks_at_once()) {
@@ -223,19 +225,26 @@ fn without_code(source: &Source) -> String {
 }
 
 impl Veil {
-    fn new(server: &Arc<Server>, file: &Source) -> Self {
+    fn new(server: &Arc<Server>, files: &[Arc<Source>]) -> Self {
         server.command(Command::Veil(true));
-        Self(server.clone(), file.key.clone())
+        Self(server.clone(), files.iter().map(|file| file.key.clone()).collect())
     }
 }
 
 impl Drop for Veil {
     fn drop(&mut self) {
-        let (server, params) = (self.0.clone(), json!({"textDocument": {"uri": self.1}}));
+        let (server, keys) = (self.0.clone(), std::mem::take(&mut self.1));
         tokio::spawn(async move {
-            let caught_up = server.ask(View::Query(None), "textDocument/documentSymbol", params);
+            let ask = |method, key| server.ask(View::Query(None), method, json!({"textDocument": {"uri": key}}));
+            let caught_up = ask("textDocument/documentSymbol", keys.first().cloned());
             if server.mux().client_count() > 0 {
                 _ = tokio::time::timeout(QUIET_WITHIN, caught_up).await;
+                // Until it has checked a file again, pyright pushes the baseline's errors under the newest version.
+                for key in keys.into_iter().filter(|_| server.launch.preset.pulls_diagnostics) {
+                    if server.mux().version(&key).is_some() {
+                        _ = tokio::time::timeout(QUIET_WITHIN, ask("textDocument/diagnostic", Some(key))).await;
+                    }
+                }
             }
             tokio::time::sleep(STRAGGLERS).await;
             server.command(Command::Veil(false));
