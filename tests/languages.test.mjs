@@ -20,9 +20,9 @@ function project(t, files) {
 
 test("Bash: exported functions, and code in quotes", async (t) => {
   const { references } = project(t, {
-    "a.sh": `pay() { :; }\nexport -f pay\ntrap 'pay; exit' INT\neval "pay 1"\necho "pay now"\npay\n`,
+    "a.sh": `pay() { :; }\nexport -f pay\ntrap 'pay; exit' INT\neval "pay 1"\necho "pay now"\npay\nalias p="pay 1"\n`,
   });
-  assert.deepEqual(await references("pay"), ["partial", "a.sh:1 a.sh:6", "a.sh:2 a.sh:3 a.sh:4"]);
+  assert.deepEqual(await references("pay"), ["partial", "a.sh:1 a.sh:6", "a.sh:2 a.sh:3 a.sh:4 a.sh:7"]);
 });
 
 test("PHP: types in comments, templates, and names in another case", async (t) => {

@@ -15,5 +15,9 @@
 ([(declaration_command) (unset_command)] @vague (#match? @vague "^\\w+\\s+-\\w*[fF]"))
 (command
   name: (command_name) @evaluator
-  argument: [(raw_string) @vague (string (string_content) @vague)]
+  argument: [
+    (raw_string) @vague
+    (string (string_content) @vague)
+    (concatenation [(raw_string) @vague (string (string_content) @vague)])
+  ]
   (#any-of? @evaluator "trap" "eval" "let" "alias" "bash" "sh"))
