@@ -23,7 +23,7 @@ test-heavy:
 	scripts/install-tools test
 	cargo build --locked --bins --tests
 	$(INSTALL_SERVERS) jdtls omnisharp dart
-	HEAVY=yes node --test --test-reporter=spec tests/presets.test.mjs
+	HEAVY=yes node --test --test-reporter=spec tests/presets.test.mjs tests/cases.test.mjs
 
 lint:
 	scripts/install-tools test

@@ -10,14 +10,16 @@ import { places } from "./support/projects.mjs";
 import { binary, checkout, sandbox, tools } from "./support/sandbox.mjs";
 import { parseCase, words } from "./support/txtar.mjs";
 
+const { CASES, HEAVY } = process.env;
+const COMMIT = "git add -A && git -c user.name=case -c user.email=case@example.invalid commit -qm state";
 const folder = path.join(checkout, "tests/cases");
 const names = fs
   .readdirSync(folder, { recursive: true })
   .filter((file) => file.endsWith(".txtar"))
   .map((file) => file.slice(0, -".txtar".length))
-  .filter((name) => new RegExp(process.env.CASES ?? "").test(name))
+  .filter((name) => (CASES ? new RegExp(CASES).test(name) : name.startsWith("heavy/") === Boolean(HEAVY)))
   .sort();
-assert.notEqual(names.length, 0, `no case matches ${process.env.CASES}`);
+assert.notEqual(names.length, 0, `no case matches ${CASES}`);
 
 /** A version manager's `python3` changes PATH, and a client that it starts would then get a server of its own. */
 const python = execFileSync("python3", ["-c", "import sys; print(sys.executable, end='')"], { encoding: "utf8" });
@@ -30,21 +32,25 @@ async function run(box, name) {
   const text = fs.readFileSync(path.join(folder, `${name}.txtar`), "utf8");
   const { steps, files } = parseCase(text.replaceAll("@ROOT@", box.project));
   box.write(files);
+  box.installedServers();
   box.env.PATH = [path.dirname(binary), tools, path.dirname(python), process.env.PATH].join(path.delimiter);
   const faults = [];
   let question;
   let answer;
   for (const { sign, rest } of [{ sign: "$", rest: "git init -q" }, ...steps]) {
     if (sign === "$") {
-      const { code, stdout, stderr } = await box.run("sh", ["-c", rest], { env: { SEXTANT_BIN: binary } });
+      const { code, stdout, stderr } = await box.run("sh", ["-c", rest === "commit" ? COMMIT : rest], {
+        env: { SEXTANT_BIN: binary },
+      });
       if (code !== 0) assert.fail([...faults, `$ ${rest}\n  ended with ${code}\n${stdout}${stderr}`].join("\n"));
     } else if (sign === "?") {
       question = rest;
-      answer = (await box.sextant("query", ...words(rest), "--json")).json;
+      const command = words(rest)[0] === "check" ? [...words(rest), "--timeout=170"] : ["query", ...words(rest)];
+      answer = (await box.sextant(...command, "--json")).json;
       assertCountsAddUp(answer, box.project);
     } else {
       assert.ok(answer, `no question comes before "${sign} ${rest}"`);
-      const fault = judge(sign, words(rest), answer.status, places(box, answer.results ?? []));
+      const fault = judge(sign, words(rest), answer.status, places(box, answer.results ?? answer.errors ?? []));
       if (fault) faults.push(`? ${question}\n  ${fault}\n    ${explain(answer, box.project)}`);
     }
   }
@@ -54,9 +60,10 @@ async function run(box, name) {
 
 /** What is wrong with an answer, if anything. */
 function judge(sign, expected, status, found) {
+  if (sign === "*") return status === "partial" || found.length > 0 ? undefined : `WRONG: ${status}, and empty`;
   const missing = expected.filter((place) => !found.includes(place));
-  const extra = sign === "+" ? [] : found.filter((place) => !expected.includes(place));
-  const isAllowed = status === "complete" ? missing.length === 0 : status === "partial" && sign === "~";
+  const extra = "+^".includes(sign) ? [] : found.filter((place) => !expected.includes(place));
+  const isAllowed = status === "complete" ? missing.length === 0 : status === "partial" && "~^".includes(sign);
   if (isAllowed && extra.length === 0) return undefined;
   return `${status === "complete" ? "WRONG" : "short"}: missing [${missing.join(" ")}], extra [${extra.join(" ")}]`;
 }

@@ -20,7 +20,11 @@ async function send(box, event) {
   return run.json.hookSpecificOutput.additionalContext;
 }
 
-const begin = (box, more) => send(box, { hook_event_name: "SessionStart", ...more });
+async function begin(box, more) {
+  await box.sextant("trust");
+  return send(box, { hook_event_name: "SessionStart", ...more });
+}
+
 const shell = (box, command = "true", stdout = "", more = {}) =>
   send(box, {
     hook_event_name: "PostToolUse",

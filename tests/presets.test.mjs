@@ -16,8 +16,6 @@ describe("presets", () => {
     test(fixture.name, (t) => {
       const box = sandbox(t);
       box.installedServers();
-      // Java takes its home from the user database, and jdtls looks for news of Gradle.
-      box.env.JAVA_TOOL_OPTIONS = `-Duser.home=${box.home} -Djdk.net.hosts.file=${box.root}/no-hosts`;
       return conform(t, box, fixture);
     });
   }

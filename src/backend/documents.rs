@@ -45,6 +45,9 @@ impl ServerSession<'_> {
     #[tracing::instrument(level = "trace", skip_all, fields(path = %source.path.display()))]
     pub(super) async fn open(&self, source: &Arc<Source>) -> Reply<Pin> {
         let Source { path, key, text, .. } = &**source;
+        if !self.server.memory().process.seen.contains_key(path) {
+            self.quirks.prepare_storage(&self.server.launch, source);
+        }
         let seen_at = self.server.memory().process.seen_at(path);
         let is_outdated = self.parses_alone() && self.are_behind(vec![(source.clone(), seen_at)]).await? == [true];
         let was_open = self.server.mux().version(key).is_some();

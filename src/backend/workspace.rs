@@ -147,6 +147,10 @@ impl Workspace {
         self.scope.as_ref().is_none_or(|scope| path.starts_with(&scope.opened) || !scope.excludes(path))
     }
 
+    fn hides(&self, path: &Path) -> bool {
+        self.scope.as_ref().is_some_and(|scope| scope.hides(path))
+    }
+
     /// The asker's text of a real path.
     pub fn source(&self, path: &Path) -> Arc<Source> {
         if let Some(known) = lock(&self.sources).get(path) {
@@ -156,6 +160,7 @@ impl Workspace {
             Some(text) => Source::new(path.to_owned(), Some(text.clone())),
             None => Source::read(path),
         };
+        let source = if self.hides(path) { Source::new(path.to_owned(), None) } else { source };
         lock(&self.sources).entry(path.to_owned()).or_insert(source).clone()
     }
 
@@ -199,7 +204,7 @@ impl Workspace {
             searches.extend((!stop.load(Ordering::Relaxed)).then(|| (key, found.clone())));
             found
         });
-        found.iter().filter(|path| self.admits(path)).chain(self.unsaved.keys()).cloned().collect()
+        found.iter().filter(|path| self.admits(path) && !self.hides(path)).chain(self.unsaved.keys()).cloned().collect()
     }
 
     /// Runs a search of the workspace on another thread, within the time limit.

@@ -24,6 +24,8 @@ use crate::query::{Asker, Choices, Servers};
 use crate::search::repository_of;
 
 const MAX_CONVERSATIONS: usize = 32;
+const UNTRUSTED: &str = "Sextant runs none of this project's programs, since it is not trusted. If the user trusts it, \
+                         they can run `sextant trust` there.";
 const STILL_RUNNING: &str = "Sextant has not finished checking the latest changes. What it finds follows a later tool \
                              call; `sextant check` waits for it.";
 
@@ -194,6 +196,7 @@ impl Conversation {
         let start = self.start.peek().and_then(|start| start.as_ref().ok());
         let mut lines = Vec::from_iter(start.and_then(|start| start.caveat).and_then(|caveat| told.once(caveat)));
         let Some(job) = slot else { return lines };
+        lines.extend((!self.asker.caller.is_trusted).then(|| told.once(UNTRUSTED)).flatten());
         let (tally, has_ended) = (job.tally.clone(), job.ended.is_cancelled());
         let tally = lock(&tally);
         let since =

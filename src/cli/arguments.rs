@@ -32,6 +32,13 @@ pub enum Command {
         #[arg(long)]
         symbol_finder: bool,
     },
+    /// Let agents' MCP calls and hooks run this project's programs, and read its directories outside the repository
+    #[command(after_help = "Example:\n  sextant trust")]
+    Trust {
+        /// Take the trust back
+        #[arg(long)]
+        remove: bool,
+    },
     /// Install language servers into Sextant's own folder
     #[command(after_help = "Examples:\n  sextant install\n  sextant install pyright vue")]
     Install {

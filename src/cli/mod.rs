@@ -44,6 +44,10 @@ fn run(command: Command) -> Result<ExitCode> {
             let lines = setup::init(&Settings::load(&current_directory()?, None), &hosts, remove, symbol_finder);
             print(lines.map_err(|why| anyhow!(why))?.join("\n")).map(|()| true)
         }
+        Command::Trust { remove } => {
+            let line = setup::trust(&Settings::load(&current_directory()?, None), remove);
+            print(line.map_err(|why| anyhow!(why))?).map(|()| true)
+        }
         Command::Install { presets } => block_on(setup::install(&settings()?, &presets, &|line| _ = print(line)))?,
         Command::Doctor => {
             let report = block_on(setup::doctor(&Settings::load(&current_directory()?, None)))?;

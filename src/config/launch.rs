@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::packages::fingerprint;
 use super::preset::{BUILT_IN, Preset, RootRule, Signal, within_checkout};
 use super::program::{self, Places};
-use super::{Readiness, ServerSettings, Settings};
+use super::{Readiness, ServerSettings, Settings, may_take};
 use crate::os::process::variable_name;
 use crate::text::uri::real_path;
 
@@ -50,6 +50,8 @@ pub struct Caller {
     /// The folders of installed servers, and of what servers keep.
     servers_folder: Option<PathBuf>,
     cache: Option<PathBuf>,
+    /// Whether the project's own programs may be run.
+    pub is_trusted: bool,
 }
 
 /// A process to start.
@@ -76,11 +78,19 @@ pub struct Launch {
 impl Caller {
     pub fn new(settings: &Settings) -> Self {
         let text = |text: std::ffi::OsString| text.into_string().ok();
+        let variables =
+            std::env::vars_os().filter_map(|(name, value)| Some((variable_name(text(name)?), text(value)?)));
+        let mut env: BTreeMap<String, String> = variables.collect();
+        if let (Some(path), Some(_)) = (env.get_mut("PATH"), &settings.untrusted) {
+            // A server starts in the project, so a relative entry leads there too.
+            let is_outside = |folder: &PathBuf| folder.is_absolute() && !settings.is_within_trust(&real_path(folder));
+            let outside = std::env::join_paths(std::env::split_paths(path).filter(is_outside));
+            *path = outside.unwrap_or_default().to_string_lossy().into_owned();
+        }
         Self {
             directory: settings.opened.clone(),
-            env: std::env::vars_os()
-                .filter_map(|(name, value)| Some((variable_name(text(name)?), text(value)?)))
-                .collect(),
+            env,
+            is_trusted: settings.untrusted.is_none(),
             servers: settings.servers.clone(),
             presets: settings.presets.clone(),
             database_from: settings.database_from(),
@@ -167,14 +177,16 @@ impl Caller {
         let above = within_checkout(root)
             .take_while(|it| *it == root || !home.as_ref().is_some_and(|home| home.starts_with(it)));
         let mut folders = above.flat_map(|above| preset.path.iter().map(move |folder| above.join(folder)));
-        let environment = folders.find(|it| it.is_dir()).filter(|_| !env.contains_key("VIRTUAL_ENV"));
+        let environment = folders.find(|folder| folder.is_dir() && may_take(folder, root));
+        let environment = environment.filter(|_| self.is_trusted && !env.contains_key("VIRTUAL_ENV"));
         drop(folders);
         let first = environment.iter().filter(|it| !own.contains(it));
         if let (Some(_), Ok(path)) = (&environment, std::env::join_paths(first.chain(&own))) {
             env.insert("PATH".into(), path.to_string_lossy().into_owned());
         }
         fill_in(&mut options, &preset.initialization);
-        let places = Places { root, directory, path: &own, servers: self.servers_folder.as_deref() };
+        let (servers, is_trusted) = (self.servers_folder.as_deref(), self.is_trusted);
+        let places = Places { root, directory, path: &own, servers, is_trusted };
         let program = program::find(&preset, &places).map(|found| {
             found.prefix.iter().for_each(|prefix| prefix.activate(&mut env));
             if let Some(location) = found.plugin {
@@ -182,6 +194,10 @@ impl Caller {
                 let plugin =
                     json!({"name": preset.plugin, "location": location.to_string_lossy(), "languages": languages});
                 fill_in(&mut options, &json!({"plugins": [plugin]}));
+            }
+            if let Some((module, rules)) = found.module.zip(preset.module_rules()) {
+                let nested = |inner: Value, key: &String| json!({key: inner});
+                fill_in(&mut options, &rules.module_option.iter().rev().fold(json!(module.to_string_lossy()), nested));
             }
             found.path
         });
@@ -248,6 +264,21 @@ impl Preset {
 impl Launch {
     pub fn arguments(&self) -> impl Iterator<Item = String> {
         self.command.iter().skip(1).map(|word| self.expanded(word))
+    }
+
+    /// The environment in which it, or a tool of its language, writes nothing into the project. It renews the copies.
+    pub fn private_environment(&self) -> BTreeMap<String, String> {
+        let mut env = self.env.clone();
+        for name in &self.preset.private.copies {
+            let copy = PathBuf::from(self.expanded("{cache}")).join(name);
+            if let Ok(content) = std::fs::read(self.root.join(name))
+                && std::fs::read(&copy).ok().as_ref() != Some(&content)
+            {
+                _ = std::fs::write(copy, content);
+            }
+        }
+        env.extend(self.preset.private.env.iter().map(|(name, value)| (name.clone(), self.expanded(value))));
+        env
     }
 
     /// The `initializationOptions` as the server gets them.

@@ -3,6 +3,7 @@
 //! [`Settings::load`] reads the user's own file, the project's `sextant.toml`, the OpenCode plugin's options and
 //! `.ext-search.json`. It never fails: whatever is wrong becomes a [`Problem`], and the rest keeps working.
 
+mod above;
 mod document;
 mod expand;
 mod launch;
@@ -14,11 +15,14 @@ mod problem;
 mod program;
 #[cfg(test)]
 mod schema;
+mod secrets;
 mod section;
 mod settings;
 #[cfg(test)]
 mod tests;
+pub mod trust;
 
+pub use above::{may_take, nearest};
 pub use document::parse_jsonc;
 pub use launch::{Caller, Launch, fill_in};
 pub use opencode::{Declaration, declares_plugin, plugin_options, settings_files};
@@ -26,4 +30,5 @@ pub use options::{IndexOptions, Readiness, SearchOptions, ServerSettings, TextRu
 pub use packages::{Manager, Mend, Packages, Prefix};
 pub use preset::{Changes, Pattern, Preset, Quirks, within_checkout};
 pub use problem::Problem;
+pub use secrets::is_secret;
 pub use settings::{HOOK_BUDGET, Home, Settings};

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::document::Document;
 use super::expand::expand;
-use super::{Home, Problem};
+use super::{Home, Problem, Settings, may_take};
 use crate::text::read_source;
 use crate::text::uri::{real_path, to_path};
 
@@ -34,16 +34,17 @@ pub struct Declared {
     pub options: Value,
 }
 
-pub fn find(opened: &Path, given: Option<&Declaration>, home: &Home, problems: &mut Vec<Problem>) -> Option<Declared> {
-    let Some(given) = given else { return discover(opened, home, problems) };
+pub fn find(settings: &Settings, given: Option<&Declaration>, problems: &mut Vec<Problem>) -> Option<Declared> {
+    let Settings { opened, home, .. } = settings;
+    let Some(given) = given else { return discover(settings, problems) };
     let declared = match &given.file {
         Some(file) => {
-            let document = Document::jsonc(file).ok().map(|document| expanded(document, home, &mut Vec::new()));
+            let document = Document::jsonc(file).ok().map(|document| expanded(document, settings, &mut Vec::new()));
             let keys = document.as_ref().and_then(|document| entry(&document.value)).map(|entry| entry.keys);
             let config_directory = config_directory(file, opened, home);
             Declared { document, config_directory, keys: keys.unwrap_or_default(), options: Value::Null }
         }
-        None => discover(opened, home, problems).unwrap_or_default(),
+        None => discover(settings, problems).unwrap_or_default(),
     };
     Some(Declared { options: given.options.clone(), ..declared })
 }
@@ -52,25 +53,34 @@ pub fn find(opened: &Path, given: Option<&Declaration>, home: &Home, problems: &
 pub fn settings_files(opened: &Path, home: &Home) -> Vec<PathBuf> {
     let project = opened.ancestors().flat_map(|folder| FILES.map(|name| folder.join(name)));
     let global = home.opencode.iter().flat_map(|folder| FILES[2..].iter().map(|name| folder.join(name)));
-    project.chain(global).filter(|file| file.exists()).collect()
+    project.filter(|file| may_take(file, opened)).chain(global.filter(|file| file.exists())).collect()
 }
 
-/// Only what Sextant reads is expanded: the rest may name the user's secrets.
-fn expanded(mut document: Document, home: &Home, problems: &mut Vec<Problem>) -> Document {
+fn is_global(file: &Path, home: &Home) -> bool {
+    home.opencode.as_deref() == file.parent()
+}
+
+/// Only what Sextant reads is expanded: the rest may name the user's secrets. So may all of an untrusted project's.
+fn expanded(mut document: Document, settings: &Settings, problems: &mut Vec<Problem>) -> Document {
+    if settings.untrusted.is_some() && !is_global(&document.path, &settings.home) {
+        return document;
+    }
     let options = entry(&document.value).map(|entry| format!("/{}", entry.keys.join("/")));
     for pointer in options.iter().map(String::as_str).chain(["/lsp"]) {
-        document.value.pointer_mut(pointer).into_iter().for_each(|it| expand(it, &document.path, home, problems));
+        document.value.pointer_mut(pointer).into_iter().for_each(|it| expand(it, &document.path, settings, problems));
     }
     document
 }
 
-fn discover(opened: &Path, home: &Home, problems: &mut Vec<Problem>) -> Option<Declared> {
-    settings_files(opened, home).into_iter().find_map(|file| {
+fn discover(settings: &Settings, problems: &mut Vec<Problem>) -> Option<Declared> {
+    let Settings { opened, home, .. } = settings;
+    let may_read = |file: &PathBuf| is_global(file, home) || settings.may_read_settings(file);
+    settings_files(opened, home).into_iter().filter(may_read).find_map(|file| {
         let config_directory = config_directory(&file, opened, home);
         match Document::jsonc(&file) {
             Ok(document) if !declares_plugin(&document.value) => None,
             Ok(document) => {
-                let document = expanded(document, home, problems);
+                let document = expanded(document, settings, problems);
                 let Entry { keys, options, .. } = entry(&document.value)?;
                 Some(Declared { document: Some(document), config_directory, keys, options })
             }

@@ -95,6 +95,6 @@ impl Prefix<'_> {
 }
 
 /// A few characters that stand for a text, the same in every release.
-pub(super) fn fingerprint(text: &str) -> String {
+pub fn fingerprint(text: &str) -> String {
     Sha256::digest(text).iter().take(6).map(|byte| format!("{byte:02x}")).collect()
 }

@@ -8,7 +8,7 @@ use regex::Regex;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-use super::{Packages, TextRules};
+use super::{Packages, TextRules, may_take, nearest};
 use crate::text::LineEnds;
 
 macro_rules! sources {
@@ -30,6 +30,7 @@ pub static BUILT_IN: LazyLock<Vec<Preset>> = LazyLock::new(|| {
         let mut table =
             own.remove("like").map(|like| tables[like.as_str().unwrap_or_default()].clone()).unwrap_or_default();
         table.remove("opencode");
+        table.remove("untrusted");
         table.extend(own);
         Preset { name: name.to_string(), built_in: true, ..table.try_into().expect("built-in presets are valid") }
     };
@@ -51,6 +52,10 @@ pub struct Preset {
     /// Folders, at or above the root, of which the nearest goes to the front of the server's `PATH`.
     pub path: Vec<String>,
     pub env: BTreeMap<String, String>,
+    /// Present if it can read a project without running any of it. Otherwise it starts only in a trusted one.
+    pub untrusted: Option<Untrusted>,
+    /// What keeps a process that a question starts from writing into the project.
+    pub private: Private,
     /// How to get it without `sextant install`.
     pub install: Option<String>,
     /// The ways in which `sextant install` can get it, the best first.
@@ -123,6 +128,26 @@ pub struct Preset {
     pub symbol_limit: Option<usize>,
     /// The same for references.
     pub reference_limit: Option<usize>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Untrusted {
+    /// Those of its other names that do run a project's programs.
+    pub unsafe_programs: Vec<String>,
+    /// A module that it would load from the project, as a path in `node_modules`.
+    pub module: Option<String>,
+    /// The keys of the initialization option that names the user's own copy in its place.
+    pub module_option: Vec<String>,
+}
+
+/// `{cache}` stands for the server's own folder.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Private {
+    pub env: BTreeMap<String, String>,
+    /// Files of its root that it may rewrite, and of which it gets copies in `{cache}`.
+    pub copies: Vec<String>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -222,6 +247,12 @@ pub struct Package {
 pub struct Pattern(String, std::sync::OnceLock<Regex>);
 
 impl Preset {
+    /// The module that it loads from a project where it may. Presets with a plugin run the same server.
+    pub(super) fn module_rules(&self) -> Option<&Untrusted> {
+        let plain = || BUILT_IN.iter().find(|other| other.command == self.command && other.untrusted.is_some());
+        self.untrusted.as_ref().or_else(|| plain()?.untrusted.as_ref())
+    }
+
     pub fn covers(&self, path: &Path) -> bool {
         self.language(path).is_some()
     }
@@ -296,8 +327,8 @@ impl Preset {
         };
         self.roots.iter().find_map(|rule| {
             let (RootRule::Nearest(markers) | RootRule::Outermost(markers)) = rule;
-            let mut marked =
-                within_checkout(folder).take_while(within).filter(|it| markers.iter().any(|m| has_marker(it, m)));
+            let is_marked = |above: &&Path| markers.iter().any(|marker| has_marker(above, marker, folder));
+            let mut marked = within_checkout(folder).take_while(within).filter(is_marked);
             if let RootRule::Nearest(_) = rule { marked.next() } else { marked.last() }.map(Path::to_path_buf)
         })
     }
@@ -305,8 +336,7 @@ impl Preset {
 
 impl Condition {
     fn holds(&self, file: &Path) -> bool {
-        let nearest =
-            |name: &str| file.ancestors().find_map(|folder| crate::text::read_source(&folder.join(name)).ok());
+        let nearest = |name: &str| crate::text::read_source(&nearest(name, file.parent()?)?).ok();
         has_extension(file, &self.always)
             || self.files.iter().any(|(name, pattern)| nearest(name).is_some_and(|text| pattern.is_match(&text)))
     }
@@ -343,7 +373,7 @@ impl Signal {
 impl Database {
     /// The database that the server finds by itself for a file or folder.
     pub fn find(&self, path: &Path) -> Option<PathBuf> {
-        self.places(path).find(|file| file.is_file())
+        self.places(path).find(|file| file.is_file() && may_take(file, path))
     }
 
     /// Where it looks, in order.
@@ -369,13 +399,15 @@ fn is_linked_worktree(folder: &Path) -> bool {
 }
 
 /// `*.ext` stands for any file with that extension.
-fn has_marker(folder: &Path, marker: &str) -> bool {
+fn has_marker(folder: &Path, marker: &str, start: &Path) -> bool {
     match marker.strip_prefix("*.") {
         Some(wanted) => {
             let mut entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
-            entries.any(|entry| entry.path().extension().is_some_and(|own| own == wanted))
+            entries.any(|entry| {
+                entry.path().extension().is_some_and(|own| own == wanted) && may_take(&entry.path(), start)
+            })
         }
-        None => folder.join(marker).exists(),
+        None => may_take(&folder.join(marker), start),
     }
 }
 

@@ -7,10 +7,12 @@ use std::time::Duration;
 use etcetera::BaseStrategy;
 use serde_json::{Value, json};
 
+use super::above::{may_take, nearest, repository_top};
 use super::document::Document;
 use super::options::{COUNT, STRINGS};
 use super::section::{Report, Section};
-use super::{Declaration, IndexOptions, Problem, SearchOptions, ServerSettings, opencode};
+use super::trust::{self, Consent};
+use super::{Declaration, IndexOptions, Problem, SearchOptions, ServerSettings, is_secret, opencode};
 use crate::text::uri::real_path;
 
 pub const QUERY_TIMEOUT: Duration = Duration::from_secs(60);
@@ -26,6 +28,10 @@ pub struct Settings {
     pub worktree: Option<PathBuf>,
     pub config_directory: Option<PathBuf>,
     pub home: Home,
+    /// For a project that is not trusted: its top folder. Nothing in it is run, and nothing outside it is read for it.
+    pub untrusted: Option<PathBuf>,
+    /// Answers go to a model past its host's own rules for files, so they must hold no credentials.
+    pub hides_secrets: bool,
     pub search: SearchOptions,
     /// This machine's own external directories, from `.ext-search.json`.
     pub user_directories: Vec<String>,
@@ -60,7 +66,7 @@ pub struct Home {
     pub settings: Option<PathBuf>,
     /// The folder of OpenCode's global settings.
     pub opencode: Option<PathBuf>,
-    /// Where the journal of a write lies.
+    /// Where the journals of writes and the trusted projects are kept.
     pub state: Option<PathBuf>,
     /// Where `sextant install` puts servers.
     pub servers: Option<PathBuf>,
@@ -94,14 +100,22 @@ impl Home {
 impl Settings {
     /// Reads the settings afresh. Without a `declaration`, as from a shell, it looks for the plugin's.
     pub fn load(opened: &Path, declaration: Option<&Declaration>) -> Self {
-        Self::load_at(opened, declaration, Home::from_environment())
+        Self::load_at(opened, declaration, Home::from_environment(), Consent::Given)
+    }
+
+    /// For `mcp` and `hook`, which an agent's settings start in whatever folder the agent is in.
+    pub fn load_for_agent(opened: &Path) -> Self {
+        Self::load_at(opened, None, Home::from_environment(), Consent::Remembered)
     }
 
     /// Like [`Self::load`], whatever the environment says.
-    pub fn load_at(opened: &Path, declaration: Option<&Declaration>, home: Home) -> Self {
+    pub fn load_at(opened: &Path, declaration: Option<&Declaration>, home: Home, consent: Consent) -> Self {
         let opened = real_path(&std::path::absolute(opened).unwrap_or_else(|_| opened.to_owned()));
+        let is_trusted = consent == Consent::Given || trust::is_remembered(&opened, &home);
         let mut settings = Self {
-            worktree: opened.ancestors().find(|folder| folder.join(".git").exists()).map(Path::to_owned),
+            worktree: repository_top(&opened).map(Path::to_owned),
+            untrusted: (!is_trusted).then(|| trust::bounds_of(&opened, &home).to_owned()),
+            hides_secrets: consent == Consent::Remembered,
             opened,
             config_directory: None,
             home,
@@ -122,10 +136,12 @@ impl Settings {
             problems: Vec::new(),
         };
         let mut report = Report::default();
+        report.problems.extend(settings.untrusted.as_deref().map(trust::lacking));
         settings.read_user_file(&mut report);
         let has_search = settings.read_project_file(&mut report);
         settings.read_declaration(declaration, has_search, &mut report);
-        if let Some(file) = settings.config_directory.as_ref().map(|folder| folder.join(".ext-search.json")) {
+        let own_directories = settings.config_directory.as_ref().map(|folder| folder.join(".ext-search.json"));
+        if let Some(file) = own_directories.filter(|file| settings.may_read_settings(file)) {
             let take = |file: &mut Section| {
                 file.allow("$schema");
                 file.get("user_dirs", STRINGS)
@@ -136,12 +152,24 @@ impl Settings {
         Self { origins: report.origins, problems: report.problems, ..settings }
     }
 
+    /// Whether a path that the project names may be read for it.
+    pub fn is_within_trust(&self, real: &Path) -> bool {
+        self.untrusted.as_ref().is_none_or(|top| real.starts_with(top) && !trust::holds_all_projects(top, &self.home))
+    }
+
+    /// A mistake in a settings file is quoted, so a link in its place must not lead to just any file.
+    pub(super) fn may_read_settings(&self, file: &Path) -> bool {
+        let is_a_link = || file.ancestors().take(2).any(Path::is_symlink);
+        let may_follow = || Some(real_path(file)).is_some_and(|real| self.is_within_trust(&real) && !is_secret(&real));
+        may_take(file, &self.opened) && (!is_a_link() || may_follow())
+    }
+
     /// Where to look for the compilation database that files in external directories need, if there are any.
     pub(super) fn database_from(&self) -> Option<PathBuf> {
         let anchor = self.config_directory.as_ref().unwrap_or(&self.opened);
         let has_external = !self.search.directories.is_empty() || !self.user_directories.is_empty();
         let named = self.search.compile_commands_dir.as_ref().map(|folder| real_path(&anchor.join(folder)));
-        named.or_else(|| has_external.then(|| self.opened.clone()))
+        named.filter(|folder| self.is_within_trust(folder)).or_else(|| has_external.then(|| self.opened.clone()))
     }
 
     fn read_user_file(&mut self, report: &mut Report) {
@@ -167,8 +195,9 @@ impl Settings {
 
     /// Returns whether the file has a `[search]` table.
     fn read_project_file(&mut self, report: &mut Report) -> bool {
-        let mut files = self.opened.ancestors().map(|folder| folder.join("sextant.toml"));
-        let Some(path) = files.find(|file| file.exists()) else { return false };
+        let Some(path) = nearest("sextant.toml", &self.opened).filter(|file| self.may_read_settings(file)) else {
+            return false;
+        };
         self.config_directory = path.parent().map(Path::to_owned);
         let mend = match &self.home.settings {
             Some(own) => format!("Move it to your own settings file, {}.", own.display()),
@@ -193,7 +222,7 @@ impl Settings {
     }
 
     fn read_declaration(&mut self, given: Option<&Declaration>, has_search: bool, report: &mut Report) {
-        let Some(declared) = opencode::find(&self.opened, given, &self.home, &mut report.problems) else { return };
+        let Some(declared) = opencode::find(self, given, &mut report.problems) else { return };
         let document = declared.document.as_ref();
         self.opencode_file = document.map(|document| document.path.clone());
         self.opencode_plugin = document.and_then(opencode::plugin_folder);

@@ -38,7 +38,7 @@ impl Place {
             opencode: at("home/opencode"),
             state: at("home/state"),
         };
-        Settings::load_at(&self.root.join("team/app"), declaration.as_ref(), home)
+        Settings::load_at(&self.root.join("team/app"), declaration.as_ref(), home, trust::Consent::Given)
     }
 }
 

@@ -68,6 +68,9 @@ impl Plan {
 impl Limits<'_> {
     pub fn admit(&self, path: &Path) -> Result<(), Note> {
         let (scope, project) = (&self.asker.scope, self.asker.project());
+        if scope.hides(path) || scope.hides(&path.join("any")) {
+            return Err(Note::secret(path));
+        }
         let is_installed = |inner: &Path| {
             inner.iter().any(|name| [".git", "node_modules", "site-packages"].iter().any(|it| name == *it))
         };

@@ -60,7 +60,9 @@ impl Process {
         );
         let spawned = launch.program.clone().and_then(|program| {
             let mut command = Command::new(&program);
-            command.args(launch.arguments()).current_dir(&launch.directory).env_clear().envs(&launch.env);
+            // An editor's server builds where the editor expects it to.
+            let env = if launch.is_clients { launch.env.clone() } else { launch.private_environment() };
+            command.args(launch.arguments()).current_dir(&launch.directory).env_clear().envs(env);
             ProcessTree::spawn(command).map_err(|error| match launch.directory.is_dir() {
                 true => format!("{} could not be started: {error}", program.display()),
                 false => {

@@ -2,6 +2,7 @@
 
 pub mod files;
 pub mod memory;
+pub mod owner;
 mod pipes;
 pub mod process;
 pub mod socket;

@@ -63,6 +63,8 @@ impl<'a> Choices<'a> {
         let mut missing = None;
         for (preset, may_start) in self.presets.iter().filter(|(preset, _)| preset.fits(file)) {
             let marked = preset.root(&folder, None);
+            // Even a server that is running would be asked to run more, such as `cargo check`.
+            let lacks_trust = !self.asker.caller.is_trusted && preset.untrusted.is_none();
             // OpenCode's own client may take the opened directory for its root, and can then share this server.
             let is_wide = preset.finds_projects
                 && self.asker.may_start
@@ -85,14 +87,15 @@ impl<'a> Choices<'a> {
                     || !has_failed && other.is_clients && other.preset.name == preset.name && !is_chosen
                     || !has_failed && other.is_clients && is_its_program()
             };
-            match (running.iter().filter(covers).find(is_like), &launch.program) {
+            match (running.iter().filter(covers).find(is_like).filter(|_| !lacks_trust), &launch.program) {
                 (Some(server), _) if is_usable(server) => return Ok(server.clone()),
                 (None, Ok(_)) if *may_start => return Ok(host.start(launch)),
                 (None, Err(why)) if *may_start => _ = missing.get_or_insert(Note::unavailable(why)),
                 _ => {}
             }
             // Another preset for the same language would give another project's answers.
-            let is_needed = preset.is_usual_for(file) || preset.when.as_ref().is_some_and(|it| it.is_needed);
+            let is_needed =
+                preset.is_usual_for(file) || (!lacks_trust && preset.when.as_ref().is_some_and(|it| it.is_needed));
             if missing.is_some() && preset.built_in && is_needed {
                 break;
             }

@@ -142,6 +142,9 @@ impl Run<'_> {
         if self.asker.confined && !path.starts_with(self.asker.project()) && !self.asker.is_external(&path) {
             return Err(Note::outside(Path::new(given)));
         }
+        if self.asker.scope.hides(&path) {
+            return Err(Note::secret(Path::new(given)));
+        }
         let is_unsaved = |(server, client): &(Arc<Server>, ClientId)| {
             server.mux().unsaved(&uri::from_path(&path).into(), View::Client(*client)).is_some()
         };

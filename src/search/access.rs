@@ -71,6 +71,9 @@ impl Scope {
                 false => format!("Cannot read {path}: it is outside the external directories ({}).", roots.join(", ")),
             });
         }
+        if self.hides(&real) || self.hides(Path::new(path)) {
+            return Err(format!("Cannot read {path}: such files hold credentials, and Sextant never returns them."));
+        }
         if offset == Some(0) || limit == Some(0) {
             return Err(refuse("offset and limit must be 1 or more; the first line is 1.".to_owned()));
         }

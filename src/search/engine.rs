@@ -106,7 +106,11 @@ impl Engine {
                     entry.project_folder().zip(leads.as_ref()).is_none_or(|(it, leads)| leads.contains(it))
                 }
             },
-            admits: &|path, entry, rules| search.filter.admits(root, path, entry, rules) && !skipped.contains(&path),
+            admits: &|path, entry, rules| {
+                search.filter.admits(root, path, entry, rules)
+                    && !skipped.contains(&path)
+                    && (entry.is_folder() || !search.scope.hides(path))
+            },
             enough: search.enough,
             stop: search.stop,
         };

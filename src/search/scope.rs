@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::database::database_folders;
 use super::excludes::Excludes;
 use super::rules::Rules;
-use crate::config::{Problem, Settings};
+use crate::config::{Problem, Settings, is_secret};
 use crate::text::uri::real_path;
 
 /// The external directories of one opened directory, and the rules for them.
@@ -23,6 +23,8 @@ pub struct Scope {
     pub max_results: usize,
     /// Where the answer of a read or a search ends, whatever its `limit`, as [`super::quoted_length`] counts.
     pub max_answer: Option<usize>,
+    /// Files of credentials are neither read nor searched.
+    pub hides_secrets: bool,
     pub(super) is_strict: bool,
     /// A folder that the built-in tool has searched already.
     pub(super) searched: Option<PathBuf>,
@@ -42,6 +44,7 @@ impl Scope {
             config_directory: settings.config_directory.clone(),
             max_results: options.max_results,
             max_answer: None,
+            hides_secrets: settings.hides_secrets,
             is_strict: options.strict_path_restrictions,
             searched: None,
             home: settings.home.folder.clone(),
@@ -53,9 +56,12 @@ impl Scope {
             scope.problems.push(Problem::error("INVALID_EXCLUDE_PATTERN", message, "Correct the glob."));
         }
         let mut directories = scope.declared(settings);
-        if let Some(folder) = &options.compile_commands_dir {
+        if let Some(folder) = &options.compile_commands_dir
+            && settings.is_within_trust(&scope.join(scope.anchor(), Path::new(folder)))
+        {
             directories.extend(scope.compiled_folders(folder, &directories));
         }
+        directories.retain(|directory| settings.is_within_trust(directory));
         scope.directories = scope.merged(directories);
         scope
     }
@@ -84,6 +90,11 @@ impl Scope {
 
     pub(super) fn compiled_excludes(&self) -> &Excludes {
         self.compiled.get_or_init(|| Excludes::new(&self.exclude_patterns))
+    }
+
+    /// Whether a file's content must not reach the asker.
+    pub fn hides(&self, path: &Path) -> bool {
+        self.hides_secrets && is_secret(path)
     }
 
     pub fn is_external(&self, real: &Path) -> bool {
@@ -122,6 +133,8 @@ impl Scope {
         for (entry, source) in entries {
             let path = self.join(&base, entry);
             match why_no_directory(&path) {
+                // A warning would tell which paths exist there.
+                _ if !settings.is_within_trust(&path) => {}
                 None => directories.push(path),
                 Some(reason) => self.problems.push(Problem::warning(
                     "MISSING_DIRECTORY",

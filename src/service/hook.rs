@@ -12,6 +12,7 @@ use super::grep::{name_in_command, name_in_pattern};
 use super::tools::text;
 use crate::check::{Event, EventKind};
 use crate::config::HOOK_BUDGET;
+use crate::config::trust::Consent;
 use crate::host::Link;
 use crate::query::Asker;
 use crate::search::worktree_top;
@@ -44,7 +45,8 @@ pub async fn hook() -> Option<Value> {
         }
         _ => return None,
     };
-    let project = timeout(HOOK_BUDGET, Project::load(directory_of(&event)?, None)).await.ok()?.ok()?;
+    let project =
+        timeout(HOOK_BUDGET, Project::load(directory_of(&event)?, None, Consent::Remembered)).await.ok()?.ok()?;
     let conversation = text(&event, "session_id").unwrap_or_default();
     let context = context(&Link::new(), &project, project.asker(), (conversation, kind), began).await;
     (!context.is_empty()).then(|| json!({"hookSpecificOutput": {"hookEventName": name, "additionalContext": context}}))

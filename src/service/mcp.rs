@@ -19,6 +19,7 @@ use super::places::{Placed, may_need_roots, place};
 use super::refactor::{Leave, applies, refactor};
 use super::tools::{self, flag, number, required, text};
 use super::{Input, Project, until_abandoned};
+use crate::config::trust::{Consent, NOT_TRUSTED};
 use crate::host::Link;
 use crate::query::{Question, Status};
 use crate::search::{Kind, Request, quoted_length};
@@ -102,10 +103,12 @@ impl ServerHandler for Service {
             return Ok(CallToolResult::error(vec![ContentBlock::text("The call was cancelled.")]).into());
         };
         let late = |_| Err(format!("The call did not finish in {} s. Ask for less, or again.", CALL_WITHIN.as_secs()));
-        let problems = answering.map(|project| self.untold(&project)).unwrap_or_default();
+        let outcome = outcome.unwrap_or_else(late);
+        let (Ok(answer) | Err(answer)) = &outcome;
+        let problems = answering.map(|project| self.untold(&project, answer)).unwrap_or_default();
         let beside = problems.iter().map(|problem| quoted_length(problem)).sum();
         let content = |text| std::iter::once(capped(text, beside)).chain(problems).map(ContentBlock::text).collect();
-        Ok(match outcome.unwrap_or_else(late) {
+        Ok(match outcome {
             Ok(text) => CallToolResult::success(content(text)).into(),
             Err(text) => CallToolResult::error(content(text)).into(),
         })
@@ -119,13 +122,13 @@ impl Service {
         args: &Value,
         context: &RequestContext<RoleServer>,
     ) -> Result<(Arc<Project>, Placed), String> {
-        let mut served = Project::load(self.directory.clone(), None).await?;
+        let mut served = Project::load(self.directory.clone(), None, Consent::Remembered).await?;
         // Some hosts start their servers in a folder that is nobody's project, and name the project as a root.
         let opened = &served.settings.opened;
         let is_no_project = opened.parent().is_none() || Some(opened) == served.settings.home.folder.as_ref();
         let roots = if is_no_project || may_need_roots(&served, args) { roots(context).await } else { Vec::new() };
         if let Some(first) = roots.first().filter(|_| is_no_project) {
-            served = Project::load(first.clone(), None).await?;
+            served = Project::load(first.clone(), None, Consent::Remembered).await?;
         }
         let placed = place(&served, roots, args).await?;
         Ok((served, placed))
@@ -196,9 +199,10 @@ impl Service {
         Ok(self.link.search(&scope, &request).await?.to_text())
     }
 
-    fn untold(&self, project: &Project) -> Vec<String> {
+    fn untold(&self, project: &Project, answer: &str) -> Vec<String> {
         let mut told = self.told.lock().unwrap_or_else(PoisonError::into_inner);
         let untold = project.problems().filter(|problem| told.insert(problem.message.clone()));
+        let untold = untold.filter(|problem| problem.code != NOT_TRUSTED || !answer.contains("`sextant trust`"));
         let untold = untold.take(MAX_TOLD).map(|problem| clip(&problem.to_string(), MAX_PROBLEM_CHARACTERS));
         untold.map(|problem| format!("(Sextant's set-up has a problem; tell the user. {problem})")).collect()
     }

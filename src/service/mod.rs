@@ -26,6 +26,7 @@ pub use serve::serve;
 use tokio::io::{AsyncRead, ReadBuf, Stdin};
 use tokio_util::sync::CancellationToken;
 
+use crate::config::trust::Consent;
 use crate::config::{Declaration, Problem, Settings};
 use crate::os::threads::blocking;
 use crate::query::{Answer, Asker};
@@ -36,18 +37,22 @@ struct Project {
     settings: Settings,
     scope: Scope,
     declaration: Option<Declaration>,
+    consent: Consent,
 }
 
 impl Project {
-    async fn load(directory: PathBuf, declaration: Option<Declaration>) -> Result<Arc<Self>, String> {
+    async fn load(directory: PathBuf, declaration: Option<Declaration>, consent: Consent) -> Result<Arc<Self>, String> {
         blocking(move |_| {
-            let settings = Settings::load(&directory, declaration.as_ref());
+            let settings = match consent {
+                Consent::Given => Settings::load(&directory, declaration.as_ref()),
+                Consent::Remembered => Settings::load_for_agent(&directory),
+            };
             if let Some(settled) = settings.home.state.as_deref().and_then(crate::edit::recover) {
                 tracing::warn!("{settled}");
             }
             let mut scope = Scope::resolve(&settings);
             scope.max_answer = Some(cap::MAX_BODY);
-            Ok(Arc::new(Self { settings, scope, declaration }))
+            Ok(Arc::new(Self { settings, scope, declaration, consent }))
         })
         .await
     }

@@ -33,7 +33,7 @@ pub async fn place(served: &Arc<Project>, roots: Vec<PathBuf>, args: &Value) -> 
     // Another checkout has its own copy of the file that declares the plugin, and so its own external directories.
     let is_same_checkout = directory.starts_with(served.root()) && nested_worktree(served, &directory).is_none();
     let declaration = served.declaration.clone().filter(|_| is_same_checkout);
-    Ok(Placed { project: Project::load(directory, declaration).await?, args })
+    Ok(Placed { project: Project::load(directory, declaration, served.consent).await?, args })
 }
 
 fn choose(served: &Project, roots: &[PathBuf], args: &mut Value) -> Result<PathBuf, String> {

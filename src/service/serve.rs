@@ -18,6 +18,7 @@ use super::prepare::{asks_to_edit, prepare};
 use super::refactor::{Leave, applies, forces, refactor};
 use super::{Input, Project, blocking, edited, hook, tools, until_abandoned};
 use crate::check::EventKind;
+use crate::config::trust::Consent;
 use crate::config::{Declaration, Problem};
 use crate::host::Link;
 use crate::query::{Asker, Question};
@@ -274,7 +275,7 @@ impl Service {
 
     async fn project(&self) -> Result<Arc<Project>> {
         let host = self.host()?;
-        Project::load(host.directory.clone(), host.declaration.clone()).await.map_err(failed)
+        Project::load(host.directory.clone(), host.declaration.clone(), Consent::Given).await.map_err(failed)
     }
 
     /// OpenCode has already run the served project's plugin, so the commands in its settings are trusted too.

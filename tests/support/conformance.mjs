@@ -81,7 +81,7 @@ export async function conform(t, box, fixture) {
   layOut(box, fixture);
   const git = async (...args) => assert.equal((await box.run("git", args)).code, 0);
   await git("init", "-q");
-  box.write({ ".git/info/exclude": "node_modules\n.cache\n" });
+  box.write({ ".git/info/exclude": "node_modules\n" });
   await git("add", ".");
   await git("-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "-qm", "base");
 
@@ -154,6 +154,19 @@ export async function conform(t, box, fixture) {
     const renamed = mapTexts(layers.base, (text) => text.replace(/⟦\w+⟧/g, to));
     for (const [file, text] of Object.entries(plain(box, renamed))) assert.equal(box.read(file), text, story);
   });
-  const { stdout } = await box.run("git", ["status", "--porcelain"]);
-  assert.equal(stdout, "", "the server wrote into the project");
+
+  await step("asking changes nothing", async () => {
+    const status = async () => (await box.run("git", ["status", "--porcelain"])).stdout;
+    assert.equal(await status(), "", "an earlier step wrote into the project");
+    const hook = (hook_event_name) =>
+      box.sextant("hook", { input: JSON.stringify({ hook_event_name, session_id: "one", tool_name: "Bash" }) });
+    await box.sextant("trust");
+    await hook("SessionStart");
+    write(layers.breaking);
+    const before = await status();
+    await hook("PostToolUse");
+    await box.sextant("doctor");
+    await box.sextant("stop");
+    assert.equal(await status(), before);
+  });
 }

@@ -6,8 +6,12 @@ import { ListRootsRequestSchema } from "@modelcontextprotocol/sdk/types.js";
 import { uriOf } from "./lsp.mjs";
 import { binary } from "./sandbox.mjs";
 
-/** `use` gets a function that gives a call's text after OK or ERROR. `roots` is a list of folders, which may change. */
-export async function withClient(box, use, { args = [], cwd = box.project, roots } = {}) {
+/**
+ * `use` gets a function that gives a call's text after OK or ERROR. `roots` is a list of folders, which may change.
+ * The user has trusted the project and the roots, unless `trusts` is false.
+ */
+export async function withClient(box, use, { args = [], cwd = box.project, roots, trusts = true } = {}) {
+  for (const folder of trusts ? [box.project, cwd, ...(roots ?? [])] : []) await box.sextant("trust", { cwd: folder });
   const client = new Client({ name: "test", version: "1" }, { capabilities: roots ? { roots: {} } : {} });
   if (roots) {
     client.setRequestHandler(ListRootsRequestSchema, () => ({ roots: roots.map((root) => ({ uri: uriOf(root) })) }));

@@ -103,6 +103,8 @@ export class Sandbox {
   installedServers() {
     fs.mkdirSync(path.join(this.env.XDG_DATA_HOME, "sextant"), { recursive: true });
     fs.symlinkSync(servers, path.join(this.env.XDG_DATA_HOME, "sextant/servers"));
+    // Java takes its home from the user database, and jdtls looks for news of Gradle.
+    this.env.JAVA_TOOL_OPTIONS = `-Duser.home=${this.home} -Djdk.net.hosts.file=${this.root}/no-hosts`;
   }
 
   /** Writes `folder/compile_commands.json` for `files`, by default every C and C++ source below the folder. */

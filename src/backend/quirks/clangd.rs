@@ -51,6 +51,15 @@ impl Quirks for Clangd {
         places
     }
 
+    /// No flag moves its index, so that folder is made to ignore itself.
+    fn prepare_storage(&self, launch: &Launch, source: &Source) {
+        let Some(folder) = index_home(launch, &source.path).map(|home| home.join(".cache/clangd")) else { return };
+        let keeps_no_index = launch.command.iter().any(|word| word.ends_with("-background-index=false"));
+        if !keeps_no_index && !folder.join(".gitignore").exists() {
+            _ = std::fs::create_dir_all(&folder).and_then(|()| std::fs::write(folder.join(".gitignore"), "*\n"));
+        }
+    }
+
     fn line_ends_of_requests(&self) -> Option<LineEnds> {
         Some(LineEnds::LineFeed)
     }
@@ -209,6 +218,17 @@ pub(super) fn database_for(session: &Session<'_>, path: &Path) -> Option<PathBuf
     let kind = launch.preset.database.as_ref()?;
     let named = || settings_files(path).find_map(|file| named_database(&file, &kind.file));
     launch.database.clone().or_else(named).or_else(|| kind.find(path.parent()?))
+}
+
+/// The folder of a database that was named to the server, or the one in which or in whose `build` it finds one.
+fn index_home(launch: &Launch, path: &Path) -> Option<PathBuf> {
+    let kind = launch.preset.database.as_ref()?;
+    let named =
+        launch.database.clone().or_else(|| settings_files(path).find_map(|file| named_database(&file, &kind.file)));
+    match named {
+        Some(file) => file.parent().filter(|_| file.is_file()).map(Path::to_owned),
+        None => kind.find(path.parent()?)?.ancestors().find(|folder| path.starts_with(folder)).map(Path::to_owned),
+    }
 }
 
 /// The units of the file's database; `None` without one that can be read.

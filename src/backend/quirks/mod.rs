@@ -51,6 +51,9 @@ pub(super) trait Quirks: Sync {
         Vec::new()
     }
 
+    /// Keeps what the server is about to store for a file's project from showing as a change to that project.
+    fn prepare_storage(&self, _: &Launch, _: &Source) {}
+
     /// Where it counts the lines of a request otherwise than those of a reply.
     fn line_ends_of_requests(&self) -> Option<LineEnds> {
         None

@@ -13,7 +13,7 @@ pub(super) async fn run(launch: &Launch, name: &str, arguments: &[&OsStr]) -> Re
     let failed = |error: &dyn std::fmt::Display| Fault::Unavailable(format!("{name} could not be run: {error}"));
     let program = which::which_in(name, launch.env.get("PATH"), &launch.root).map_err(|error| failed(&error))?;
     let mut command = tokio::process::Command::new(program);
-    command.args(arguments).current_dir(&launch.root).env_clear().envs(&launch.env);
+    command.args(arguments).current_dir(&launch.root).env_clear().envs(launch.private_environment());
     let (tree, Pipes { mut stdout, mut stderr, .. }) = ProcessTree::spawn(command).map_err(|error| failed(&error))?;
     let (mut output, mut complaints) = (Vec::new(), Vec::new());
     tokio::try_join!(stdout.read_to_end(&mut output), stderr.read_to_end(&mut complaints))

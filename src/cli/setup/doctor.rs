@@ -9,7 +9,7 @@ use std::time::Duration;
 use super::agents::AGENTS;
 use super::edit::is_sextant;
 use super::{languages, plugin, shown, trial};
-use crate::config::{Problem, Settings};
+use crate::config::{Problem, Settings, trust};
 use crate::host;
 use crate::search::Scope;
 use crate::text::{clip, count, read_source};
@@ -31,6 +31,7 @@ pub async fn doctor(settings: &Settings) -> Report {
     let mut report = Report::default();
     settings.problems.iter().chain(&scope.problems).for_each(|problem| report.problem(problem.clone()));
     report.row("Sextant", format!("{VERSION}, in {}", settings.opened.display()));
+    report.trust(settings);
     report.settings(settings);
     report.directories(&scope);
     let has_agent = report.agents(settings).await;
@@ -75,6 +76,14 @@ impl Report {
 
     pub(super) fn has(&self, code: &str) -> bool {
         self.problems.iter().any(|problem| problem.code == code)
+    }
+
+    fn trust(&mut self, settings: &Settings) {
+        match trust::is_remembered(&settings.opened, &settings.home) {
+            true => self.row("Trust", "given: MCP calls and hooks may run the project's programs"),
+            false => self
+                .row("Trust", "not given: MCP calls and hooks run none of the project's programs; see `sextant trust`"),
+        }
     }
 
     fn settings(&mut self, settings: &Settings) {

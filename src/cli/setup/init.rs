@@ -9,7 +9,7 @@ use super::agents::AGENTS;
 use super::edit::{Edit, add_sextant, ext_search, remove_sextant};
 use super::languages::{self, Language};
 use super::{json, plugin, shown};
-use crate::config::{Caller, Settings, declares_plugin, parse_jsonc, settings_files};
+use crate::config::{Caller, Settings, declares_plugin, parse_jsonc, settings_files, trust};
 use crate::text::{count, uri::real_path};
 
 /// A settings file's new text.
@@ -38,6 +38,11 @@ pub fn init(settings: &Settings, hosts: &[String], removes: bool, symbol_finder:
             lines.push(format!("Nothing to change: {} is {}set up.", agent.name, if removes { "not " } else { "" }));
         }
         lines.extend((!removes).then(|| format!("Left for you, once: {}.", agent.trust)));
+    }
+    if !removes {
+        let was_trusted = trust::is_remembered(project, &settings.home);
+        let line = super::trust(settings, false).unwrap_or_else(|why| format!("Note: it is not trusted. {why}"));
+        lines.extend((!was_trusted).then_some(line));
     }
     if !removes && !is_wanted("opencode") {
         let missing = languages::find(settings).into_iter().filter_map(|it| it.launch(settings).program.err());

@@ -1,4 +1,4 @@
-//! Setting a project up (`init`, `install`), and saying what is wrong with its set-up (`doctor`).
+//! Setting a project up (`init`, `trust`, `install`), and saying what is wrong with its set-up (`doctor`).
 //!
 //! They look at the `plugin`'s files, the project's `languages`, `opencode.json`, and the settings of other `agents`.
 
@@ -11,10 +11,12 @@ mod json;
 mod languages;
 mod plugin;
 mod trial;
+mod trust;
 
 pub use doctor::doctor;
 pub use init::init;
 pub use install::install;
+pub use trust::trust;
 
 use std::path::Path;
 

@@ -206,6 +206,12 @@ impl Note {
         note(Failure, "SERVER_UNAVAILABLE", sentence(why), cause, "Run `sextant doctor` to check the set-up.")
     }
 
+    pub fn secret(path: &Path) -> Self {
+        let message =
+            format!("Files such as {} hold credentials, and Sextant never returns or moves them.", path.display());
+        note(Failure, "OUTSIDE_PROJECT", message, "", "")
+    }
+
     pub(in crate::query) fn unsupported(server: &str, what: &str) -> Self {
         let message = format!("{server} does not support {what}.");
         note(

@@ -51,7 +51,12 @@ impl Repo {
     fn scope_declared_in(&self, file: &str, options: Value) -> Scope {
         let declaration = Declaration { file: Some(self.at(file)), options };
         let home = Home { folder: Some(self.at("home")), ..Home::default() };
-        Scope::resolve(&Settings::load_at(&self.at("team/app"), Some(&declaration), home))
+        Scope::resolve(&Settings::load_at(
+            &self.at("team/app"),
+            Some(&declaration),
+            home,
+            crate::config::trust::Consent::Given,
+        ))
     }
 
     fn scope_of(&self, directories: &[&str]) -> Scope {
