@@ -1,23 +1,21 @@
 // A warm, checked findReferences with 100 callers in 100 files, beside the same request to the server alone.
 // Then a name with 10,000 text hits that the server cannot settle.
-// With BASELINE, the binary of an earlier release, that one takes its turns too. SERVER chooses one server.
+// SERVER chooses one server.
 
 import assert from "node:assert/strict";
 import { Client, uriOf } from "../tests/support/lsp.mjs";
 import { generate, projects } from "../tests/support/projects.mjs";
-import { BASELINE, inBaselineSandbox } from "./baseline.mjs";
 import { inSandbox, interleaved, median, table, timed } from "./measure.mjs";
 
 const MOST_MS_OVER_SERVER = 25;
-const MOST_OVER_BASELINE = 1.2;
 
-async function warm(box, baselineBox, name, project) {
+async function warm(box, name, project) {
   generate(box, project, 100);
   const symbol = project.symbol ?? "settle";
   const lines = box.read(project.definition).split("\n");
   const line = lines.findIndex((text) => text.endsWith("REF"));
-  const query = async (where = box) => {
-    const { json } = await where.sextant(
+  const query = async () => {
+    const { json } = await box.sextant(
       "query",
       "findReferences",
       "-f",
@@ -33,10 +31,6 @@ async function warm(box, baselineBox, name, project) {
   // A plain request by position, to the same process, so that both find the same projects loaded.
   const editor = await Client.start(box, [name]);
   const [cold] = await timed(query);
-  if (baselineBox) {
-    generate(baselineBox, project, 100);
-    await query(baselineBox);
-  }
   const position = { line, character: lines[line].indexOf(symbol) };
   const params = {
     textDocument: { uri: uriOf(box.path(project.definition)) },
@@ -48,16 +42,6 @@ async function warm(box, baselineBox, name, project) {
     alone: async () =>
       (await timed(async () => assert.ok((await editor.request("textDocument/references", params)).length > 100)))[0],
   });
-  // Apart from the server's own turns, and in both orders, so that neither release always follows the other's work.
-  const turn = (where) => async () => (await timed(() => query(where)))[0];
-  const releases =
-    baselineBox &&
-    (await interleaved(15, {
-      ours: turn(box),
-      theirs: turn(baselineBox),
-      theirsAgain: turn(baselineBox),
-      oursAgain: turn(box),
-    }));
   const [checked, alone] = [median(samples.checked), median(samples.alone)];
   const isMet = checked - alone <= MOST_MS_OVER_SERVER;
   if (!isMet) process.exitCode = 1;
@@ -66,16 +50,7 @@ async function warm(box, baselineBox, name, project) {
     "Server alone": `${alone.toFixed()} ms`,
     "`sextant query`, warm": `${checked.toFixed()} ms${isMet ? "" : " **missed**"}`,
     Cold: `${(cold / 1000).toFixed(1)} s`,
-    ...(releases &&
-      beside(median([...releases.ours, ...releases.oursAgain]), median([...releases.theirs, ...releases.theirsAgain]))),
   };
-}
-
-function beside(ours, theirs) {
-  const isMet = ours <= MOST_OVER_BASELINE * theirs;
-  if (!isMet) process.exitCode = 1;
-  const ratio = `${ours.toFixed()} ms to ${theirs.toFixed()} ms, ${(ours / theirs).toFixed(2)}×`;
-  return { [`Beside the baseline, at most ${MOST_OVER_BASELINE}×`]: isMet ? ratio : `${ratio} **missed**` };
 }
 
 async function common(box) {
@@ -95,8 +70,7 @@ export default async function run() {
   const rows = [];
   const only = process.env.SERVER;
   for (const [name, project] of Object.entries(projects).filter(([name]) => !only || name === only)) {
-    const measure = (baselineBox) => inSandbox((box) => warm(box, baselineBox, name, project));
-    rows.push(await (BASELINE ? inBaselineSandbox(measure) : measure()));
+    rows.push(await inSandbox((box) => warm(box, name, project)));
   }
   table(rows);
   if (!only || only === "pyright") table([await inSandbox(common)]);

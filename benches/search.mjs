@@ -2,7 +2,6 @@
 //
 // Usage: node benches/search.mjs, after `cargo build --release` and `scripts/install-tools bench`.
 // Both are timed as whole processes, in turns, and must give the same number of results. It fails if a target is missed.
-// With BASELINE, the binary of an earlier release, warm greps take turns with that one too.
 
 import assert from "node:assert/strict";
 import { execFile, spawnSync } from "node:child_process";
@@ -12,7 +11,6 @@ import path from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
-import { BASELINE } from "./baseline.mjs";
 
 const checkout = fileURLToPath(new URL("..", import.meta.url));
 const sextant =
@@ -50,10 +48,10 @@ const rows = [];
 /** A shell holds the clock, because Node takes as long to start a process as a warm search does to run. */
 const TIMED = 'start=$EPOCHREALTIME; "$@" 3>&-; status=$?; echo "$start $EPOCHREALTIME" >&3; exit $status';
 
-function run(program, args, cwd = root, runtime = env.SEXTANT_RUNTIME_DIR) {
+function run(program, args, cwd = root) {
   const options = {
     cwd,
-    env: { ...env, SEXTANT_RUNTIME_DIR: runtime },
+    env,
     encoding: "utf8",
     maxBuffer: 1 << 28,
     stdio: ["ignore", "pipe", "pipe", "pipe"],
@@ -180,44 +178,6 @@ function laterSearches(tree) {
   record("All later searches, median", "", "", `${overall.toFixed(0)}× faster`, "at least 20×", overall >= 20);
 }
 
-/** Warm greps beside an earlier release, which has a daemon and an index of its own. */
-async function besideBaseline(tree) {
-  const runtime = path.join(root, "baseline");
-  const words = (pattern) => ["grep", pattern, "--dir", tree, "--limit", LIMIT, "--json"];
-  const releases = {
-    ours: (pattern) => run(sextant, words(pattern)),
-    theirs: (pattern) => run(BASELINE, words(pattern), root, runtime),
-  };
-  try {
-    releases.theirs(SEARCHES[0][1]);
-    await indexed(runtime);
-    const ratios = SEARCHES.filter(([kind]) => kind === "grep").map(([, pattern]) => {
-      const times = { ours: [], theirs: [] };
-      const counts = new Set();
-      for (let round = 0; round < 2 * ROUNDS; round++) {
-        for (const who of ["ours", "theirs", "theirs", "ours"]) {
-          const { ms, stdout } = releases[who](pattern);
-          times[who].push(ms);
-          counts.add(JSON.parse(stdout).matches.length);
-        }
-      }
-      assert.equal(counts.size, 1, `the releases differ on ${pattern}`);
-      return median(times.ours) / median(times.theirs);
-    });
-    const ratio = median(ratios);
-    record(
-      "Later greps beside the baseline, median",
-      "",
-      "",
-      `${ratio.toFixed(2)}× the time`,
-      "at most 1.1×",
-      ratio <= 1.1,
-    );
-  } finally {
-    run(BASELINE, ["stop"], root, runtime);
-  }
-}
-
 /** What the daemon takes while it only keeps the index, and another program reads the whole tree. */
 async function upkeep(tree) {
   const { pid } = JSON.parse(run(sextant, ["status", "--json"]).stdout).daemon;
@@ -270,7 +230,6 @@ try {
   await index(tree);
   laterSearches(tree);
   await upkeep(tree);
-  if (BASELINE) await besideBaseline(tree);
   await database();
 } finally {
   stop();

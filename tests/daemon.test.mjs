@@ -150,7 +150,7 @@ test("a killed daemon leaves no process, and its clients carry on", async (t) =>
   assert.equal(client.heard.filter((message) => message.result?.capabilities).length, 1);
 });
 
-test("a large reply that a dying daemon cuts short leaves the stream readable, and the request is answered", async (t) => {
+test("a daemon that dies within a large reply costs the client no frame that is not JSON", async (t) => {
   const box = sandbox(t);
   const [child, bodies] = [box.spawn(binary, ["proxy", ...peer()]), []];
   const send = (id, method, params) => child.stdin.write(frame({ id, method, params }));
@@ -159,17 +159,41 @@ test("a large reply that a dying daemon cuts short leaves the stream readable, a
   send(1, "initialize", { capabilities: {} });
   await reply(1);
   send(undefined, "initialized", {});
+  const { pid } = (await status(box)).daemon;
+  const bytesRead = () => Number(/rchar: (\d+)/.exec(fs.readFileSync(`/proc/${pid}/io`, "utf8"))[1]);
+  const before = bytesRead();
+  // The first reply blocks the shim, so the daemon can send only the beginning of the second.
   child.stdout.pause();
   send(2, "big", 8 << 20);
-  await until("the reply to begin", () => child.stdout.readableLength > 1000);
-  const { pid } = (await status(box)).daemon;
+  await until("the first reply to begin", () => child.stdout.readableLength > 1000);
+  send(3, "big", 8 << 20);
+  await until("the daemon to have the second reply", () => bytesRead() - before > 16 << 20);
+  await status(box);
   process.kill(pid, "SIGKILL");
   await until("the daemon to end", () => box.processes().every((it) => it.pid !== pid));
   child.stdout.resume();
-  assert.match(JSON.parse(await reply(2)).error.message, /daemon ended/);
-  assert.throws(() => JSON.parse(bodies.find((it) => it.length > 8 << 20)), SyntaxError);
-  send(3, "big", 8 << 20);
-  assert.equal(JSON.parse(await reply(3)).result.length, 8 << 20);
+  assert.equal(JSON.parse(await reply(2)).result.length, 8 << 20);
+  assert.match(JSON.parse(await reply(3)).error.message, /daemon ended/);
+  send(4, "big", 8 << 20);
+  assert.equal(JSON.parse(await reply(4)).result.length, 8 << 20);
+  assert.deepEqual(bodies.map((body) => JSON.parse(body).id).filter(Boolean), [1, 2, 3, 4]);
+});
+
+test("the daemon of an earlier release leaves once no editor uses it, and at a stop", async (t) => {
+  for (const command of [["grep", "x", "--dir", "."], ["stop"]]) {
+    const [earlier, box] = [sandbox(t), sandbox(t)];
+    const editor = await Client.start(earlier, peer());
+    const stem = `sextant-${(await status(earlier)).daemon.version}`;
+    fs.mkdirSync(box.runtime, { mode: 0o700 });
+    for (const end of ["sock", "lock"]) {
+      fs.symlinkSync(path.join(earlier.runtime, `${stem}.${end}`), path.join(box.runtime, `sextant-0.0.1.${end}`));
+    }
+    const { stdout } = await box.sextant(...command);
+    if (command[0] === "stop") assert.match(stdout, /Stopped/);
+    else assert.equal(await serverOf(editor), (await status(earlier)).servers[0].pid);
+    await editor.leave();
+    await until("the earlier daemon to leave", () => daemons(earlier).length === 0);
+  }
 });
 
 test("a stale socket, another version's files and a long path are no obstacle", async (t) => {

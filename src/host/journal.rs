@@ -79,10 +79,6 @@ impl Journal {
         }
     }
 
-    pub fn awaits(&self, id: &Id) -> bool {
-        self.pending.contains_key(id)
-    }
-
     /// Returns whether the client should get it.
     pub fn host_sent(&mut self, message: &Message) -> bool {
         let name = |entry: &Value| json!({"id": entry["id"], "method": entry["method"]});

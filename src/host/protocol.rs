@@ -11,7 +11,7 @@ use crate::search::{Request, Scope};
 use crate::wire::{Frame, Message};
 use crate::{check, edit};
 
-pub const OPEN: &str = "sextant/open";
+const OPEN: &str = "sextant/open";
 /// Notifications from the host: a query's progress; `sextant stop`; a connection that it will not serve.
 pub const PROGRESS: &str = "sextant/progress";
 pub const STOPPED: &str = "sextant/stopped";

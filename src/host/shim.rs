@@ -21,7 +21,7 @@ use crate::os::process::raw_stdio;
 use crate::os::socket::{BlockingReader, BlockingWriter, Connection, Runtime};
 use crate::query::Asker;
 use crate::search::{Engine, Scope};
-use crate::wire::{Frame, Head, Id, Kind, Message, code, read_body, read_head};
+use crate::wire::{Frame, Id, Kind, Message, code, read_body};
 
 /// How long answers are still passed on after the client has finished.
 const DRAIN_WITHIN: Duration = Duration::from_secs(3);
@@ -196,15 +196,9 @@ impl Shim {
     fn relay_host(self: Arc<Self>, reader: BlockingReader, connected: mpsc::Sender<()>) {
         let mut reader = BufReader::with_capacity(BUFFER_BYTES, reader);
         let (mut was_stopped, mut responses) = (false, 0_u64);
-        while let Ok(Some(head)) = read_head(&mut reader) {
-            let reply = (head.left > 0).then(|| Message::of_reply_that_begins(&head.bytes)).flatten();
-            if let Some(reply) = reply.filter(|it| lock(&self.journal).awaits(&it.id())) {
-                responses += u64::from(self.stream(&reply, head, &mut reader));
-                continue;
-            }
-            let Some(message) = head.whole(&mut reader).ok().and_then(|body| Message::parse_again(body).ok()) else {
-                break;
-            };
+        // Nothing of a frame is passed on until all of it is here, since a host can die in the middle of one.
+        while let Ok(Some(body)) = read_body(&mut reader) {
+            let Ok(message) = Message::parse_again(body) else { break };
             match message.method() {
                 STOPPED => was_stopped = true,
                 REFUSED => {
@@ -252,17 +246,6 @@ impl Shim {
         if reconnects {
             self.connect(&mut upstream);
         }
-    }
-
-    /// Passes a large reply on without holding it. One that a dying host cuts short counts as unanswered.
-    fn stream(&self, reply: &Message, head: Head, reader: &mut BufReader<BlockingReader>) -> bool {
-        let mut stdout = lock(&self.stdout);
-        let is_whole = head.pass_on(reader, &mut *stdout).inspect_err(|_| _ = self.end.send(Ok(()))).unwrap_or(false);
-        if is_whole {
-            lock(&self.journal).host_sent(reply);
-            self.answered.notify_all();
-        }
-        is_whole
     }
 
     fn tell(&self, message: Message) {

@@ -12,7 +12,7 @@ use super::pipes;
 pub use super::pipes::{BlockingReader, BlockingWriter, Reader, Writer};
 
 /// A release's numbers, which compare as releases do.
-pub type Version = Vec<u32>;
+type Version = Vec<u32>;
 
 /// Where this user's daemon lives.
 #[derive(Debug, Clone)]
@@ -48,7 +48,7 @@ impl Runtime {
     }
 
     /// Those of the earlier releases that have run here.
-    pub fn earlier(&self) -> Vec<(Version, Self)> {
+    pub fn earlier(&self) -> Vec<Self> {
         let numbers = |version: &str| version.split('.').map(|it| it.parse().ok()).collect::<Option<Version>>();
         let of_lock = |entry: std::fs::DirEntry| {
             let name = entry.file_name().into_string().ok()?;
@@ -56,7 +56,8 @@ impl Runtime {
             Some((numbers(version)?, Self::of(&self.folder, version).ok()?))
         };
         let all = self.folder.read_dir().into_iter().flatten().flatten().filter_map(of_lock);
-        all.filter(|(version, _)| Some(version) < numbers(env!("CARGO_PKG_VERSION")).as_ref()).collect()
+        let own = numbers(env!("CARGO_PKG_VERSION"));
+        all.filter(|(version, _)| Some(version) < own.as_ref()).map(|(_, runtime)| runtime).collect()
     }
 
     /// One of the daemon's files: `lock`, `log` and so on.

@@ -10,9 +10,6 @@ const MAX_BODY_BYTES: usize = 256 << 20;
 /// The most that may come before a body: its headers, and any junk before them.
 const MAX_HEADER_BYTES: usize = 1 << 20;
 pub(super) const READ_BYTES: usize = 64 << 10;
-/// From this size a body is read in two steps, of which the first is enough for its envelope.
-const LARGE_BYTES: usize = 1 << 20;
-const HEAD_BYTES: usize = 1 << 10;
 const LENGTH_HEADER: &[u8] = b"content-length:";
 pub(super) const USUAL_HEADER: &[u8] = b"Content-Length: ";
 pub(super) const HEADER_END: &[u8] = b"\r\n\r\n";
@@ -117,52 +114,11 @@ fn usual_frame(buffer: &[u8]) -> Option<(Bytes, usize)> {
     Some((Bytes::copy_from_slice(body), buffer.len() - rest.len()))
 }
 
-/// The beginning of a body, and how many bytes of it are still in the stream.
-pub struct Head {
-    pub bytes: Bytes,
-    pub left: usize,
-}
-
-impl Head {
-    pub fn whole(self, stream: &mut impl Read) -> Result<Bytes, FrameError> {
-        if self.left == 0 {
-            return Ok(self.bytes);
-        }
-        let mut body = Vec::with_capacity(self.bytes.len() + self.left);
-        body.extend_from_slice(&self.bytes);
-        if stream.take(self.left as u64).read_to_end(&mut body)? < self.left {
-            return Err(FrameError::Truncated);
-        }
-        Ok(body.into())
-    }
-
-    /// Writes the frame as it arrives, and returns whether all of it did. If not, blanks fill it up: it is then no
-    /// JSON, but the next frame can be read.
-    pub fn pass_on(self, from: &mut impl io::BufRead, to: &mut impl io::Write) -> io::Result<bool> {
-        let (length, mut left) = ((self.bytes.len() + self.left).to_string(), self.left);
-        to.write_all(&[USUAL_HEADER, length.as_bytes(), HEADER_END, &self.bytes].concat())?;
-        while left > 0
-            && let Ok(piece @ [_, ..]) = from.fill_buf()
-        {
-            let length = piece.len().min(left);
-            to.write_all(&piece[..length])?;
-            from.consume(length);
-            left -= length;
-        }
-        io::copy(&mut io::repeat(b' ').take(left as u64), to).map(|_| left == 0)
-    }
-}
-
 /// Reads the next body from a blocking stream; `None` at its clean end.
 pub fn read_body(stream: &mut impl io::BufRead) -> Result<Option<Bytes>, FrameError> {
-    read_head(stream)?.map(|head| head.whole(stream)).transpose()
-}
-
-/// The same, but leaves most of a very large body in the stream.
-pub fn read_head(stream: &mut impl io::BufRead) -> Result<Option<Head>, FrameError> {
     if let Some((bytes, end)) = usual_frame(stream.fill_buf()?) {
         stream.consume(end);
-        return Ok(Some(Head { bytes, left: 0 }));
+        return Ok(Some(bytes));
     }
     let mut framer = Framer::default();
     let mut line = Vec::new();
@@ -179,8 +135,11 @@ pub fn read_head(stream: &mut impl io::BufRead) -> Result<Option<Head>, FrameErr
         framer.read_header(line.trim_ascii())?;
     }
     let length = framer.length.unwrap_or_default();
-    let first = if length < LARGE_BYTES { length } else { HEAD_BYTES };
-    Ok(Some(Head { bytes: Head { bytes: Bytes::new(), left: first }.whole(stream)?, left: length - first }))
+    let mut body = Vec::with_capacity(length);
+    if stream.take(length as u64).read_to_end(&mut body)? < length {
+        return Err(FrameError::Truncated);
+    }
+    Ok(Some(body.into()))
 }
 
 #[cfg(test)]
@@ -224,17 +183,6 @@ mod tests {
     fn junk_before_a_frame_is_skipped() {
         check("banner\n\nno line endContent-Length: 2\r\n\r\n{}trailing\n", &["{}"]);
         check("only junk", &[]);
-    }
-
-    #[test]
-    fn a_large_frame_is_passed_on_whole_or_filled_up() {
-        let frame = format!("Content-Length: {LARGE_BYTES}\r\n\r\n{}", "x".repeat(LARGE_BYTES));
-        for lost in [0, 9] {
-            let (mut from, mut to) = (&frame.as_bytes()[..frame.len() - lost], Vec::new());
-            let head = read_head(&mut from).unwrap().unwrap();
-            assert_eq!(head.pass_on(&mut from, &mut to).unwrap(), lost == 0);
-            assert!(to == [&frame[..frame.len() - lost], &" ".repeat(lost)].concat().as_bytes());
-        }
     }
 
     #[test]

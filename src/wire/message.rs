@@ -53,12 +53,6 @@ impl Message {
         Self::read_from(bytes, 0)
     }
 
-    /// The envelope of a successful response, from the first bytes of a body, if they show that it is one.
-    pub fn of_reply_that_begins(head: &[u8]) -> Option<Self> {
-        // No walk gets past the NUL, so only one that stops at the result succeeds.
-        Self::parse_again([head, b"\0}"].concat().into()).ok().filter(|it| it.kind() == Kind::Response && !it.failed)
-    }
-
     fn read_from(bytes: Bytes, skim_above: usize) -> Result<Self, String> {
         let mut message = Self { bytes, method: None, id: None, params: None, failed: false };
         message.read_envelope(skim_above).map_err(|Misfit(at)| match message.bytes.get(at) {

@@ -12,6 +12,6 @@ mod message;
 
 pub use fields::Span;
 pub use frame::Frame;
-pub use framer::{Framer, Head, read_body, read_head};
+pub use framer::{Framer, read_body};
 pub use id::Id;
 pub use message::{Kind, Message, code, each};
