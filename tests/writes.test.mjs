@@ -1,4 +1,5 @@
-// What a rename may write, and that it is all or nothing. tests/edits has what it writes in each language.
+// What a rename may write, and that it is all or nothing. tests/edits has what it writes in each language,
+// and interrupted.test.mjs what happens when it is killed or raced.
 
 import assert from "node:assert/strict";
 import fs from "node:fs";
@@ -66,6 +67,27 @@ test("marks, line ends, modes, links and other encodings survive", async (t) => 
   assert.equal(code, 0, stdout);
   assert.deepEqual(treeOf(box), renamed(before));
   assert.equal(fs.statSync(box.path("run.py")).mode & 0o777, 0o750);
+});
+
+test("extended attributes and access rules survive, and a folder's default rules are not added", async (t) => {
+  const box = project(t);
+  const python = async (code) => {
+    const { stdout, stderr } = await box.run("python3", ["-c", `import os, struct\n${code}`]);
+    assert.equal(stderr, "");
+    return stdout;
+  };
+  // The kernel's form of: the owner may write; user 1234, the group and others may read.
+  await python(`entries = [(1, 6, -1), (2, 4, 1234), (4, 4, -1), (16, 4, -1), (32, 4, -1)]
+rules = struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *entry) for entry in entries)
+os.setxattr("job.py", "user.origin", b"\\0mine")
+os.setxattr("job.py", "system.posix_acl_access", rules)
+os.setxattr(".", "system.posix_acl_default", rules)`);
+  const show = `for file in ["job.py", "ledger.py"]:
+    print(os.stat(file).st_mode, sorted((name, os.getxattr(file, name)) for name in os.listxattr(file)))`;
+  const before = await python(show);
+  assert.match(before, /posix_acl_access.*user\.origin/);
+  assert.equal((await box.sextant(...RENAME, "--apply")).code, 0);
+  assert.equal(await python(show), before);
 });
 
 test("it works cold across a monorepo's packages", async (t) => {
@@ -155,24 +177,6 @@ test("a read-only file, a hard link or a full disk leaves every file as it was",
   const limited = ["-c", 'trap "" XFSZ; ulimit -f 64; exec "$@"', "sh", binary, ...RENAME, "--apply", "--json"];
   assert.equal((await box.run("sh", limited)).json.notes[0].code, "WRITE_FAILED");
   assert.deepEqual(treeOf(box), before);
-});
-
-test("after a kill at any rename of the system's, the next command leaves all old or all new", async (t) => {
-  const box = project(t);
-  const [before, ends] = [treeOf(box), new Set()];
-  await box.sextant(...RENAME);
-  for (let nth = 1; ; nth++) {
-    const calls = "rename,renameat,renameat2";
-    const kill = ["-f", "-o/dev/null", `-etrace=${calls}`, `-einject=${calls}:signal=KILL:when=${nth}`];
-    if ((await box.run("strace", [...kill, binary, ...RENAME, "--apply"])).code === 0) break;
-    const isMixed = box.read("job.py").includes("clear") !== box.read("ledger.py").includes("clear");
-    const { stderr } = await box.sextant("status");
-    ends.add(isMixed ? stderr : "");
-    assert.deepEqual(treeOf(box), before, `kill ${nth}`);
-    assert.ok(nth < 10, "strace does not run the command");
-  }
-  assert.deepEqual([...ends], ["", "sextant: An interrupted rename or move was undone.\n"]);
-  assert.deepEqual(treeOf(box), renamed(before));
 });
 
 test("of two renames at once, each is whole or not there", async (t) => {

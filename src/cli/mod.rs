@@ -26,12 +26,32 @@ pub fn main() -> ExitCode {
     let command = Arguments::parse().command;
     if !matches!(command, Command::Daemon { .. }) {
         host::log_to_stderr();
-        Home::state_folder().and_then(|state| crate::edit::recover(&state)).into_iter().for_each(warn);
+        recover(&command);
     }
-    run(command).unwrap_or_else(|error| {
+    let is_hook = matches!(command, Command::Hook);
+    let code = run(command).unwrap_or_else(|error| {
         warn(format_args!("{error:#}"));
         ExitCode::FAILURE
-    })
+    });
+    // A service whose client has left may still be writing. A hook waits for nothing.
+    if !is_hook {
+        crate::os::signals::wait_for_holds();
+    }
+    code
+}
+
+/// Settles a killed write in this project, and tells of it. The services do that themselves, and tell their agent.
+fn recover(command: &Command) {
+    let is_service = matches!(command, Command::Hook | Command::Mcp { .. } | Command::Serve);
+    let Some((state, directory)) = Home::state_folder().zip(current_directory().ok()).filter(|_| !is_service) else {
+        return;
+    };
+    let is_told = |notice: &&crate::edit::Notice| match command {
+        // An editor hides this output, so it does not count as heard.
+        Command::Proxy(_) => true,
+        _ => notice.is_news_to("shell") || matches!(command, Command::Status { .. } | Command::Doctor),
+    };
+    crate::edit::recover(&state, &directory).iter().filter(is_told).for_each(|notice| warn(notice.to_text()));
 }
 
 fn run(command: Command) -> Result<ExitCode> {

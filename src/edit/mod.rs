@@ -2,13 +2,12 @@
 //!
 //! A host makes the [`Outcome`]: `rename` and `relocate` collect a `Change` to the texts of one state of the files, and
 //! `plan` turns that into a [`Plan`] of byte ranges, once nothing forbids it. The plan is data, so it travels to the
-//! calling process, where [`apply`] writes it with that user's rights, under a `journal`.
+//! calling process, where [`apply`] has `write` carry it out with that user's rights.
 
 mod apply;
 mod bytes;
 mod change;
 mod diff;
-mod journal;
 mod notes;
 mod outcome;
 mod plan;
@@ -16,14 +15,15 @@ mod relocate;
 mod rename;
 #[cfg(test)]
 mod tests;
+mod write;
 
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 pub use self::apply::apply;
-pub use self::journal::recover;
 pub use self::outcome::Outcome;
+pub use self::write::{Notice, recover};
 use crate::backend::Progress;
 use crate::query::{Asker, Question, Servers};
 use crate::search::Scope;

@@ -8,6 +8,7 @@ use crate::query::Note;
 use crate::text::{clip, count};
 
 const PLAN_AGAIN: &str = "Ask again.";
+pub const PART_STAYS: &str = "Part of the change was written before that, and is still there.";
 
 pub fn invalid_name(name: &str, why: &str) -> Note {
     Note::failure("INVALID_NAME", format!("`{}` {why}.", clip(name, 100)), "Choose another name.")
@@ -110,8 +111,21 @@ pub fn more_mentions(left_out: usize) -> Note {
     Note::remark("MORE_MENTIONS", format!("{} not listed.", count(left_out, "further mention")), "Use grep.")
 }
 
-pub fn recovered(what: String) -> Note {
-    Note::remark("RECOVERED", what, "")
+pub fn recovered(what: &str, mend: &str) -> Note {
+    Note::remark("RECOVERED", what.to_owned(), mend)
+}
+
+pub fn partly_written(what: &str, mend: &str) -> Note {
+    Note::remark("PARTLY_WRITTEN", what.to_owned(), mend)
+}
+
+pub fn displaced(what: &str, mend: &str) -> Note {
+    Note::remark("EDIT_DISPLACED", what.to_owned(), mend)
+}
+
+pub fn edited_since(files: &[String]) -> Note {
+    let message = format!("Another program has changed this since it was written: {}.", clip(&files.join(", "), 500));
+    Note::remark("EDITED_SINCE", message, "See that the change is still there.")
 }
 
 pub fn undelivered(why: &str) -> Note {

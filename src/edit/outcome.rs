@@ -31,6 +31,9 @@ pub struct Outcome {
 pub struct Report {
     pub status: Status,
     pub applied: bool,
+    /// The write failed, and could not be undone without a loss.
+    #[serde(default, rename = "partlyWritten", skip_serializing_if = "std::ops::Not::not")]
+    pub is_partly_written: bool,
     pub notes: Vec<Note>,
     pub unverified: Vec<Mention>,
     pub edits: Vec<Edit>,
@@ -108,7 +111,18 @@ impl Outcome {
     pub(super) fn failed(notes: Vec<Note>) -> Self {
         let (unverified, edits, mentions, moves, candidates, check) = Default::default();
         let status = Status::Failed;
-        let report = Report { status, applied: false, notes, unverified, edits, mentions, moves, candidates, check };
+        let report = Report {
+            status,
+            applied: false,
+            is_partly_written: false,
+            notes,
+            unverified,
+            edits,
+            mentions,
+            moves,
+            candidates,
+            check,
+        };
         Self { report, plan: None, diff: String::new() }
     }
 
@@ -130,7 +144,7 @@ impl Outcome {
 
     /// Paths below `base` are written from there. The diff comes last, since a cap may cut it.
     pub fn to_text(&self, base: &Path) -> String {
-        let Report { status, applied, notes, unverified, edits, mentions, moves, candidates, check } = &self.report;
+        let Report { status, applied, notes, unverified, edits, mentions, moves, candidates, check, .. } = &self.report;
         let files = count(edits.chunk_by(|a, b| a.path == b.path).count(), "file");
         let mut what: Vec<_> =
             moves.iter().map(|it| format!("{} to {}", shown(&it.from, base), shown(&it.to, base))).collect();
@@ -139,6 +153,7 @@ impl Outcome {
         let mut text = match status {
             Status::Complete => format!("complete: {what}; {written}"),
             Status::Partial => format!("partial: {what}; {written}"),
+            Status::Failed if self.report.is_partly_written => "failed: partly written".to_owned(),
             Status::Failed => "failed: nothing written".to_owned(),
         };
         notes.iter().for_each(|note| _ = write!(text, "\n{}", check::Note::from(note.clone()).to_line(base)));

@@ -16,6 +16,8 @@ use crate::text::{decode, read_bytes, uri};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Plan {
+    /// The folder of the project whose journal records the write.
+    pub(super) project: PathBuf,
     /// At their paths before any move.
     pub(super) files: Vec<FilePlan>,
     pub(super) moves: Vec<Move>,
@@ -41,7 +43,12 @@ pub(super) struct Limits<'a> {
 impl Plan {
     pub(super) fn of(change: &Change, moving: &[PathBuf], limits: &Limits) -> Result<Self, Note> {
         let carried = moving.iter().flat_map(|path| [path.clone(), moved(&change.moves, path)]).collect();
-        let mut plan = Self { files: Vec::new(), moves: change.moves.clone(), carried };
+        let mut plan = Self {
+            project: limits.asker.project().to_owned(),
+            files: Vec::new(),
+            moves: change.moves.clone(),
+            carried,
+        };
         for source in change.files() {
             let bytes = read_bytes(&source.path).ok().filter(|bytes| decode(bytes) == *source.text);
             let bytes = bytes.ok_or_else(|| Doubt::FileChanged(source.path.clone()))?;

@@ -22,6 +22,8 @@ pub(super) struct Client {
     pub current: bool,
     pub last_active: i64,
     pub folders: Vec<Value>,
+    /// Its last `didChangeConfiguration`.
+    pub settings: Option<Message>,
     /// The id of a `shutdown` that waits for earlier requests.
     pub shutdown: Option<Id>,
     pub shut_down: bool,
@@ -37,6 +39,7 @@ impl Client {
             current: false,
             last_active: 0,
             folders: folders_of(&params),
+            settings: None,
             shutdown: None,
             shut_down: false,
             params,
@@ -82,7 +85,7 @@ impl Mux {
             (_, "textDocument/didChange") => self.did_change(id, &message),
             (_, "textDocument/didClose") => self.did_close(id, &message),
             (_, method) if method.starts_with("notebookDocument/") => self.notebook_notified(id, message),
-            (_, "workspace/didChangeConfiguration") => self.settings_changed(message),
+            (_, "workspace/didChangeConfiguration") => self.settings_changed(id, message),
             (_, "workspace/didChangeWorkspaceFolders") => self.folders_changed(id, &message),
             (_, "textDocument/didSave") => {
                 self.relay_about_document(id, &message);
@@ -120,14 +123,13 @@ impl Mux {
     }
 
     pub(super) fn leave(&mut self, id: ClientId) {
-        if self.clients.remove(&id).is_none() {
-            return;
-        }
+        let Some(left) = self.clients.remove(&id) else { return };
         self.backlog.retain(|event| !matches!(event, Event::Client(client, _) if *client == id));
         self.abandon(|origin| origin.client() == Some(id) || *origin == Origin::Bridge(id));
         self.settle_debts(id);
         self.release_documents(id);
         self.release_notebooks(id);
+        self.release_settings(left.settings);
         self.announce_folders();
     }
 }

@@ -68,12 +68,12 @@ impl Mux {
             self.veil.dropped.insert(key);
             return;
         }
-        if let Some(readers) = self.readers_of_cell(&uri) {
+        let version = message.get::<i64>(&["params", "version"]);
+        if let Some(readers) = self.readers_of_cell(&uri, version) {
             let report = |client| Effect::Diagnostics(client, uri.as_str().into(), message.clone().into());
             return self.effects.extend(readers.into_iter().map(report));
         }
         let key = self.key(&uri);
-        let version = message.get::<i64>(&["params", "version"]);
         let Some(document) = self.documents.open.get_mut(&key) else {
             if version.is_none() || is_empty(&message) || !self.documents.abandoned.contains(&key) {
                 self.publish_unopened(key, message);

@@ -95,8 +95,12 @@ impl Notebook {
         }
     }
 
+    fn cell(&self, uri: &str) -> Option<&Cell> {
+        self.cell_text_documents.iter().find(|cell| cell.uri == uri)
+    }
+
     fn text_of(&self, uri: &str) -> Option<&str> {
-        self.cell_text_documents.iter().find(|cell| cell.uri == uri).map(|cell| cell.text.as_str())
+        self.cell(uri).map(|cell| cell.text.as_str())
     }
 }
 
@@ -158,11 +162,15 @@ impl Mux {
         }
     }
 
-    /// The clients whose text of a cell the server holds; `None` if no client has such a cell.
-    pub(super) fn readers_of_cell(&self, uri: &str) -> Option<Vec<ClientId>> {
+    /// The clients whose text of a cell a report describes; `None` if no client has such a cell.
+    /// A version that only a displaced copy has shows a late report on that copy.
+    pub(super) fn readers_of_cell(&self, uri: &str, version: Option<i64>) -> Option<Vec<ClientId>> {
         let copies = self.notebooks.values().find(|copies| copies.of.values().any(|it| it.text_of(uri).is_some()))?;
-        let held = copies.held()?.text_of(uri);
-        Some(copies.of.iter().filter(|(_, it)| held.is_some() && it.text_of(uri) == held).map(|(id, _)| *id).collect())
+        let has_version =
+            |copy: &&Notebook| version.is_some() && copy.cell(uri).is_some_and(|cell| cell.version.as_i64() == version);
+        let described = copies.held().into_iter().chain(copies.of.values()).find(has_version).or(copies.held())?;
+        let text = described.text_of(uri);
+        Some(copies.of.iter().filter(|(_, it)| text.is_some() && it.text_of(uri) == text).map(|(id, _)| *id).collect())
     }
 
     fn hold_notebook(&mut self, key: &Key, client: Option<ClientId>) {

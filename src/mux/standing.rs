@@ -185,9 +185,29 @@ impl Mux {
         }
     }
 
-    pub(super) fn settings_changed(&mut self, message: Message) {
+    pub(super) fn settings_changed(&mut self, id: ClientId, message: Message) {
+        if let Some(client) = self.clients.get_mut(&id) {
+            client.settings = Some(message.clone());
+        }
         self.standing.settings = Some(message.clone());
         self.send(message);
+    }
+
+    /// The settings of a client that has left must not go on shaping the answers of others.
+    pub(super) fn release_settings(&mut self, own: Option<Message>) {
+        let params = |message: &Option<Message>| message.as_ref().map(Message::params);
+        if !self.setup.shared || own.is_none() || params(&own) != params(&self.standing.settings) {
+            return;
+        }
+        let others = self.clients.values().filter(|client| client.settings.is_some());
+        self.standing.settings =
+            others.max_by_key(|client| client.last_active).and_then(|client| client.settings.clone());
+        if params(&own) != params(&self.standing.settings) {
+            let preset = Some(&self.setup.preset.settings).filter(|settings| !settings.is_null());
+            let params = json!({"settings": preset.unwrap_or(&json!({}))});
+            let unset = || Message::notification("workspace/didChangeConfiguration", params);
+            self.send(self.standing.settings.clone().unwrap_or_else(unset));
+        }
     }
 
     /// One section of the settings, from what clients last sent, else the preset's and the server's options.

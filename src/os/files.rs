@@ -124,29 +124,24 @@ pub fn is_writable(path: &Path) -> bool {
     path.metadata().is_ok_and(|metadata| !metadata.permissions().readonly())
 }
 
-/// Gives a new file another's owner and group, as far as this user may.
-#[cfg_attr(not(unix), expect(unused_variables))]
-pub fn copy_owner(from: &Metadata, to: &std::fs::File) {
-    #[cfg(unix)]
-    {
-        use std::os::unix::fs::{MetadataExt, fchown};
-        _ = fchown(to, Some(from.uid()), Some(from.gid())).or_else(|_| fchown(to, None, Some(from.gid())));
-    }
+/// Puts a file in another's place, in one step.
+pub fn replace(from: &Path, to: &Path) -> std::io::Result<()> {
+    once_released(|| std::fs::rename(from, to))
 }
 
-/// Puts a file in another's place, in one step. Windows refuses while a scanner or an indexer has either open.
-pub fn replace(from: &Path, to: &Path) -> std::io::Result<()> {
+/// Windows refuses a rename while a scanner or an indexer has either file open.
+pub(super) fn once_released(rename: impl Fn() -> std::io::Result<()>) -> std::io::Result<()> {
     const ACCESS_DENIED_OR_SHARING_VIOLATION: [i32; 2] = [5, 32];
     let is_held = |error: &std::io::Error| {
         cfg!(windows) && error.raw_os_error().is_some_and(|it| ACCESS_DENIED_OR_SHARING_VIOLATION.contains(&it))
     };
     for pause in [10, 40, 150, 300, 500] {
-        match std::fs::rename(from, to) {
+        match rename() {
             Err(error) if is_held(&error) => std::thread::sleep(Duration::from_millis(pause)),
             outcome => return outcome,
         }
     }
-    std::fs::rename(from, to)
+    rename()
 }
 
 /// Where the filesystem cannot promise it in one step, the new name is looked up first.

@@ -49,6 +49,7 @@ pub async fn hook() -> Option<Value> {
         timeout(HOOK_BUDGET, Project::load(directory_of(&event)?, None, Consent::Remembered)).await.ok()?.ok()?;
     let conversation = text(&event, "session_id").unwrap_or_default();
     let context = context(&Link::new(), &project, project.asker(), (conversation, kind), began).await;
+    let context = project.after_notices(conversation, context);
     (!context.is_empty()).then(|| json!({"hookSpecificOutput": {"hookEventName": name, "additionalContext": context}}))
 }
 

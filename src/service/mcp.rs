@@ -35,7 +35,7 @@ const CALL_WITHIN: Duration = Duration::from_secs(57);
 const ROOTS_WITHIN: Duration = Duration::from_secs(3);
 /// One result shows this many set-up problems. The next result shows more.
 const MAX_TOLD: usize = 4;
-const MAX_PROBLEM_CHARACTERS: usize = 600;
+const MAX_PROBLEM_CHARACTERS: usize = 1500;
 
 /// Serves the project in `directory` on the standard streams until the input ends.
 pub async fn mcp(directory: PathBuf, read_only: bool) -> Result<(), String> {

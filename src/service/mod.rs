@@ -28,6 +28,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::config::trust::Consent;
 use crate::config::{Declaration, Problem, Settings};
+use crate::edit::{Notice, recover};
 use crate::os::threads::blocking;
 use crate::query::{Answer, Asker};
 use crate::search::Scope;
@@ -38,6 +39,8 @@ struct Project {
     scope: Scope,
     declaration: Option<Declaration>,
     consent: Consent,
+    /// What there is to tell of interrupted writes.
+    notices: Vec<(Notice, Problem)>,
 }
 
 impl Project {
@@ -47,18 +50,25 @@ impl Project {
                 Consent::Given => Settings::load(&directory, declaration.as_ref()),
                 Consent::Remembered => Settings::load_for_agent(&directory),
             };
-            if let Some(settled) = settings.home.state.as_deref().and_then(crate::edit::recover) {
-                tracing::warn!("{settled}");
-            }
+            let notices = settings.home.state.iter().flat_map(|state| recover(state, &settings.opened));
+            let notices = notices.map(|notice| (notice.clone(), notice.to_problem())).collect();
             let mut scope = Scope::resolve(&settings);
             scope.max_answer = Some(cap::MAX_BODY);
-            Ok(Arc::new(Self { settings, scope, declaration, consent }))
+            Ok(Arc::new(Self { settings, scope, declaration, consent, notices }))
         })
         .await
     }
 
     fn problems(&self) -> impl Iterator<Item = &Problem> {
-        self.settings.problems.iter().chain(&self.scope.problems)
+        let notices = self.notices.iter().map(|(_, problem)| problem);
+        notices.chain(&self.settings.problems).chain(&self.scope.problems)
+    }
+
+    /// What this conversation has yet to hear of interrupted writes, and then `text`.
+    fn after_notices(&self, conversation: &str, text: String) -> String {
+        let untold = self.notices.iter().filter(|(notice, _)| notice.is_news_to(conversation));
+        let lines = untold.map(|(notice, _)| format!("Sextant, for you and the user: {}", notice.to_text()));
+        lines.chain((!text.is_empty()).then_some(text)).collect::<Vec<_>>().join("\n")
     }
 
     fn asker(&self) -> Asker {

@@ -262,10 +262,13 @@ impl Service {
     async fn hook(&self, conversation: &str, kind: EventKind) -> Result<Value> {
         let (began, project) = (tokio::time::Instant::now(), self.project().await?);
         let asker = self.asker(&project, &project)?;
+        // What `began` says is shown to nobody.
+        let tells_notices = matches!(kind, EventKind::ToolRan { .. });
         let output = match asker.servers == false {
             true => String::new(),
             false => hook::context(&self.link, &project, asker, (conversation, kind), began).await,
         };
+        let output = if tells_notices { project.after_notices(conversation, output) } else { output };
         reply(&project, json!({"output": output}), &[])
     }
 

@@ -48,6 +48,19 @@ fn the_server_holds_the_requesters_copy_and_the_last_to_leave_closes_it() {
 }
 
 #[test]
+fn a_late_report_goes_to_the_copy_whose_version_it_names() {
+    let mut rig = Rig::pair();
+    open(&mut rig, 1, "one");
+    let edit = json!({"document": {"uri": "cell:a", "version": 7}, "changes": [{"text": "edited"}]});
+    let change = json!({"notebookDocument": {"uri": BOOK, "version": 2}, "change": {"cells": {"textContent": [edit]}}});
+    rig.notify(1, "notebookDocument/didChange", change);
+    open(&mut rig, 2, "two");
+    rig.server_sends(report("cell:a", Some(7), "edited"));
+    rig.server_sends(report("cell:a", Some(1), "two"));
+    assert_eq!([rig.diagnostics(1), rig.diagnostics(2)], [["7:edited"], ["1:two"]]);
+}
+
+#[test]
 fn equal_copies_are_not_swapped() {
     let mut rig = Rig::pair();
     open(&mut rig, 1, "one");

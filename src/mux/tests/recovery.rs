@@ -107,3 +107,17 @@ fn an_unshared_server_that_was_shut_down_is_never_started_again() {
     rig.ask(1, 2, HOVER, about(FILE));
     assert_eq!((rig.spawns, rig.heard(1, "").len()), (1, 3));
 }
+
+#[test]
+fn a_client_s_settings_leave_with_it() {
+    const CHANGE: &str = "workspace/didChangeConfiguration";
+    let mut rig = Rig::pair();
+    for client in [1, 2] {
+        rig.notify(client, CHANGE, json!({"settings": {"of": client}}));
+        rig.received(CHANGE);
+    }
+    for (client, left) in [(2, json!({"of": 1})), (1, json!({}))] {
+        rig.leave(client);
+        assert_eq!(rig.received(CHANGE).params()["settings"], left);
+    }
+}
