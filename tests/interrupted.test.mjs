@@ -21,7 +21,7 @@ const NEW = Object.fromEntries(Object.entries(OLD).map(([file, text]) => [file, 
 const RENAME = ["rename", "-s", "settle", "--to", "clear", "--apply", "--no-check"];
 const MOVE = ["move", "ledger.py", "book.py", "--apply", "--no-check"];
 const CALL = { operation: "rename", symbol: "settle", to: "clear", apply: true };
-const UNDONE = "sextant: An interrupted rename or move was undone.\n";
+const UNDONE = /^sextant: An interrupted rename or move was undone\.\n$/;
 
 async function shell(box, script) {
   const { code, stdout, stderr } = await box.run("sh", ["-ec", script]);
@@ -86,7 +86,7 @@ test("after a kill at any rename of the system's, the next command leaves all ol
       const { code } = await box.run("strace", [...kill, binary, ...RENAME]);
       const isMixed = box.read("a.py").includes("clear") !== box.read("ledger.py").includes("clear");
       const stderr = await told(box);
-      if (isMixed) assert.equal(stderr, UNDONE);
+      if (isMixed) assert.match(stderr, UNDONE);
       const end = box.read("a.py") === USE ? OLD : NEW;
       assert.deepEqual(treeOf(box), end, `${call} ${nth}`);
       ends.add(end);
@@ -138,7 +138,7 @@ for (const [what, script] of Object.entries({
 for (const [script, cwd, expected] of [
   ["git clean -qfd", ".", UNDONE],
   ["git clean -qfdx", ".", UNDONE],
-  ["git stash -qu", ".", ""],
+  ["git stash -qu", ".", /in none of its files.*A stash/],
   ["git clean -qfdx; mv ../project ../renamed; mkdir ../project", "../renamed", UNDONE],
 ]) {
   test(`after a kill and \`${script}\`, the tree is all old`, async (t) => {
@@ -146,7 +146,7 @@ for (const [script, cwd, expected] of [
     await killHalfway(box);
     await shell(box, script);
     if (cwd !== ".") assert.equal(await told(box), "");
-    assert.equal(await told(box, { cwd }), expected);
+    assert.match(await told(box, { cwd }), expected);
     assert.deepEqual(Object.values(treeOf(box, "utf8", cwd)), Object.values(OLD));
   });
 }

@@ -20,6 +20,8 @@ use crate::text::uri::real_path;
 
 const UNDONE: &str = "An interrupted rename or move was undone.";
 const FINISHED: &str = "An interrupted rename or move was finished.";
+const GONE: &str = "An interrupted rename or move is in none of its files, so nothing was changed. \
+                    A stash or a commit that was made since may hold part of it.";
 const STANDS: &str = "An interrupted rename or move is in place in all of its files, so nothing was changed.";
 
 /// Settles what it can in the project around `directory`, and gives all that there is to tell there.
@@ -115,8 +117,11 @@ pub(super) fn close(journal: &Journal, record: &mut Record, step: Step) -> io::R
 /// Changes the project only where that is shown to give a whole tree, out of nothing but the write's own files.
 fn make_whole(journal: &Journal, record: &Record, step: Step) -> io::Result<Option<Notice>> {
     let survey = Survey::of(record);
-    if survey.is_all_old() || survey.never_began() {
+    if survey.never_began() {
         return Ok(None);
+    }
+    if survey.is_all_old() {
+        return Ok(Some(Notice::settled(&record.project, GONE)));
     }
     if survey.is_all_new() {
         return Ok(Some(Notice::settled(&record.project, STANDS)));
