@@ -163,6 +163,8 @@ test("the user and each agent hear of a half-written tree, and it blocks no late
   assert.match(await hook("one"), NEWS);
   assert.doesNotMatch(await hook("one"), NEWS);
   assert.match(await hook("two"), NEWS);
+  assert.match((await box.sextant("glob", "*", "--dir", ".")).stderr, NEWS);
+  assert.doesNotMatch((await box.sextant("glob", "*", "--dir", ".")).stderr, NEWS);
   await withClient(box, async (call) => {
     assert.match(await call("deps_read", { filePath: "a.py" }), NEWS);
     assert.doesNotMatch(await call("deps_read", { filePath: "a.py" }), NEWS);
@@ -172,8 +174,6 @@ test("the user and each agent hear of a half-written tree, and it blocks no late
   const { problems } = await plugin.request("sextant/began", { conversation: "three" });
   assert.match(`${problems[0].message} ${problems[0].mend}`, NEWS);
   assert.match((await plugin.request("sextant/ran", { conversation: "three", tool: "bash" })).output, NEWS);
-  assert.match((await box.sextant("glob", "*", "--dir", ".")).stderr, NEWS);
-  assert.doesNotMatch((await box.sextant("glob", "*", "--dir", ".")).stderr, NEWS);
   box.write({ "other.py": "def spare(): ...\n" });
   assert.equal((await box.sextant("rename", "-s", "spare", "--to", "extra", "--apply", "--no-check")).code, 0);
   assert.match(await told(box), NEWS);
