@@ -2,6 +2,7 @@
 
 mod backend;
 mod check;
+mod checker;
 #[doc(hidden)]
 pub mod cli;
 mod config;
@@ -9,6 +10,7 @@ mod edit;
 #[cfg(any(test, fuzzing))]
 #[doc(hidden)]
 pub mod fuzzing;
+mod hook;
 mod host;
 pub mod locate;
 mod mux;

@@ -1,16 +1,15 @@
 //! What a check needs of a server: errors under texts that are not the disk's, unseen by any client.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::try_join_all;
 use serde_json::json;
 
-use super::{Backend, Diagnostic, Doubt, Pin, Reply, Report, Server, ServerSession, Severity, Source, Workspace, lock};
+use super::{Backend, Diagnostic, Doubt, Pin, Reply, Report, Server, ServerSession, Severity, Source, lock};
 use crate::config::Quirks;
 use crate::mux::{Command, Text, View};
-use crate::text::{read_source, uri::real_path};
 
 /// How often a file is asked about again because another request took the server's texts away meanwhile.
 const MAX_TRIES: usize = 4;
@@ -99,23 +98,6 @@ impl ServerSession<'_> {
     pub fn takes_drafts(&self) -> bool {
         let is_alone = || self.server.launch.preset.fence.is_some() && self.server.mux().client_count() == 0;
         self.sees_drafts() || self.server.is_private() || is_alone()
-    }
-
-    /// The project's own folders on Python's path, as an editable install or `PYTHONPATH` puts them there.
-    pub fn python_path(&self) -> Vec<PathBuf> {
-        let launch = &self.server.launch;
-        if !matches!(launch.preset.quirks, Some(Quirks::Pyright | Quirks::Python)) {
-            return Vec::new();
-        }
-        let inputs = self.quirks.inputs(launch, &Source::new(launch.root.clone(), None));
-        let installed = inputs.iter().flat_map(std::fs::read_dir).flatten().flatten().map(|entry| entry.path());
-        let listed = installed.filter(|file| file.extension().is_some_and(|it| it == "pth")).flat_map(|file| {
-            let text = read_source(&file).unwrap_or_default();
-            text.lines().filter(|it| !it.is_empty()).map(|it| file.with_file_name("").join(it)).collect::<Vec<_>>()
-        });
-        let named = launch.env.get("PYTHONPATH").into_iter().flat_map(std::env::split_paths);
-        let folders = named.chain(listed).map(|folder| real_path(&launch.directory.join(folder)));
-        folders.filter(|folder| folder.is_dir() && !self.workspace.is_dependency(folder)).collect()
     }
 
     /// Makes a second process ready. One that parses each file alone has nothing to load.
@@ -268,18 +250,5 @@ impl Doubt {
     /// A baseline may lack a project or have broken settings, and its errors are its errors all the same.
     pub fn spoils_baseline(&self) -> bool {
         matches!(self, Self::Busy { .. } | Self::Restarted(_) | Self::ChangesUnread { .. } | Self::Unconfirmed(_))
-    }
-}
-
-impl Workspace {
-    pub fn root_paths(&self) -> Vec<PathBuf> {
-        self.roots.iter().map(|(tree, _)| tree.root().to_owned()).collect()
-    }
-
-    /// The project's files that came, went or were written since an older listing of the same roots.
-    pub fn changes_since(&self, older: &Self) -> Vec<PathBuf> {
-        let older_of = |root: &Path| older.roots.iter().find(|(tree, _)| tree.root() == root);
-        let each = self.roots.iter().filter_map(|(tree, now)| Some(now.changes_since(&older_of(tree.root())?.1)));
-        each.flatten().map(|(path, _)| path).filter(|path| self.has(path) || older.has(path)).collect()
     }
 }

@@ -56,6 +56,13 @@ impl ServerSession<'_> {
     }
 }
 
+impl Server {
+    /// Whether nothing has changed that its process read besides source files.
+    pub fn has_same_inputs(&self) -> bool {
+        changed(self).is_none() && !self.memory().process.needs_restart
+    }
+}
+
 /// The first input whose content has changed. All of them count as seen from here on.
 pub(super) fn changed(server: &Server) -> Option<PathBuf> {
     let (Inputs(known), mut first) = (server.memory().inputs.clone(), None);

@@ -15,6 +15,7 @@ mod evidence;
 mod fence;
 mod identity;
 mod inputs;
+mod listings;
 mod lsp;
 mod memory;
 mod outline;
@@ -35,7 +36,6 @@ use std::sync::Arc;
 use async_trait::async_trait;
 
 pub use clock::Clock;
-pub use dependencies::may_be_mapped;
 pub use diagnostics::{Diagnostic, Report, Severity, pull_for_agent};
 pub use documents::Pin;
 pub use edits::Replacement;
@@ -45,6 +45,7 @@ pub use lsp::{Feature, NamedPosition, bare_name};
 pub use outline::{Entry, Outline};
 pub use peers::Peers;
 pub use private::private_launch;
+pub use quirks::{database_of, site_packages};
 pub use references::Listing;
 #[cfg(test)]
 pub use references::Reference;

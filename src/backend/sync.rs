@@ -27,6 +27,11 @@ const MAX_ROUNDS: usize = 8;
 
 type Changed = BTreeMap<PathBuf, Change>;
 
+/// Whether a library is what the project's own build makes, which would restart its server all the time.
+fn is_built(path: &Path) -> bool {
+    path.iter().any(|name| ["target", "build", "bin", "obj"].iter().any(|output| name == *output))
+}
+
 /// Tells a server what has changed below its root, for clients that watch no files themselves.
 pub async fn report_changes(server: &Arc<Server>) {
     let clock = Clock::start(Duration::from_secs(600));
@@ -129,6 +134,12 @@ fn announce(server: &Server, mut changes: Changed, open: Vec<(Key, PathBuf, Opti
     }
     let (preset, project_files, watchers) = (&server.launch.preset, project_files(server), Watchers::of(server));
     let sets_up = |path: &Path| is_named(&project_files, path);
+    let libraries = GlobSet::new(preset.libraries.iter().filter_map(|name| Glob::new(name).ok())).unwrap_or_default();
+    if changes.iter().any(|(path, change)| *change != Change::Created && is_named(&libraries, path) && !is_built(path))
+    {
+        let process = &mut server.memory().process;
+        process.needs_restart |= process.started.is_some();
+    }
     // A unit can include a file of any type, and what it has included has been read.
     let is_included =
         |path: &Path| preset.changes == Changes::Index && (Grammar::of(path).is_some() || Source::is_kept(path));

@@ -1,27 +1,27 @@
-//! The errors that files had in the baseline, by the cheapest means that is exact.
+//! The errors that a language server finds in the baseline, by the cheapest means that is exact.
 //!
 //! | What changed | Who is asked |
 //! |---|---|
 //! | The texts of source files | The same server, with the old texts as drafts |
 //! | The same, for a server that would not see drafts of other files | A second process of it, with those drafts |
-//! | Settings, or which files exist; anything, for a compiler | A server or the compiler, in a copy of the baseline |
+//! | Settings, or which files exist | A server in a mirror of the baseline |
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::Note;
-use super::reach::Language;
-use super::run::{Run, roots_of};
+use super::reach::{Language, settings_names};
+use super::run::Run;
+use super::served::roots_of;
 use crate::backend::{Backend, Diagnostic, Fault, Server, ServerSession, Source, private_launch};
+use crate::checker::{Contents, Mirror, python_path};
+use crate::config::{Launch, Preset};
 use crate::mux::View;
 
 pub struct Baseline<'a> {
     run: &'a Run<'a>,
     session: &'a ServerSession<'a>,
     differences: Option<Differences>,
-    /// How many a compiler found in all of it. Any of them can hide others.
-    pub compiler_errors: usize,
 }
 
 /// The changes that one server can see.
@@ -32,33 +32,31 @@ struct Differences {
     /// Those among them that other files may read.
     shared: Vec<Arc<Source>>,
     /// No draft can undo them.
-    needs_copy: bool,
+    needs_mirror: bool,
     unknown: Vec<PathBuf>,
 }
 
 impl<'a> Baseline<'a> {
     pub fn new(run: &'a Run<'a>, session: &'a ServerSession<'a>) -> Self {
-        Self { run, session, differences: None, compiler_errors: 0 }
+        Self { run, session, differences: None }
     }
 
-    pub fn covers(&self, path: &Path) -> bool {
-        self.session.preset().covers(path)
+    /// Whether the same process can give it.
+    pub async fn is_cheap(&mut self) -> bool {
+        self.session.takes_drafts()
+            && self.differences().await.is_ok_and(|it| !it.needs_mirror && it.unknown.is_empty())
     }
 
     /// `files` are as the baseline has them. The error says why their errors cannot be known.
     #[tracing::instrument(level = "debug", name = "baseline", skip_all)]
     pub async fn errors(&mut self, files: &[Arc<Source>]) -> Result<Vec<Diagnostic>, String> {
         (self.run.progress)("Checking the baseline".to_owned());
-        if self.differences.is_none() {
-            self.differences = Some(self.differences().await.map_err(said)?);
-        }
-        let Differences { sources, shared, needs_copy, unknown } = self.differences.clone().unwrap_or_default();
+        let Differences { sources, shared, needs_mirror, unknown } = self.differences().await.map_err(said)?;
         if !unknown.is_empty() {
             return Err(Note::old_text_unknown(&unknown));
         }
-        let hides_drafts = self.session.preset().imports_from_disk && !shared.is_empty();
-        if needs_copy || hides_drafts || self.session.has_compiler() {
-            return self.errors_in_copy(files).await;
+        if needs_mirror {
+            return self.errors_in_mirror(files).await;
         }
         let is_asked = |old: &&Arc<Source>| files.iter().any(|file| file.path == old.path);
         let drafts: Vec<_> = shared.iter().chain(sources.iter().filter(is_asked)).cloned().collect();
@@ -71,58 +69,41 @@ impl<'a> Baseline<'a> {
         self.ask(&twin, roots_of(self.run.asker, &twin), &drafts, files).await
     }
 
-    async fn differences(&self) -> Result<Differences, Fault> {
-        let (preset, changes) = (self.session.server.launch.preset.clone(), self.run.changes);
-        let (old, unknown) = (changes.old.clone(), changes.unknown.clone());
-        let parses_alone = preset.database.is_some();
-        let comparing = self.run.workspace.search(move |workspace, stop| {
-            let (language, mut differences) = (Language { workspace, preset: &preset, stop }, Differences::default());
-            let before = |path: &Path| old.get(path).cloned().unwrap_or_else(|| workspace.source(path));
-            for source in old.values() {
-                let path = &source.path;
-                if language.is_settings(path, 0) {
-                    differences.needs_copy |= !is_generated(source, &preset);
-                } else if language.may_be_read(path) {
-                    let is_unit = preset.database.as_ref().is_some_and(|kind| kind.is_unit(path));
-                    differences.needs_copy |= match (source.exists, workspace.has(path)) {
-                        (false, _) => language.was_asked_for(path, &before),
-                        (true, is_present) => !(parses_alone || (is_present && preset.covers(path))),
-                    };
-                    let is_shared = !is_unit || workspace.is_included(path, stop);
-                    differences.shared.extend(is_shared.then(|| source.clone()));
-                    differences.sources.push(source.clone());
-                }
-            }
-            let matters = |path: &PathBuf| language.is_settings(path, 0) || language.may_be_read(path);
-            Differences { unknown: unknown.into_iter().filter(matters).collect(), ..differences }
+    async fn differences(&mut self) -> Result<Differences, Fault> {
+        if let Some(known) = &self.differences {
+            return Ok(known.clone());
+        }
+        let (preset, unknown) = (self.session.server.launch.preset.clone(), self.run.changes.unknown.clone());
+        let comparing = self.run.work(move |sides, stop| {
+            let language = Language { now: &sides.now, before: &sides.before, preset: &preset, stop };
+            let matters =
+                |path: &PathBuf| language.is_settings(path, 0) || language.may_be_read(path) || !path.is_file();
+            Differences { unknown: unknown.into_iter().filter(matters).collect(), ..Differences::of(language) }
         });
-        comparing.await
+        Ok(self.differences.insert(comparing.await?).clone())
     }
 
-    async fn errors_in_copy(&mut self, files: &[Arc<Source>]) -> Result<Vec<Diagnostic>, String> {
-        let Run { checker, changes, .. } = self.run;
+    async fn errors_in_mirror(&self, files: &[Arc<Source>]) -> Result<Vec<Diagnostic>, String> {
+        let Run { checks, asker, sides, clock, .. } = self.run;
         let (launch, workspace) = (&self.session.server.launch, self.session.workspace());
-        let mut old = changes.old.clone();
-        old.retain(|_, source| !is_generated(source, &launch.preset));
-        let copy = checker.copies.of(workspace, launch, old).await?;
-        let copied: Vec<_> = files.iter().map(|file| Source::read(&copy.path_of(&file.path))).collect();
-        let errors = match self.session.compile(Some(&copy.path_of(&launch.root))).await.map_err(said)? {
-            Some(build) => {
-                let distinct: BTreeSet<_> = build.errors.iter().map(|it| (&it.position, &it.message)).collect();
-                self.compiler_errors = distinct.len();
-                build.errors
-            }
-            None => {
-                let roots = workspace.root_paths().iter().map(|root| copy.path_of(root)).collect();
-                let launch = copy.launch(private_launch(launch), &self.session.python_path());
-                self.ask(&self.run.server_for(launch), roots, &[], &copied).await?
-            }
-        };
+        let database = launch.database.clone().or_else(|| launch.preset.database.as_ref()?.find(&launch.root));
+        let contents = Contents { also_copied: Vec::from_iter(database), ..Contents::default() };
+        let names = settings_names(&launch.preset);
+        let selection = (|_: &Path| true, move |path: &Path| names.is_match(path.file_name().unwrap_or_default()));
+        let (cache, name) = (asker.caller.checks_folder(asker.checkout()), format!("{}-server", launch.preset.name));
+        let mirror = clock.within(checks.runner.mirror((&cache, &name), &sides.before, contents, selection)).await;
+        let mirror = mirror
+            .ok_or("The time ran out while it was copied.")?
+            .map_err(|why| Note::of_failure("The server", why).message)?;
+        let copied: Vec<_> = files.iter().map(|file| Source::read(&mirror.path_of(&file.path))).collect();
+        let roots = workspace.root_paths().iter().map(|root| mirror.path_of(root)).collect();
+        let python_path = python_path(launch, |folder| !workspace.is_dependency(folder));
+        let server = self.run.server_for(in_mirror(private_launch(launch), &mirror, &python_path));
         let restore = |error: Diagnostic| {
             let (file, _) = files.iter().zip(&copied).find(|(_, it)| it.path == error.position.path())?;
-            Some(Diagnostic { position: file.at(error.position.offset), message: copy.undo(&error.message), ..error })
+            Some(Diagnostic { position: file.at(error.position.offset), message: mirror.undo(&error.message), ..error })
         };
-        Ok(errors.into_iter().filter_map(restore).collect())
+        Ok(self.ask(&server, roots, &[], &copied).await?.into_iter().filter_map(restore).collect())
     }
 
     async fn ask(
@@ -133,7 +114,7 @@ impl<'a> Baseline<'a> {
         files: &[Arc<Source>],
     ) -> Result<Vec<Diagnostic>, String> {
         let Some(first) = files.first() else { return Ok(Vec::new()) };
-        let pace = (self.run.workspace.clock, self.run.progress);
+        let pace = (self.run.clock, self.run.progress);
         let _turn = pace.0.within(server.checking.lock()).await.ok_or("Another check kept the server busy.")?;
         let connecting = ServerSession::connect(server, View::Query(None), (roots, None), &first.path, pace);
         let session = connecting.await.map_err(said)?;
@@ -146,8 +127,49 @@ impl<'a> Baseline<'a> {
     }
 }
 
+impl Differences {
+    fn of(language: Language) -> Self {
+        let (Language { now, before, preset, stop }, mut differences) = (language, Self::default());
+        for path in before.replaced.keys() {
+            let old = before.source(path);
+            if language.is_settings(path, 0) {
+                differences.needs_mirror |= !is_generated(&old, preset);
+            } else if now.links().contains_key(path) || before.links().contains_key(path) {
+                differences.needs_mirror = true;
+            } else if language.may_be_read(path) {
+                differences.needs_mirror |= match old.exists {
+                    false => language.was_asked_for(path),
+                    true => !(preset.database.is_some() || (now.has(path) && preset.covers(path))),
+                };
+                let is_unit = preset.database.as_ref().is_some_and(|kind| kind.is_unit(path));
+                differences.shared.extend((!is_unit || now.workspace.is_included(path, stop)).then(|| old.clone()));
+                differences.sources.push(old);
+            }
+        }
+        differences.needs_mirror |= preset.imports_from_disk && !differences.shared.is_empty();
+        differences
+    }
+}
+
+/// The same server, for the mirror. `python_path` are the project's folders that Python imports from.
+fn in_mirror(mut launch: Launch, mirror: &Mirror, python_path: &[PathBuf]) -> Launch {
+    let others = launch.env.get("PYTHONPATH").into_iter().flat_map(std::env::split_paths);
+    let folders = std::env::join_paths(python_path.iter().map(|folder| mirror.path_of(folder)).chain(others));
+    if let Some(folders) = folders.ok().filter(|_| !python_path.is_empty()) {
+        launch.env.insert("PYTHONPATH".to_owned(), folders.to_string_lossy().into_owned());
+    }
+    let database = launch.database.take().map(|file| mirror.path_of(&file));
+    if let Some((kind, folder)) = launch.preset.database.as_ref().zip(database.as_deref().and_then(Path::parent)) {
+        let mut options = serde_json::json!({&kind.option: folder.to_string_lossy()});
+        crate::config::fill_in(&mut options, &launch.initialization);
+        launch.initialization = options;
+    }
+    (launch.root, launch.database) = (mirror.path_of(&launch.root), database);
+    launch
+}
+
 /// A compilation database that no commit has is the build's, and holds for the baseline too.
-fn is_generated(old: &Source, preset: &crate::config::Preset) -> bool {
+fn is_generated(old: &Source, preset: &Preset) -> bool {
     !old.exists && preset.database.as_ref().is_some_and(|kind| old.path.ends_with(&kind.file))
 }
 

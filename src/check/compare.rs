@@ -1,11 +1,15 @@
 //! Pairing the errors of now with the baseline's, so that one which only moved is not new.
 
-use std::collections::{BTreeSet, HashSet};
-use std::path::Path;
-use std::sync::Arc;
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, LazyLock};
 
-use super::Changes;
+use regex::Regex;
+
+use super::Names;
+use super::run::Sides;
 use crate::backend::{Diagnostic, FilePosition, Source};
+use crate::checker::Files;
 
 /// The ways in which an old error can be at the place of a present one, the surest first.
 #[derive(Clone, Copy)]
@@ -23,12 +27,28 @@ enum Likeness {
 #[derive(Default)]
 pub struct Unpaired {
     errors: Vec<Diagnostic>,
-    files: HashSet<std::path::PathBuf>,
+    files: HashSet<PathBuf>,
+}
+
+/// What the likeness of two places is judged by.
+#[derive(Clone, Copy)]
+struct Texts<'a> {
+    before: &'a Files,
+    now: &'a dyn Fn(&Path) -> Arc<Source>,
+    names: &'a Names,
 }
 
 impl Unpaired {
+    pub fn of(errors: Vec<Diagnostic>) -> Self {
+        Self { errors, files: HashSet::new() }
+    }
+
     pub fn has_read(&self, path: &Path) -> bool {
         self.files.contains(path)
+    }
+
+    pub fn has(&self, error: &Diagnostic) -> bool {
+        self.errors.iter().any(|own| own.position == error.position && own.message == error.message)
     }
 
     pub fn add(&mut self, files: &[Arc<Source>], errors: Vec<Diagnostic>) {
@@ -36,73 +56,87 @@ impl Unpaired {
         self.errors.extend(errors);
     }
 
-    /// Whether the baseline had each of these. `present` gives a file as it is now.
-    pub fn pair(
-        &mut self,
-        errors: &[Diagnostic],
-        changes: &Changes,
-        present: &dyn Fn(&Path) -> Arc<Source>,
-    ) -> Vec<bool> {
-        let mut known = vec![false; errors.len()];
-        let mut complaints: Vec<_> = self.errors.iter().map(complaint).collect();
+    /// Whether the baseline had each of these.
+    pub fn pair(&mut self, errors: &[Diagnostic], sides: &Sides) -> Vec<bool> {
+        self.pair_by(errors, Texts { before: &sides.before, now: &|path| sides.now.source(path), names: &sides.names })
+    }
+
+    fn pair_by(&mut self, errors: &[Diagnostic], texts: Texts) -> Vec<bool> {
+        let (mut known, mut is_taken) = (vec![false; errors.len()], vec![false; self.errors.len()]);
+        let mut alike = HashMap::<String, Vec<usize>>::new();
+        for (index, old) in self.errors.iter().enumerate() {
+            let wordings =
+                BTreeSet::from([complaint(old, &old.message), complaint(old, &texts.names.respelt(&old.message))]);
+            wordings.into_iter().for_each(|wording| alike.entry(wording).or_default().push(index));
+        }
+        let candidates: Vec<&[usize]> = errors
+            .iter()
+            .map(|error| alike.get(&complaint(error, &error.message)).map_or(&[][..], Vec::as_slice))
+            .collect();
         for likeness in [Likeness::Context, Likeness::Line, Likeness::Moved, Likeness::Edited] {
-            for (error, known) in errors.iter().zip(&mut known).filter(|(_, known)| !**known) {
-                let own = complaint(error);
-                let is_it = |(old, said): (&Diagnostic, &String)| {
-                    *said == own && likeness.holds(&old.position, &error.position, changes, present)
+            for ((error, candidates), known) in
+                errors.iter().zip(&candidates).zip(&mut known).filter(|(_, known)| !**known)
+            {
+                let is_it = |index: &&usize| {
+                    !is_taken[**index] && likeness.holds(&self.errors[**index].position, &error.position, texts)
                 };
-                if let Some(index) = self.errors.iter().zip(&complaints).position(is_it) {
-                    self.errors.remove(index);
-                    complaints.remove(index);
-                    *known = true;
+                if let Some(index) = candidates.iter().find(is_it) {
+                    (is_taken[*index], *known) = (true, true);
                 }
             }
         }
+        let mut is_taken = is_taken.into_iter();
+        self.errors.retain(|_| is_taken.next() == Some(false));
         known
     }
 }
 
+pub fn tidy(errors: &mut Vec<Diagnostic>) {
+    errors.sort_by(|a, b| (&a.position, &a.message).cmp(&(&b.position, &b.message)));
+    errors.dedup_by(|a, b| a.position == b.position && a.message == b.message);
+}
+
 /// The baseline's files in which these errors may have been.
-pub fn origins(errors: &[Diagnostic], changes: &Changes) -> Vec<Arc<Source>> {
-    let mut origins: Vec<_> = errors.iter().map(|error| changes.before(&error.position.source)).collect();
-    let edited = errors.iter().filter(|error| changes.old.contains_key(error.position.path()));
+pub fn origins(errors: &[Diagnostic], Sides { before, names, .. }: &Sides) -> Vec<Arc<Source>> {
+    let mut origins: Vec<_> = errors.iter().map(|error| before.source(error.position.path())).collect();
+    let edited = errors.iter().filter(|error| before.replaced.contains_key(error.position.path()));
     let lines: HashSet<&str> = edited.map(|error| line(&error.position, 0)).filter(|it| !it.is_empty()).collect();
-    let had_one = |old: &&Arc<Source>| !lines.is_empty() && old.text.lines().any(|it| lines.contains(it.trim()));
-    origins.extend(changes.old.values().filter(had_one).cloned());
-    origins.retain(|origin| origin.exists);
+    let had_one = |old: &Arc<Source>| {
+        names.respelt(&old.text).lines().chain(old.text.lines()).any(|it| lines.contains(it.trim()))
+    };
+    origins
+        .extend(before.replaced.keys().filter(|_| !lines.is_empty()).map(|path| before.source(path)).filter(had_one));
+    origins.retain(|origin| origin.exists || !before.replaced.contains_key(&origin.path));
     origins.sort_by(|a, b| a.path.cmp(&b.path));
     origins.dedup_by(|a, b| a.path == b.path);
     origins
 }
 
 impl Likeness {
-    fn holds(
-        self,
-        old: &FilePosition,
-        new: &FilePosition,
-        changes: &Changes,
-        present: &dyn Fn(&Path) -> Arc<Source>,
-    ) -> bool {
+    fn holds(self, old: &FilePosition, new: &FilePosition, Texts { before, now, names }: Texts) -> bool {
         let is_same_file = old.path() == new.path();
-        let Some(before) = changes.old.get(new.path()) else {
-            return is_same_file && old.place() == new.place();
-        };
-        let is_near = || is_same_file && container(old) == container(new);
-        let has_left = || !has_line_of(&present(old.path()), old);
+        if !before.replaced.contains_key(new.path()) {
+            return matches!(self, Self::Context) && is_same_file && old.offset == new.offset;
+        }
+        let is_same = |old: &str, new: &str| old == new || names.respelt(old) == new;
+        let is_near =
+            || is_same_file && is_same(&container(old).unwrap_or_default(), &container(new).unwrap_or_default());
+        let has_come = || !has_line_of(&before.source(new.path()), new) && !has_line_of(&now(old.path()), old);
         match self {
-            Self::Context => [0, -1, 1].iter().all(|step| line(old, *step) == line(new, *step)) && is_near(),
-            Self::Line => line(old, 0) == line(new, 0) && is_near(),
-            Self::Moved => line(old, 0) == line(new, 0) && !has_line_of(before, new) && has_left(),
-            Self::Edited => is_near() && old.word() == new.word() && !has_line_of(before, new) && has_left(),
+            Self::Context => [0, -1, 1].iter().all(|step| is_same(line(old, *step), line(new, *step))) && is_near(),
+            Self::Line => is_same(line(old, 0), line(new, 0)) && is_near(),
+            Self::Moved => is_same(line(old, 0), line(new, 0)) && has_come(),
+            Self::Edited => is_near() && is_same(old.word(), new.word()) && has_come(),
         }
     }
 }
 
-/// Its code and message, without the line numbers that a message may cite. The order of a union's members, which
+/// Its code and a message, without the line numbers that this may cite. The order of a union's members, which
 /// depends on what TypeScript has checked before, does not count either.
-fn complaint(error: &Diagnostic) -> String {
-    let parts = error.message.split(':').map(|part| part.trim_start_matches(|it: char| it.is_ascii_digit()));
-    let message: String = parts.collect();
+fn complaint(error: &Diagnostic, message: &str) -> String {
+    static PLACE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?::\d+)+(?:: \d+:\d+)?|line \d+").expect("it is valid"));
+    let message = PLACE.replace_all(message, "");
     let sorted = message.split('\'').map(|quoted| quoted.split(" | ").collect::<BTreeSet<_>>());
     format!("{:?} {:?}", error.code, sorted.collect::<Vec<_>>())
 }
@@ -128,7 +162,8 @@ fn has_line_of(source: &Arc<Source>, position: &FilePosition) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::backend::Severity;
+    use crate::backend::{Clock, Severity, Workspace};
+    use crate::checker::Content;
     use crate::mux::Text;
 
     /// Each `bad` is an error, with the same message.
@@ -139,15 +174,19 @@ mod tests {
             let error = |(at, _)| Diagnostic {
                 position: source.at(at),
                 severity: Severity::Error,
-                message: "wrong".to_owned(),
+                message: format!("wrong in {}", source.text[at..].split(['[', ']']).nth(1).unwrap_or_default()),
                 code: None,
             };
             source.text.match_indices("bad").map(error).collect::<Vec<_>>()
         };
-        let changes = Changes { old: [(old.path.clone(), old.clone())].into(), ..Changes::default() };
-        let mut unpaired = Unpaired::default();
-        unpaired.add(&[], errors(&old));
-        assert_eq!(unpaired.pair(&errors(&new), &changes, &|_| new.clone()), expected);
+        let workspace = Arc::new(Workspace::empty(Clock::start(Default::default())));
+        let state = |source: &Source| {
+            let replaced = [(source.path.clone(), Content::Bytes(source.text.as_bytes().into()))];
+            Files::new(workspace.clone(), replaced.into(), [source.path.clone()].into())
+        };
+        let (before, now) = (state(&old), state(&new));
+        let texts = Texts { before: &before, now: &|_| new.clone(), names: &Names::of(&before, &now) };
+        assert_eq!(Unpaired::of(errors(&old)).pair_by(&errors(&new), texts), expected);
     }
 
     #[test]
@@ -158,10 +197,16 @@ mod tests {
     }
 
     #[test]
+    fn a_message_that_only_follows_a_rename_is_known() {
+        check("class A: ...\nbad[A]\n", "class B: ...\nbad[B]\n", &[true]);
+        check("class A: ...\nbad[A]\n", "class A: ...\nbad[B]\n", &[false]);
+    }
+
+    #[test]
     fn the_order_of_a_union_makes_no_other_error() {
         let of = |message: &str| {
             let position = Source::new("/a.ts".into(), Some(Text::new("a"))).at(0);
-            complaint(&Diagnostic { position, severity: Severity::Error, message: message.to_owned(), code: None })
+            complaint(&Diagnostic { position, severity: Severity::Error, message: String::new(), code: None }, message)
         };
         assert_eq!(of("'Blob | string' is no 'number'"), of("'string | Blob' is no 'number'"));
         assert_ne!(of("'Blob | string' is no 'number'"), of("'number' is no 'Blob | string'"));

@@ -1,58 +1,66 @@
 //! The errors that are new since a baseline, anywhere in a project.
 //!
-//! [`Changes`] holds the old text of each file that differs from the baseline. `reach` finds the files that those
-//! can break, `run` asks their servers for errors, `baseline` gets the errors that the same files had before, and
-//! `compare` pairs the two. The [`Outcome`] is complete only if every server's part has a `Coverage`.
-//!
-//! A hook is the same check, with the baseline and the memory of a `conversation`.
+//! [`Changes`] holds what each file was that differs from the baseline. A [`Run`] has the project's own `builds` judge
+//! both sides, and `compare` pairs their errors. `rest` finds what they did not reach and the change may have, and has
+//! that `served` by a language server, which also gives the `first` errors while a slow checker runs. The [`Outcome`] is
+//! complete only when each changed file, and each that may depend on one, is accounted for in one of these ways.
 
 mod baseline;
+mod builds;
 mod changes;
 mod compare;
-mod conversation;
-mod copy;
+mod first;
 mod git;
 mod headers;
+mod installed;
+mod names;
+mod notes;
 mod outcome;
 mod reach;
+mod recent;
+mod rest;
 mod run;
-mod spread;
-mod start;
-mod suspects;
-mod symbols;
-mod told;
+mod served;
 
 use std::path::PathBuf;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use serde::{Deserialize, Serialize};
+use tokio_util::sync::CancellationToken;
 
-use self::changes::Changes;
-pub use self::conversation::{Event, EventKind};
-use self::outcome::Tally;
-pub use self::outcome::{Note, Outcome, one_line, shown};
-pub use self::run::roots_of;
-use self::run::{Run, Selection};
+pub use self::changes::{Changes, Head, Since};
+pub use self::git::Git;
+pub use self::names::Names;
+pub use self::notes::Note;
+pub use self::outcome::{Age, Finding, Outcome, Tally, one_line, shown};
+pub use self::reach::module_name;
+use self::recent::Recent;
+pub use self::recent::installed;
+pub use self::run::{Run, Selection, builds_of};
+pub use self::served::roots_of;
 use crate::backend::{Clock, Progress, Reply, Workspace};
+use crate::checker::Runner;
 use crate::os::threads::lock;
 use crate::query::{Asker, Servers};
 
 /// How often a check starts over because files changed or a server restarted under it.
 const MAX_ATTEMPTS: usize = 4;
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Request {
     /// Only the files at or below these real paths are checked.
     pub paths: Vec<PathBuf>,
     /// A git revision; `HEAD` without one.
     pub since: Option<String>,
+    /// Compare with the commit where `HEAD` left that revision.
+    pub merge_base: bool,
     /// Check every file, and list the errors that the baseline had too.
     pub all: bool,
     /// In place of a revision: the files that a write has just changed.
     pub earlier: Option<Vec<Earlier>>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Earlier {
     pub path: PathBuf,
     /// `None` for a file that was not there.
@@ -61,53 +69,58 @@ pub struct Earlier {
 
 /// What a host keeps between checks.
 #[derive(Default)]
-pub struct Checker {
-    copies: copy::Copies,
-    conversations: conversation::Conversations,
+pub struct Checks {
+    pub runner: Arc<Runner>,
+    recent: Recent,
 }
 
-impl Checker {
-    /// Answers within the asker's time limit. Dropping the future cancels the check.
+impl Checks {
+    /// Answers within the asker's time limit. Dropping the future cancels the check, but not a checker that has begun.
     #[tracing::instrument(level = "debug", skip_all)]
     pub async fn check(&self, host: &dyn Servers, asker: &Asker, request: &Request, progress: Progress<'_>) -> Outcome {
         let (clock, mut attempts) = (Clock::start(asker.timeout), 1);
-        if let Some(path) = request.paths.iter().find_map(|path| Note::unless_checkable(path, asker)) {
-            return Outcome::failed(request, path);
+        if let Some(note) = request.paths.iter().find_map(|path| Note::unless_checkable(path, asker)) {
+            return Outcome::failed(request, note);
         }
         loop {
-            let attempt = async {
-                let workspace = survey(host, asker, clock).await?;
-                let changes = match &request.earlier {
-                    Some(files) => Changes::since_write(&workspace, files),
-                    None => Changes::since_revision(&workspace, asker.project(), request.since.as_deref()).await?,
-                };
-                let selection = Selection {
-                    causes: changes.paths(),
-                    earlier: &Default::default(),
-                    paths: &request.paths,
-                    again: Vec::new(),
-                    all: request.all,
-                };
-                let tally = Mutex::default();
-                let run = Run { checker: self, host, asker, workspace, changes: &changes, tally: &tally, progress };
-                run.check(selection).await;
-                Ok::<_, Note>((changes.since.clone(), std::mem::take::<Tally>(&mut lock(&tally))))
-            };
-            match attempt.await {
-                Ok((_, tally)) if tally.is_spoilt() && attempts < MAX_ATTEMPTS && !clock.for_waiting().is_over() => {}
-                Ok((since, tally)) => return Outcome::of(since, tally, request.all),
+            match self.attempt(host, asker, request, (clock, progress)).await {
+                Ok(outcome) if outcome.is_overtaken() && attempts < MAX_ATTEMPTS && !clock.for_waiting().is_over() => {}
+                Ok(outcome) => return outcome,
                 Err(note) => return Outcome::failed(request, note),
             }
             attempts += 1;
         }
     }
 
-    /// Deletes the copies of baselines. Their servers must have ended.
-    pub fn close(&self) {
-        self.copies.delete();
+    async fn attempt(
+        &self,
+        host: &dyn Servers,
+        asker: &Asker,
+        request: &Request,
+        (clock, progress): (Clock, Progress<'_>),
+    ) -> Result<Outcome, Note> {
+        let workspace = survey(host, asker, clock).await?;
+        if let Some(outcome) = self.recent.recall(asker, request, &workspace).await {
+            return Ok(outcome);
+        }
+        let changes = match &request.earlier {
+            Some(files) => Changes::since_write(&workspace, files),
+            None => Changes::read(&workspace, asker, &Since::of(request, asker).await?).await?,
+        };
+        let (tally, selection) =
+            (Mutex::default(), Selection { paths: request.paths.clone(), all: request.all, baseline_first: false });
+        let run = Run::prepare(self, host, asker, (workspace, &changes), selection, &tally, progress).await?;
+        // It competes with the checker for the cores, so here it only insures against the time limit.
+        run.check(asker.timeout / 3, &CancellationToken::new()).await;
+        let tally = std::mem::take::<Tally>(&mut lock(&tally));
+        let witnesses = tally.witnesses.clone();
+        let outcome = Outcome::of(&changes, tally, request.all);
+        self.recent.keep(&run, request, witnesses, &outcome);
+        Ok(outcome)
     }
 }
 
-pub async fn survey(host: &dyn Servers, asker: &Asker, clock: Clock) -> Reply<std::sync::Arc<Workspace>> {
-    Ok(Workspace::survey(host.engine(), vec![asker.project().to_owned()], Some(&asker.scope), clock).await?.into())
+/// A check covers the whole checkout, since a change in one of its folders can break another.
+pub async fn survey(host: &dyn Servers, asker: &Asker, clock: Clock) -> Reply<Arc<Workspace>> {
+    Ok(Workspace::survey(host.engine(), vec![asker.checkout().to_owned()], Some(&asker.scope), clock).await?.into())
 }

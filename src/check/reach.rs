@@ -1,25 +1,24 @@
-//! The files of one language that some changes can break. It errs towards too many.
-//!
-//! A type can flow through any number of files that never spell its name, so every file that depends on a changed
-//! one, at any depth, is reached, unless `spread` shows that nothing flows there.
+//! The files of one language that depend on some changes, at any depth. It errs towards too many.
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use globset::{Glob, GlobSet};
 
 use crate::backend::{Source, Workspace};
+use crate::checker::{BUILD_SCRIPTS, Files};
 use crate::config::Preset;
 use crate::locate::spellings;
-use crate::syntax::{Grammar, Habit, words};
+use crate::syntax::{Grammar, Habit};
 use crate::text::read_source;
+use crate::text::uri::real_path;
 
 /// A longer chain of settings that extend each other is a loop.
 const MAX_EXTENDS: usize = 8;
 
-const PACKAGE_KEYS: [&str; 11] = [
+/// The keys of a `package.json` that bear on modules.
+const PACKAGE_KEYS: [&str; 13] = [
     "name",
     "type",
     "exports",
@@ -31,130 +30,146 @@ const PACKAGE_KEYS: [&str; 11] = [
     "typings",
     "typesVersions",
     "workspaces",
+    "dependencies",
+    "devDependencies",
 ];
-/// The endings of the files that a compilation database is made from.
-const BUILD_SCRIPTS: [&str; 6] = ["CMakeLists.txt", ".cmake", "meson.build", "Makefile", "Makefile.am", "configure.ac"];
-const CARGO_INPUTS: [&str; 3] = ["Cargo.lock", ".cargo/config.toml", "rust-toolchain.toml"];
 
-#[derive(Default)]
-pub struct Reach {
-    /// Those that are likeliest to be broken come first.
-    pub files: Vec<PathBuf>,
-    /// Files that no server reads: changed inputs of the build, and those with code that may use a changed file.
-    pub embedded: Vec<PathBuf>,
-    /// Whether settings have changed, which bear on a file whatever it spells.
-    pub sets_up: bool,
-}
-
+#[derive(Clone, Copy)]
 pub struct Language<'a> {
-    pub workspace: &'a Workspace,
+    pub now: &'a Files,
+    pub before: &'a Files,
     pub preset: &'a Preset,
     pub stop: &'a AtomicBool,
 }
 
 impl Language<'_> {
-    /// `changed` are the files as they were.
-    pub fn reach(&self, changed: &[Arc<Source>]) -> Reach {
-        let all: Vec<_> = self.workspace.files().filter(|path| self.preset.is_source(path)).collect();
-        let own: HashSet<&Path> = changed.iter().map(|old| &*old.path).collect();
-        let is_all_changed = all.iter().all(|path| own.contains(&**path));
-        let sets_up =
-            is_all_changed || changed.iter().any(|old| self.is_settings(&old.path, 0) && !self.resolves_as_before(old));
-        let unread: Vec<_> =
-            changed.iter().filter(|old| self.is_unread_input(old)).map(|old| old.path.clone()).collect();
-        let changed: Vec<_> = changed.iter().filter(|old| sets_up || self.may_be_read(&old.path)).cloned().collect();
-        if changed.is_empty() {
-            return Reach { files: Vec::new(), embedded: unread, sets_up: false };
-        }
-        let grammar = self.grammar();
-        let has = |habit| grammar.is_some_and(|grammar| grammar.has(habit));
-        let keeps_interface = |old: &Arc<Source>| {
-            let now = self.workspace.source(&old.path);
-            let is_same = || {
-                old.syntax
-                    .interface(0..old.text.len())
-                    .is_some_and(|it| Some(it) == now.syntax.interface(0..now.text.len()))
-            };
-            old.exists && now.exists && old.text != now.text && is_same()
-        };
-        // A compiler's run covers all of its files, whatever has changed.
-        let may_narrow =
-            !sets_up && [Habit::ModulesAreValues, Habit::FolderIsPackage, Habit::ServerDecides].into_iter().any(has);
-        let (inward, changed): (Vec<_>, Vec<_>) =
-            changed.into_iter().partition(|old| may_narrow && keeps_interface(old));
-        let dependants = match () {
-            () if sets_up => None,
-            () if changed.is_empty() => Some(BTreeSet::new()),
-            () if has(Habit::Preprocessor) => self.includers(&changed),
-            () if has(Habit::ModulesAreValues) => self.importers(&changed, &all),
-            () if has(Habit::ServerDecides) => self.spellers(&changed),
-            () if self.preset.languages.contains_key("go") => Some(self.packages_above(&changed, &all)),
-            () => None,
-        };
-        let is_global = dependants.is_none();
-        let dependants = dependants.map(|it| it.into_iter().chain(inward.iter().map(|old| old.path.clone())));
-        let mut files: Vec<PathBuf> = dependants.map_or(all, |it| it.collect::<BTreeSet<_>>().into_iter().collect());
-        files.retain(|path| self.preset.is_source(path) && self.workspace.has(path));
-        let spelling = if files.len() > own.len() { self.spelling_changed_names(&changed) } else { BTreeSet::new() };
-        files.sort_by_key(|path| (!own.contains(&**path), !spelling.contains(path)));
-        let is_embedded = |path: &PathBuf| !self.preset.covers(path) && grammar.is_some_and(|it| it.may_be_in(path));
-        let mut embedded: Vec<_> = self.workspace.files().filter(is_embedded).collect();
-        if !embedded.is_empty() {
-            let read = own.iter().copied().filter(|path| self.preset.covers(path)).chain(files.iter().map(|it| &**it));
-            let names: HashSet<_> =
-                read.filter(|path| !inward.iter().any(|it| it.path == *path)).map(module_name).collect();
-            let uses_one = |path: &PathBuf| {
-                let text = read_source(path).unwrap_or_default();
-                let is_inline = |script: &str| !script.split('>').next().is_some_and(|tag| tag.contains("src="));
-                let has_code =
-                    path.extension().is_none_or(|it| it != "html") || text.split("<script").skip(1).any(is_inline);
-                let imports = |line: &&str| {
-                    (is_global && has_code && !line.contains("src="))
-                        || ["import", "require", "from"].iter().any(|it| line.contains(it))
-                };
-                text.lines().filter(imports).any(|line| names.iter().any(|name| !spellings(line, name).is_empty()))
-            };
-            embedded.retain(|path| !has(Habit::Preprocessor) && (own.contains(&**path) || uses_one(path)));
-        }
-        embedded.extend(unread);
-        Reach { sets_up: sets_up && !files.is_empty(), files, embedded }
+    fn workspace(&self) -> &Workspace {
+        &self.now.workspace
     }
 
-    /// Whether a `package.json` differs only in what has no bearing on modules, such as its scripts and versions.
-    fn resolves_as_before(&self, old: &Source) -> bool {
-        let read = |source: &Source| {
-            let all: serde_json::Value = serde_json::from_str(&source.text).ok()?;
+    fn has(&self, habit: Habit) -> bool {
+        self.grammar().is_some_and(|grammar| grammar.has(habit))
+    }
+
+    pub fn grammar(&self) -> Option<&'static Grammar> {
+        self.preset.languages.values().flatten().find_map(|it| Grammar::of(&Path::new("a").with_extension(it)))
+    }
+
+    /// Whether a change bears on every file, whatever that imports.
+    pub fn is_all_at_stake(&self) -> bool {
+        let is_a_folder = |path: &Path| {
+            let is_a_link = self.now.links().contains_key(path) || self.before.links().contains_key(path);
+            (is_a_link && path.extension().is_none())
+                || path.is_dir()
+                || !(self.now.exists(path) || self.before.exists(path))
+        };
+        self.now
+            .at_stake
+            .iter()
+            .any(|path| is_a_folder(path) || (self.is_settings(path, 0) && !self.resolves_as_before(path)))
+    }
+
+    /// The changed files that the language reads, and the links through which it may read those.
+    pub fn changed(&self) -> BTreeSet<PathBuf> {
+        let mut changed: BTreeSet<PathBuf> =
+            self.now.at_stake.iter().filter(|path| self.may_be_read(path)).cloned().collect();
+        for link in self.now.links().keys() {
+            let target = real_path(link);
+            let inside = self.now.at_stake.iter().filter_map(|path| path.strip_prefix(&target).ok());
+            changed.extend(
+                inside.map(|inner| link.iter().chain(inner).collect::<PathBuf>()).filter(|path| self.may_be_read(path)),
+            );
+        }
+        changed
+    }
+
+    /// The changed files and all that depend on them. `None` where that may be any file.
+    #[tracing::instrument(level = "debug", skip_all)]
+    pub fn dependants(&self) -> Option<BTreeSet<PathBuf>> {
+        let changed = self.changed();
+        match () {
+            () if self.is_all_at_stake() => None,
+            () if changed.is_empty() => Some(changed),
+            () if self.has(Habit::Preprocessor) => self.includers(changed),
+            () if self.has(Habit::ModulesAreValues) => self.importers(changed),
+            () if self.has(Habit::FolderIsPackage) => Some(self.packages_above(&changed)),
+            () => None,
+        }
+    }
+
+    /// Files that no server reads, with code that may use one of `dependants`.
+    pub fn embedders(&self, dependants: impl FnOnce() -> Option<BTreeSet<PathBuf>>) -> Vec<PathBuf> {
+        let is_embedder =
+            |path: &&PathBuf| !self.preset.covers(path) && self.grammar().is_some_and(|it| it.may_be_in(path));
+        let mut files: Vec<PathBuf> = self.now.all().iter().filter(is_embedder).cloned().collect();
+        let changed = if files.is_empty() || self.has(Habit::Preprocessor) { BTreeSet::new() } else { self.changed() };
+        if changed.is_empty() {
+            return Vec::new();
+        }
+        let dependants = dependants();
+        let all = || {
+            self.now
+                .all()
+                .iter()
+                .filter(|path| self.preset.covers(path))
+                .chain(&changed)
+                .map(|path| module_name(path))
+                .collect()
+        };
+        let names: HashSet<String> =
+            dependants.as_ref().map_or_else(all, |paths| paths.iter().map(|path| module_name(path)).collect());
+        let uses_one = |path: &PathBuf| {
+            let text = read_source(path).unwrap_or_default();
+            let is_inline = |script: &str| !script.split('>').next().is_some_and(|tag| tag.contains("src="));
+            let has_code =
+                path.extension().is_none_or(|it| it != "html") || text.split("<script").skip(1).any(is_inline);
+            let imports = |line: &&str| {
+                (dependants.is_none() && has_code && !line.contains("src="))
+                    || ["import", "require", "from"].iter().any(|it| line.contains(it))
+            };
+            text.lines().filter(imports).any(|line| names.iter().any(|name| !spellings(line, name).is_empty()))
+        };
+        files.retain(|path| changed.contains(path) || uses_one(path));
+        files
+    }
+
+    /// Whether a `package.json` differs only in what has no bearing on modules, such as its scripts and its version.
+    fn resolves_as_before(&self, path: &Path) -> bool {
+        let read = |files: &Files| {
+            let all: serde_json::Value = serde_json::from_str(&files.source(path).text).ok()?;
             Some(PACKAGE_KEYS.map(|key| all[key].to_string()))
         };
-        let now = self.workspace.source(&old.path);
-        old.path.ends_with("package.json") && old.text != now.text && read(old).is_some_and(|it| Some(it) == read(&now))
+        path.ends_with("package.json")
+            && self.before.replaced.contains_key(path)
+            && read(self.before).is_some_and(|old| Some(old) == read(self.now))
     }
 
-    /// Whether a change can break the build in a way that the server does not see.
-    fn is_unread_input(&self, old: &Source) -> bool {
-        let (path, name) = (&old.path, file_name(&old.path));
-        if let Some(kind) = &self.preset.database {
-            let is_a_script = BUILD_SCRIPTS.iter().any(|it| name.ends_with(it));
-            return is_a_script && path.parent().and_then(|folder| kind.find(folder)).is_some();
-        }
-        let embeds = |user: &PathBuf| {
-            let text = &self.workspace.source(user).text;
-            text.lines().any(|line| line.starts_with("//go:embed") && line.contains(&name))
-        };
-        self.preset.languages.contains_key("go")
-            && !self.workspace.has(path)
-            && self.workspace.containing("//go:embed", false, self.stop).iter().any(embeds)
+    /// Whether it is one of the files that a compilation database is made from, which nothing here reads.
+    pub fn is_a_build_script(&self, path: &Path) -> bool {
+        let is_named = BUILD_SCRIPTS.iter().any(|ending| file_name(path).ends_with(ending));
+        is_named
+            && self
+                .preset
+                .database
+                .as_ref()
+                .is_some_and(|kind| path.parent().and_then(|folder| kind.find(folder)).is_some())
+    }
+
+    /// Whether it is gone, and a pattern may have embedded it.
+    pub fn may_have_been_embedded(&self, path: &Path) -> bool {
+        let is_above =
+            |user: &PathBuf| self.preset.covers(user) && user.parent().is_some_and(|folder| path.starts_with(folder));
+        self.has(Habit::FolderIsPackage)
+            && !self.preset.covers(path)
+            && !self.now.exists(path)
+            && self.workspace().containing("//go:embed", false, self.stop).iter().any(is_above)
     }
 
     /// Whether it is a file of another type that C code includes.
     pub fn is_included(&self, path: &Path) -> bool {
         self.preset.database.is_some()
             && Grammar::of(path).is_none_or(|it| it.has(Habit::Preprocessor))
-            && self.workspace.is_included(path, self.stop)
-    }
-
-    fn grammar(&self) -> Option<&'static Grammar> {
-        self.preset.languages.values().flatten().find_map(|it| Grammar::of(&Path::new("a").with_extension(it)))
+            && self.workspace().is_included(path, self.stop)
     }
 
     /// Whether the server may read a file as code or as a module.
@@ -162,15 +177,14 @@ impl Language<'_> {
         let is_used = |grammar: &Grammar| match () {
             () if grammar.may_be_in(path) => true,
             () if grammar.has(Habit::Preprocessor) => self.is_included(path),
-            () if self.preset.languages.contains_key("rust") => {
-                let users = || self.workspace.containing(&format!("{}\"", file_name(path)), false, self.stop);
-                CARGO_INPUTS.iter().any(|it| path.ends_with(it)) || users().iter().any(|user| self.preset.covers(user))
-            }
             () => {
-                grammar.has(Habit::Structural) && path.extension().is_some_and(|it| it == "json") && {
-                    let name = format!("/{}", file_name(path));
-                    self.workspace.containing(&name, false, self.stop).iter().any(|user| self.preset.covers(user))
-                }
+                grammar.has(Habit::Structural)
+                    && grammar.has(Habit::ModulesAreValues)
+                    && path.extension().is_some_and(|it| it == "json")
+                    && {
+                        let name = format!("/{}", file_name(path));
+                        self.workspace().containing(&name, false, self.stop).iter().any(|user| self.preset.covers(user))
+                    }
             }
         };
         self.preset.covers(path) || self.grammar().is_some_and(is_used)
@@ -185,25 +199,24 @@ impl Language<'_> {
         let extends_it = |other: &PathBuf| {
             other != path
                 && may_extend(other)
-                && self.workspace.source(other).text.contains("extends")
+                && self.now.source(other).text.contains("extends")
                 && self.is_settings(other, depth + 1)
         };
         let stem = path.file_stem().unwrap_or_default().to_string_lossy();
         may_extend(path)
             && depth < MAX_EXTENDS
-            && self.workspace.containing(&stem, false, self.stop).iter().any(extends_it)
+            && self.workspace().containing(&stem, false, self.stop).iter().any(extends_it)
     }
 
     /// `None` where the build includes a changed header in every unit.
-    fn includers(&self, changed: &[Arc<Source>]) -> Option<BTreeSet<PathBuf>> {
-        let mut reached: BTreeSet<PathBuf> = changed.iter().map(|old| old.path.clone()).collect();
+    fn includers(&self, mut reached: BTreeSet<PathBuf>) -> Option<BTreeSet<PathBuf>> {
         let (mut waiting, mut forced) = (reached.iter().cloned().collect::<Vec<_>>(), None);
         while let Some(path) = waiting.pop().filter(|_| !self.stop.load(Ordering::Relaxed)) {
             let (name, is_unit) = (file_name(&path), self.preset.database.as_ref().is_some_and(|it| it.is_unit(&path)));
             if !is_unit && forced.get_or_insert_with(|| self.forced_includes(&path)).contains(&name) {
                 return None;
             }
-            for other in self.workspace.containing(&name, false, self.stop) {
+            for other in self.workspace().containing(&name, false, self.stop) {
                 let may_include = || self.preset.covers(&other) || self.may_be_read(&other);
                 if !reached.contains(&other) && names_file(&Source::read(&other).text, &name) && may_include() {
                     reached.insert(other.clone());
@@ -217,7 +230,7 @@ impl Language<'_> {
     /// The names of the files that follow `-include` among the build's flags, and of those that these include.
     fn forced_includes(&self, near: &Path) -> HashSet<String> {
         let Some(kind) = &self.preset.database else { return HashSet::new() };
-        let roots = self.workspace.root_paths();
+        let roots = self.workspace().root_paths();
         let databases = [near].into_iter().chain(roots.iter().map(|it| &**it)).filter_map(|place| kind.find(place));
         let others = near.ancestors().flat_map(|folder| self.preset.inputs.iter().map(move |name| folder.join(name)));
         let mut names = HashSet::new();
@@ -238,79 +251,58 @@ impl Language<'_> {
     }
 
     /// `None` where a reached file declares names for all files.
-    fn importers(&self, changed: &[Arc<Source>], all: &[PathBuf]) -> Option<BTreeSet<PathBuf>> {
-        let own: HashSet<&Path> = changed.iter().map(|old| &*old.path).collect();
-        let is_ambient =
-            |it: &Source| self.preset.covers(&it.path) && !it.text.trim().is_empty() && it.syntax.is_ambient();
-        if changed.iter().any(|old| is_ambient(old)) {
+    fn importers(&self, mut changed: BTreeSet<PathBuf>) -> Option<BTreeSet<PathBuf>> {
+        let is_ambient = |it: &Source| {
+            let is_builtins = it.path.file_stem().is_some_and(|stem| stem == "builtins" || stem == "__builtins__");
+            self.preset.covers(&it.path) && !it.text.trim().is_empty() && (it.syntax.is_ambient() || is_builtins)
+        };
+        if changed.iter().any(|path| is_ambient(&self.before.source(path))) {
             return None;
         }
-        let sources: Vec<_> = all.iter().map(|path| self.workspace.source(path)).collect();
-        let (more, weight) = (own.iter().map(|it| it.to_path_buf()), |path: &Path| u64::from(own.contains(path)));
-        let weights = self.workspace.heaviest_dependency(&sources, more, (&weight, 1), self.stop);
-        let reached = sources.iter().zip(weights).filter(|(it, weight)| *weight > 0 || own.contains(&*it.path));
-        let dependants: Vec<_> =
-            reached.map(|(source, _)| (!is_ambient(source)).then(|| source.clone())).collect::<Option<_>>()?;
-        let pairs: Vec<_> = changed.iter().map(|old| (old.clone(), self.workspace.source(&old.path))).collect();
-        let is_known = pairs.iter().all(|(old, now)| old.text != now.text);
-        let narrowed = is_known.then(|| super::spread::reached(&pairs, &dependants)).flatten();
-        Some(narrowed.unwrap_or_else(|| dependants.iter().map(|source| source.path.clone()).collect()))
-    }
-
-    /// The files that spell a name which a changed file declares at its top, and so on from those. A type cannot leave
-    /// a file otherwise. `None` in a language with more at the top of a file than that, and where a parse fails.
-    fn spellers(&self, changed: &[Arc<Source>]) -> Option<BTreeSet<PathBuf>> {
-        let mut reached: BTreeSet<PathBuf> = changed.iter().map(|old| old.path.clone()).collect();
-        let mut waiting: Vec<_> =
-            changed.iter().flat_map(|old| [old.clone(), self.workspace.source(&old.path)]).collect();
-        let mut names = HashSet::new();
-        while let Some(source) = waiting.pop().filter(|_| !self.stop.load(Ordering::Relaxed)) {
-            let syntax = &source.syntax;
-            let is_whole = syntax.has_habit(Habit::TypesNameFiles) && syntax.interface(0..source.text.len()).is_some();
-            let at_top = syntax.declarations().iter().filter(|it| syntax.parent(it).is_none() && it.local_to.is_none());
-            let own: Vec<String> = is_whole.then(|| at_top.map(|it| syntax.name(it).to_owned()).collect())?;
-            for name in own.into_iter().filter(|name| names.insert(name.clone())) {
-                let users = self.workspace.containing(&name, true, self.stop).into_iter();
-                let new = users.filter(|it| self.preset.covers(it) && reached.insert(it.clone()));
-                waiting.extend(new.map(|path| self.workspace.source(&path)));
-            }
-        }
-        Some(reached)
+        let all = self.now.all().iter().filter(|path| self.preset.is_source(path));
+        let sources: Vec<_> = all.map(|path| self.now.source(path)).collect();
+        let more = changed.iter().chain(self.now.links().keys()).cloned();
+        let weights = self.workspace().heaviest_dependency(
+            &sources,
+            more,
+            (&|path| u64::from(changed.contains(path)), 1),
+            self.stop,
+        );
+        let reached =
+            sources.iter().zip(weights).filter(|(source, weight)| *weight > 0 || changed.contains(&source.path));
+        changed.extend(
+            reached
+                .map(|(source, _)| (!is_ambient(source)).then(|| source.path.clone()))
+                .collect::<Option<Vec<_>>>()?,
+        );
+        Some(changed)
     }
 
     /// In Go a folder is a package, and an import spells its module's name and its way from there.
-    fn packages_above(&self, changed: &[Arc<Source>], all: &[PathBuf]) -> BTreeSet<PathBuf> {
-        let mut folders: BTreeSet<PathBuf> = changed.iter().filter_map(|it| Some(it.path.parent()?.into())).collect();
+    fn packages_above(&self, changed: &BTreeSet<PathBuf>) -> BTreeSet<PathBuf> {
+        let mut folders: BTreeSet<PathBuf> = changed.iter().filter_map(|path| Some(path.parent()?.into())).collect();
         let mut waiting: Vec<_> = folders.iter().cloned().collect();
         while let Some(folder) = waiting.pop().filter(|_| !self.stop.load(Ordering::Relaxed)) {
             let name = go_import_path(&folder).unwrap_or_else(|| file_name(&folder));
-            for user in self.workspace.containing(&format!("{name}\""), false, self.stop) {
+            for user in self.workspace().containing(&format!("{name}\""), false, self.stop) {
                 let package = user.parent().filter(|_| self.preset.covers(&user));
                 waiting.extend(package.filter(|it| folders.insert(it.into())).map(Path::to_owned));
             }
         }
-        all.iter().filter(|path| path.parent().is_some_and(|folder| folders.contains(folder))).cloned().collect()
-    }
-
-    /// The files that spell a declaration whose text has changed. They only come first.
-    fn spelling_changed_names(&self, changed: &[Arc<Source>]) -> BTreeSet<PathBuf> {
-        const MAX_NAMES: usize = 8;
-        let mut names = Vec::new();
-        for old in changed.iter().take(MAX_NAMES) {
-            let now = self.workspace.source(&old.path);
-            let named = old.syntax.declarations().iter().filter(|it| it.local_to.is_none() && it.kind.is_named());
-            let edited = named.filter(|it| !now.text.contains(&old.text[it.span.clone()]));
-            names.extend(edited.map(|it| words::first_word(old.syntax.name(it))).take(MAX_NAMES));
-        }
-        names.retain(|name| !name.is_empty());
-        names.iter().take(MAX_NAMES).flat_map(|name| self.workspace.containing(name, false, self.stop)).collect()
+        self.now
+            .all()
+            .iter()
+            .filter(|path| path.parent().is_some_and(|folder| folders.contains(folder)))
+            .cloned()
+            .collect()
     }
 
     /// Whether the baseline asked for a file of this name, although this one was only added since.
-    pub fn was_asked_for(&self, added: &Path, before: &dyn Fn(&Path) -> Arc<Source>) -> bool {
+    pub fn was_asked_for(&self, added: &Path) -> bool {
         let name = module_name(added);
-        let users = self.workspace.containing(&name, false, self.stop).into_iter().filter(|it| self.preset.covers(it));
-        users.map(|user| before(&user)).any(|old| match old.syntax.has_habit(Habit::Preprocessor) {
+        let users =
+            self.workspace().containing(&name, false, self.stop).into_iter().filter(|it| self.preset.covers(it));
+        users.map(|user| self.before.source(&user)).any(|old| match old.syntax.has_habit(Habit::Preprocessor) {
             true => names_file(&old.text, &file_name(added)),
             false => old.syntax.modules().into_iter().flatten().any(|it| it.split(['/', '.']).any(|part| part == name)),
         })
@@ -330,13 +322,19 @@ pub fn by_language<'p>(presets: impl Iterator<Item = &'p Preset>) -> Vec<Preset>
         other.languages.extend(preset.languages.clone());
         other.project_files.extend(preset.project_files.iter().cloned());
         other.inputs.extend(preset.inputs.iter().cloned());
+        other.certain.extend(preset.certain.iter().cloned());
     }
     joined
 }
 
 /// The names of the files from which a server takes its settings.
 pub fn settings_names(preset: &Preset) -> GlobSet {
-    let names = preset.project_files.iter().chain(&preset.inputs).chain(preset.database.iter().map(|it| &it.file));
+    let names = preset
+        .project_files
+        .iter()
+        .chain(&preset.inputs)
+        .chain(&preset.libraries)
+        .chain(preset.database.iter().map(|it| &it.file));
     GlobSet::new(names.filter_map(|name| Glob::new(name).ok())).unwrap_or_default()
 }
 

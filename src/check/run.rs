@@ -1,348 +1,215 @@
-//! The course of one check: from changes to files, to their servers, to their errors.
+//! The course of one check.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Duration;
 
-use futures_util::future::join_all;
+use tokio_util::sync::CancellationToken;
 
-use super::baseline::Baseline;
-use super::compare::{Unpaired, origins};
-use super::headers::Headers;
-use super::outcome::Finding;
-use super::reach::{Language, Reach, by_language};
-use super::suspects::Suspects;
-use super::{Changes, Checker, Note, Tally, survey};
-use crate::backend::{
-    Backend, Diagnostic, Doubt, Progress, Reply, Report, Server, ServerSession, Severity, Source, Workspace,
-    private_launch,
-};
-use crate::config::{self, Launch, Preset};
-use crate::mux::View;
+use super::installed::FirstSight;
+use super::reach::{Language, by_language};
+use super::{Changes, Checks, Names, Note, Tally};
+use crate::backend::{Clock, Doubt, Progress, Reply, Workspace};
+use crate::checker::{self, Files, Found};
+use crate::config::Preset;
 use crate::os::threads::lock;
-use crate::query::{Asker, Choices, Coverage, Evidence, Servers, cover};
-use crate::syntax::{Habit, lexer};
+use crate::query::{Asker, Choices, Servers};
 
-/// Findings are complete for this many files at a time, so that a time limit keeps those of the first.
-const STAGE: usize = 32;
-
-/// A server and its files.
-type Part = (Arc<Server>, Vec<PathBuf>);
+const MAX_WARMED_FILES: usize = 500;
+const MAX_WARMED_BUILDS: usize = 3;
 
 pub struct Run<'a> {
-    pub checker: &'a Checker,
-    pub host: &'a dyn Servers,
-    pub asker: &'a Asker,
-    pub workspace: Arc<Workspace>,
-    pub changes: &'a Changes,
-    pub tally: &'a Mutex<Tally>,
-    pub progress: Progress<'a>,
+    pub(super) checks: &'a Checks,
+    pub(super) host: &'a dyn Servers,
+    pub(super) asker: &'a Asker,
+    pub(super) changes: &'a Changes,
+    pub(super) sides: Arc<Sides>,
+    pub(super) clock: Clock,
+    pub(super) progress: Progress<'a>,
+    tally: &'a Mutex<Tally>,
 }
 
-/// Which files to check.
-#[derive(Clone)]
-pub struct Selection<'a> {
-    /// Those that these can break.
-    pub causes: BTreeSet<PathBuf>,
-    /// What files held at an earlier check, where that was not the baseline's text.
-    pub earlier: &'a BTreeMap<PathBuf, Arc<Source>>,
-    /// Only those at or below one of these, if there are any.
-    pub paths: &'a [PathBuf],
-    /// Also these, whose errors were told and may have been mended.
-    pub again: Vec<PathBuf>,
+/// Which files to check, and to report on.
+#[derive(Clone, Default)]
+pub struct Selection {
+    /// Only those at or below one of these, if there are any. A file among them is checked even if nothing reaches it.
+    pub paths: Vec<PathBuf>,
     /// Also those that nothing reaches.
     pub all: bool,
+    /// Have the baseline judged before the present, since steady editing has kept that from happening.
+    pub baseline_first: bool,
 }
 
-impl Run<'_> {
-    pub async fn check(&self, selection: Selection<'_>) {
-        lock(self.tally).remarks.extend(self.changes.notes.iter().cloned());
-        match self.parts(selection).await {
-            Ok((parts, suspects)) => {
-                join_all(parts.iter().map(|(server, files)| self.check_part(server, files, &suspects))).await;
-            }
-            Err(fault) => self.doubt(fault.into()),
+/// The two states that are compared, and what follows from them alone.
+pub struct Sides {
+    pub now: Arc<Files>,
+    pub before: Arc<Files>,
+    pub names: Arc<Names>,
+    pub selection: Selection,
+    /// One for each language.
+    pub languages: Vec<Preset>,
+    pub found: Found,
+    pub first_sight: Mutex<FirstSight>,
+    /// Each language's dependants of the changes, once they were needed.
+    dependants: Vec<std::sync::OnceLock<Option<BTreeSet<PathBuf>>>>,
+}
+
+impl<'a> Run<'a> {
+    pub async fn prepare(
+        checks: &'a Checks,
+        host: &'a dyn Servers,
+        asker: &'a Asker,
+        (workspace, changes): (Arc<Workspace>, &'a Changes),
+        selection: Selection,
+        tally: &'a Mutex<Tally>,
+        progress: Progress<'a>,
+    ) -> Reply<Self> {
+        let (own_asker, own_changes, clock) = (asker.clone(), changes.clone(), workspace.clock);
+        let preparing = clock.blocking("looking for the project's checkers", move |_| {
+            Sides::of(workspace, &own_asker, own_changes, selection)
+        });
+        Ok(Self { checks, host, asker, changes, sides: Arc::new(preparing.await?), clock, progress, tally })
+    }
+
+    /// Fills the tally as it goes. The language servers are asked for first errors if a checker outlasts `patience`.
+    /// Once `superseded`, it only waits for the checkers.
+    pub async fn check(&self, patience: Duration, superseded: &CancellationToken) {
+        self.tally().remarks.extend(self.changes.notes.iter().cloned());
+        self.tally().names = self.sides.names.clone();
+        let judging = self.clock.for_checking().within(self.judge_builds());
+        let first = async {
+            superseded.run_until_cancelled(self.first_answer(patience)).await;
+            std::future::pending().await
+        };
+        let judged = tokio::select! {
+            biased;
+            judged = judging => judged,
+            never = first => never,
+        };
+        lock(&self.sides.first_sight).save();
+        match judged {
+            Some(_) if superseded.is_cancelled() => return,
+            Some(judged) => match superseded.run_until_cancelled(self.account_for_rest(judged)).await {
+                Some(accounted) => accounted.unwrap_or_else(|fault| self.doubt(fault.into())),
+                None => return,
+            },
+            None => self.note_unfinished(),
         }
-        self.workspace.gaps().into_iter().for_each(|gap| self.doubt(Doubt::NotSearched(gap).into()));
-        // Each session vouches for its own time only, and the changes were listed before any began.
-        match survey(self.host, self.asker, self.workspace.clock).await {
+        self.sides.now.workspace.gaps().into_iter().for_each(|gap| self.doubt(Doubt::NotSearched(gap).into()));
+        self.look_again().await;
+    }
+
+    /// Notes what is installed. The checkers of a small project judge it, which later runs build on.
+    pub async fn warm(&self) {
+        lock(&self.sides.first_sight).save();
+        let Sides { now, before, found, .. } = &*self.sides;
+        let builds = found.builds.iter().filter(|build| !build.about().is_unit && !build.about().takes_files);
+        let size = now.all().iter().filter(|path| builds.clone().any(|build| build.is_code(path))).count();
+        for build in builds.clone().filter(|_| size <= MAX_WARMED_FILES && builds.clone().count() <= MAX_WARMED_BUILDS)
+        {
+            _ = self.checks.runner.verdict(build, before, BTreeSet::new()).await;
+        }
+    }
+
+    fn note_unfinished(&self) {
+        let running: BTreeSet<String> = self.tally().unfinished.values().map(|(name, _)| name.clone()).collect();
+        let doing = if running.is_empty() {
+            "the checkers were being chosen".to_owned()
+        } else {
+            format!("{} ran", Vec::from_iter(running).join(" and "))
+        };
+        self.doubt(Note::goes_on(self.clock.ran_out(&doing)));
+        let subjects: Vec<PathBuf> = self.tally().unfinished.values().map(|(_, subject)| subject.clone()).collect();
+        if !subjects.is_empty() {
+            self.doubt(Note::not_reached(&subjects));
+        }
+    }
+
+    /// Each checker and server vouches for its own time only, and the changes were listed before any began.
+    async fn look_again(&self) {
+        let workspace = &self.sides.now.workspace;
+        match workspace.again().await {
             Ok(now) => {
-                let choices = Choices::new(self.asker);
-                let matters = |path: &PathBuf| choices.presets().any(|preset| preset.covers(path));
-                let overtaken = now.changes_since(&self.workspace).into_iter().find(matters);
+                let is_code = |path: &PathBuf| self.sides.languages.iter().any(|preset| preset.covers(path));
+                let is_read = |path: &PathBuf| {
+                    self.sides
+                        .found
+                        .builds
+                        .iter()
+                        .any(|build| !build.about().is_unit && build.is_settings(path, &self.sides.now))
+                };
+                let overtaken = now.changes_since(workspace).into_iter().find(|path| is_code(path) || is_read(path));
                 overtaken.into_iter().for_each(|path| self.doubt(Doubt::FileChanged(path).into()));
             }
-            Err(_) if lock(self.tally).doubts().next().is_some() => {}
             Err(fault) => self.doubt(fault.into()),
         }
     }
 
-    fn doubt(&self, note: Note) {
-        lock(self.tally).parts.push(Err(vec![note]));
+    pub(super) fn tally(&self) -> MutexGuard<'_, Tally> {
+        lock(self.tally)
     }
 
-    /// The files to check, by server.
-    async fn parts(
+    pub(super) fn doubt(&self, note: Note) {
+        self.tally().doubts.push(note);
+    }
+
+    /// Runs work on the two sides on another thread, within the time limit.
+    pub(super) async fn work<T: Send + 'static>(
         &self,
-        Selection { causes, earlier, paths, again, all }: Selection<'_>,
-    ) -> Reply<(Vec<Part>, Suspects)> {
-        let choices = Choices::new(self.asker);
-        let presets = by_language(choices.presets());
-        let changed: Vec<_> =
-            causes.iter().map(|path| earlier.get(path).cloned().unwrap_or_else(|| self.before(path))).collect();
-        let paths = paths.to_vec();
-        let reaching = self.workspace.search(move |workspace, stop| {
-            let mut reach = Reach::default();
-            for preset in &presets {
-                let Reach { files, embedded, sets_up } = Language { workspace, preset, stop }.reach(&changed);
-                reach.files.extend(files);
-                reach.embedded.extend(embedded);
-                reach.sets_up |= sets_up;
-            }
-            let is_served = |path: &PathBuf| presets.iter().any(|preset| preset.is_source(path));
-            let named = paths.iter().chain(&again).filter(|path| path.is_file()).cloned();
-            let wanted: Vec<_> = named.chain(all.then(|| workspace.files()).into_iter().flatten()).collect();
-            let is_other_code = |path: &PathBuf| {
-                let is_read =
-                    |preset: &Preset| preset.covers(path) || Language { workspace, preset, stop }.is_included(path);
-                lexer::Syntax::of(path).is_some() && !presets.iter().any(is_read)
-            };
-            let present = causes.iter().filter(|path| workspace.has(path));
-            reach.embedded.extend(present.chain(&wanted).filter(|path| is_other_code(path)).cloned());
-            let code: Vec<_> = changed
-                .iter()
-                .filter(|old| presets.iter().any(|preset| Language { workspace, preset, stop }.may_be_read(&old.path)))
-                .cloned()
-                .collect();
-            let suspects = if reach.sets_up || all {
-                Suspects::All
-            } else {
-                Suspects::of(&code, wanted.iter().cloned(), workspace)
-            };
-            reach.files.extend(wanted.into_iter().filter(is_served));
-            for list in [&mut reach.files, &mut reach.embedded] {
-                let mut seen = BTreeSet::new();
-                list.retain(|it| {
-                    (paths.is_empty() || paths.iter().any(|path| it.starts_with(path))) && seen.insert(it.clone())
-                });
-            }
-            (reach, suspects)
-        });
-        let (Reach { files, embedded, .. }, suspects) = reaching.await?;
-        if !embedded.is_empty() {
-            self.doubt(Note::no_server(&embedded));
-        }
-        let (mut parts, mut chosen) = (Vec::<Part>::new(), BTreeMap::new());
-        let mut unserved = Vec::new();
-        for file in files {
-            let kind = (file.parent().map(Path::to_owned), file.extension().map(ToOwned::to_owned));
-            let choose = || choices.server(self.host, &file, &[]).map_err(|note| self.doubt(note.into())).ok();
-            let Some(server) = chosen.entry(kind).or_insert_with(choose) else {
-                unserved.push(file);
-                continue;
-            };
-            match parts.iter_mut().find(|(other, _)| Arc::ptr_eq(other, server)) {
-                Some((_, files)) => files.push(file),
-                None => parts.push((server.clone(), vec![file])),
-            }
-        }
-        if !unserved.is_empty() {
-            self.doubt(Note::not_reached(&unserved));
-        }
-        Ok((parts, suspects))
-    }
-
-    pub fn server_for(&self, launch: Launch) -> Arc<Server> {
-        let is_it = |it: &Arc<Server>| it.launch.root == launch.root && it.launch.identity() == launch.identity();
-        self.host.running().into_iter().find(is_it).unwrap_or_else(|| self.host.start(launch))
-    }
-
-    fn before(&self, path: &Path) -> Arc<Source> {
-        self.changes.old.get(path).cloned().unwrap_or_else(|| self.workspace.source(path))
-    }
-
-    async fn check_part(&self, server: &Arc<Server>, files: &[PathBuf], suspects: &Suspects) {
-        let (clock, mut doubts) = (self.workspace.clock, Vec::new());
-        let checking = async {
-            let _lease = server.lease();
-            let _turn = clock.within(server.checking.lock()).await.ok_or_else(|| clock.ran_out("another check ran"))?;
-            if server.launch.preset.changes != config::Changes::Index {
-                return self.check_with(server, files, suspects, &mut doubts).await;
-            }
-            // With no index and no open file, the second process has nothing to stay warm for.
-            let private = self.server_for(private_launch(&server.launch));
-            let checked = self.check_with(&private.lease(), files, suspects, &mut doubts).await;
-            self.host.end(&private).await;
-            checked
-        };
-        let part = match checking.await {
-            Ok(covered) => covered,
-            Err(fault) => {
-                let left: Vec<_> =
-                    files.iter().filter(|it| !lock(self.tally).files.contains_key(*it)).cloned().collect();
-                Err([fault.into()].into_iter().chain((!left.is_empty()).then(|| Note::not_reached(&left))).collect())
-            }
-        };
-        lock(self.tally).parts.extend([part].into_iter().chain((!doubts.is_empty()).then_some(Err(doubts))));
-    }
-
-    async fn check_with(
-        &self,
-        server: &Arc<Server>,
-        files: &[PathBuf],
-        suspects: &Suspects,
-        doubts: &mut Vec<Note>,
-    ) -> Reply<Result<Coverage, Vec<Note>>> {
-        let (roots, first) = ((roots_of(self.asker, server), Some(&self.asker.scope)), &files[0]);
-        let pace = (self.workspace.clock, self.progress);
-        let session = ServerSession::connect(server, View::Query(None), roots, first, pace).await?;
-        let checked = self.check_files(&session, files, suspects, doubts).await;
-        checked.inspect_err(|fault| _ = session.recovers(fault.is_time_limit(), &true.into()))?;
-        let inferred = session.inferred().into_iter().take(1);
-        lock(self.tally).remarks.extend(inferred.map(|it| Note::from(crate::query::Note::from(it))));
-        let source = session.workspace().source(first);
-        let covered = cover(&session, Evidence::Diagnostics(&source, &Report::default())).await;
-        Ok(covered.map_err(|notes| notes.into_iter().map(Note::from).collect()))
-    }
-
-    async fn check_files(
-        &self,
-        session: &ServerSession<'_>,
-        files: &[PathBuf],
-        suspects: &Suspects,
-        doubts: &mut Vec<Note>,
-    ) -> Reply<()> {
-        let files = &worth_checking(session, files, suspects).await?[..];
-        let mut stage = Stage {
-            run: self,
-            session,
-            suspects,
-            baseline: Baseline::new(self, session),
-            unpaired: Unpaired::default(),
-        };
-        let sources = |paths: &[PathBuf]| paths.iter().map(|path| session.workspace().source(path)).collect::<Vec<_>>();
-        let mut unchecked: BTreeMap<String, Vec<PathBuf>> = BTreeMap::new();
-        if session.has_compiler() {
-            session.enter(&session.workspace().source(&files[0])).await?;
-        }
-        if let Some(build) = session.compile(None).await? {
-            // One in a generated file has no other way to be told.
-            let is_asked = |path: &Path| !self.workspace.has(path) || files.iter().any(|file| file == path);
-            let (errors, others): (Vec<_>, Vec<_>) =
-                build.errors.iter().cloned().partition(|error| is_asked(error.position.path()));
-            if !others.is_empty() {
-                unchecked.insert("errors in other files stop the compiler".to_owned(), files.to_vec());
-            }
-            let known = stage.settle(files, errors, doubts).await;
-            let changed = files.iter().filter(|file| self.changes.old.contains_key(*file));
-            for (path, why) in build.gaps(changed, known) {
-                unchecked.entry(why).or_default().push(path);
-            }
-        } else {
-            let mut headers = Headers::among(session, files);
-            for (index, paths) in files.chunks(STAGE).enumerate() {
-                (self.progress)(format!("Checking files: {} of {}", index * STAGE, files.len()));
-                let mut errors = Vec::new();
-                for batch in sources(paths).chunks(session.checks_at_once()) {
-                    let reports = session.check_files(batch).await?;
-                    for (source, Report { diagnostics, unchecked: why }) in batch.iter().zip(reports) {
-                        errors.extend(diagnostics.into_iter().filter(|it| it.severity == Severity::Error));
-                        if let Some(why) = why
-                            && is_missed(session, source, suspects).await?
-                        {
-                            unchecked.entry(why).or_default().push(source.path.clone());
-                        }
-                    }
-                }
-                stage.settle(paths, headers.confirmed(errors), doubts).await;
-            }
-            stage.settle(&[], headers.unrefuted().await?, doubts).await;
-        }
-        for source in sources(files).iter().filter(|it| !unchecked.values().flatten().any(|path| *path == it.path)) {
-            let edited = self.changes.edited_conditional_code(source);
-            if !edited.is_empty()
-                && let Some(offset) = session.first_left_out(source, &edited).await?
-            {
-                let why = format!("a build condition leaves out the change at line {}", source.at(offset).place().line);
-                doubts.push(Note::unchecked(session.name(), std::slice::from_ref(&source.path), &why));
-            }
-        }
-        doubts.extend(unchecked.iter().map(|(why, files)| Note::unchecked(session.name(), files, why)));
-        Ok(())
+        work: impl FnOnce(&Sides, &std::sync::atomic::AtomicBool) -> T + Send + 'static,
+    ) -> Reply<T> {
+        let sides = self.sides.clone();
+        self.clock.blocking("following the changes", move |stop| work(&sides, stop)).await
     }
 }
 
-/// Leaves out the files of other builds that are no suspects. The first stays, since a proof needs one.
-async fn worth_checking(session: &ServerSession<'_>, files: &[PathBuf], suspects: &Suspects) -> Reply<Vec<PathBuf>> {
-    let mut foreign: BTreeSet<_> = session.of_other_builds(files).await?.into_iter().collect();
-    foreign.retain(|path| *path != files[0] && !suspects.include(&session.workspace().source(path)));
-    Ok(files.iter().filter(|path| !foreign.contains(*path)).cloned().collect())
-}
+impl Sides {
+    #[tracing::instrument(level = "debug", name = "sides", skip_all)]
+    fn of(workspace: Arc<Workspace>, asker: &Asker, changes: Changes, selection: Selection) -> Self {
+        let mut first_sight = FirstSight::of(&asker.caller.checks_folder(asker.checkout()), &changes.label);
+        let at_stake: BTreeSet<PathBuf> =
+            changes.paths().into_iter().chain(first_sight.regenerated(&workspace)).collect();
+        let now = Files::new(workspace.clone(), Default::default(), at_stake.clone());
+        let before = Files::new(workspace, changes.old, at_stake);
+        let (found, languages) = builds_of(asker, &now);
+        first_sight.meet(&found.builds, &before, &now);
+        let (names, dependants) =
+            (Arc::new(Names::of(&before, &now)), languages.iter().map(|_| Default::default()).collect());
+        Self { now, before, names, selection, languages, found, first_sight: first_sight.into(), dependants }
+    }
 
-/// Whether a file that the server does not check leaves doubt. A C compiler reads a unit whatever clangd is told.
-async fn is_missed(session: &ServerSession<'_>, source: &Arc<Source>, suspects: &Suspects) -> Reply<bool> {
-    Ok(suspects.include(source) || (source.syntax.has_habit(Habit::Preprocessor) && session.is_built(source).await?))
-}
+    pub fn language<'s>(&'s self, index: usize, stop: &'s std::sync::atomic::AtomicBool) -> Language<'s> {
+        Language { now: &self.now, before: &self.before, preset: &self.languages[index], stop }
+    }
 
-/// The folders whose changes a server is told of, as for a query.
-pub fn roots_of(asker: &Asker, server: &Server) -> Vec<PathBuf> {
-    let (project, root) = (asker.project(), &server.launch.root);
-    let mut roots = vec![project.to_owned(), root.clone()];
-    roots.extend(server.launch.preset.root(root, None));
-    roots.retain(|root| !asker.confined || root.starts_with(project));
-    roots
-}
+    /// `None` where any file of the language may depend on the changes.
+    pub fn dependants(&self, index: usize, stop: &std::sync::atomic::AtomicBool) -> Option<&BTreeSet<PathBuf>> {
+        // A search that was cut short proves nothing.
+        let find =
+            || self.language(index, stop).dependants().filter(|_| !stop.load(std::sync::atomic::Ordering::Relaxed));
+        self.dependants[index].get_or_init(find).as_ref()
+    }
 
-struct Stage<'a> {
-    run: &'a Run<'a>,
-    session: &'a ServerSession<'a>,
-    suspects: &'a Suspects,
-    baseline: Baseline<'a>,
-    unpaired: Unpaired,
-}
+    pub fn may_depend(&self, path: &Path, stop: &std::sync::atomic::AtomicBool) -> bool {
+        let language = self.languages.iter().position(|preset| preset.covers(path));
+        language.and_then(|index| self.dependants(index, stop)).is_none_or(|dependants| dependants.contains(path))
+    }
 
-impl Stage<'_> {
-    /// Tallies the errors of some files as new or known, and returns whether any was known.
-    async fn settle(&mut self, files: &[PathBuf], mut errors: Vec<Diagnostic>, doubts: &mut Vec<Note>) -> bool {
-        let Run { changes, workspace, tally, .. } = self.run;
-        tidy(&mut errors);
-        let mut origins = origins(&errors, changes);
-        origins.retain(|origin| !self.unpaired.has_read(&origin.path) && self.baseline.covers(&origin.path));
-        if !origins.is_empty() {
-            match self.baseline.errors(&origins).await {
-                Ok(mut old) => {
-                    tidy(&mut old);
-                    self.unpaired.add(&origins, old);
-                }
-                Err(why) => {
-                    let paths: BTreeSet<_> = errors.iter().map(|error| error.position.path().to_owned()).collect();
-                    doubts.push(Note::no_baseline(&Vec::from_iter(paths), &why));
-                }
-            }
-        }
-        let known = self.unpaired.pair(&errors, changes, &|path| workspace.source(path));
-        if known.contains(&false) && self.baseline.compiler_errors > known.iter().filter(|it| **it).count() {
-            let new = errors.iter().zip(&known).filter(|(_, known)| !**known);
-            let paths: BTreeSet<_> = new.map(|(error, _)| error.position.path().to_owned()).collect();
-            doubts.push(Note::no_baseline(&Vec::from_iter(paths), "Other errors stopped the compiler there."));
-        }
-        let mut found: BTreeMap<_, Vec<_>> = files.iter().map(|file| (file.clone(), Vec::new())).collect();
-        for (error, known) in errors.iter().zip(&known) {
-            found.entry(error.position.path().to_owned()).or_default().push(Finding::of(error, *known));
-            if *known
-                && error.hides_others()
-                && is_missed(self.session, &error.position.source, self.suspects).await.unwrap_or(true)
-            {
-                let why = format!("an older error hides others: {}", error.message);
-                doubts.push(Note::unchecked("The server", &[error.position.path().to_owned()], &why));
-            }
-        }
-        lock(tally).files.extend(found);
-        known.contains(&true)
+    /// Whether it must be checked, whatever reaches it.
+    pub fn is_required(&self, path: &Path) -> bool {
+        self.selection.all || self.now.at_stake.contains(path) || self.selection.paths.iter().any(|named| named == path)
     }
 }
 
-fn tidy(errors: &mut Vec<Diagnostic>) {
-    errors.sort_by(|a, b| (&a.position, &a.message).cmp(&(&b.position, &b.message)));
-    errors.dedup_by(|a, b| a.position == b.position && a.message == b.message);
+impl Selection {
+    pub fn includes(&self, path: &Path) -> bool {
+        self.paths.is_empty() || self.paths.iter().any(|named| path.starts_with(named))
+    }
+}
+
+/// The project's builds, and one preset for each language that the asker has a server for.
+pub fn builds_of(asker: &Asker, files: &Arc<Files>) -> (Found, Vec<Preset>) {
+    let presets: Vec<Preset> = Choices::new(asker).presets().cloned().collect();
+    (checker::find(&asker.caller, &presets, asker.checkout(), files), by_language(presets.iter()))
 }

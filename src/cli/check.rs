@@ -21,7 +21,8 @@ pub async fn check(Check { paths, since, all, timeout, json }: Check) -> Result<
     scope.problems.iter().for_each(warn);
     let mut asker = Asker::new(&settings, &scope);
     asker.timeout = timeout.unwrap_or(asker.timeout);
-    let request = Request { paths: paths.iter().map(|path| scope.locate(path)).collect(), since, all, earlier: None };
+    let request =
+        Request { paths: paths.iter().map(|path| scope.locate(path)).collect(), since, all, ..Request::default() };
     let (link, (spinner, show)) = (Link::new(), spinner());
     let outcome = link.check(asker, request, show).await;
     spinner.finish_and_clear();

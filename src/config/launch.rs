@@ -10,12 +10,12 @@ use serde_json::{Value, json};
 use super::packages::fingerprint;
 use super::preset::{BUILT_IN, Preset, RootRule, Signal, within_checkout};
 use super::program::{self, Places};
-use super::{Readiness, ServerSettings, Settings, may_take};
+use super::{CheckOptions, CheckerSettings, Readiness, ServerSettings, Settings, may_take};
 use crate::os::process::variable_name;
 use crate::text::uri::real_path;
 
 /// Variables that change what a server resolves. Servers that differ in any other are the same server.
-const SIGNIFICANT: [&str; 20] = [
+pub const SIGNIFICANT_VARIABLES: [&str; 20] = [
     "PATH",
     "VIRTUAL_ENV",
     "CONDA_PREFIX",
@@ -38,6 +38,12 @@ const SIGNIFICANT: [&str; 20] = [
     "DOTNET_ROOT",
 ];
 
+/// The same for a compiler or a type checker.
+pub fn is_significant_to_checkers(variable: &str) -> bool {
+    SIGNIFICANT_VARIABLES.contains(&variable)
+        || ["CARGO_", "RUST", "CGO_", "MYPY"].iter().any(|start| variable.starts_with(start))
+}
+
 /// What a front end knows and the daemon does not: its environment and its user's choices.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Caller {
@@ -50,8 +56,12 @@ pub struct Caller {
     /// The folders of installed servers, and of what servers keep.
     servers_folder: Option<PathBuf>,
     cache: Option<PathBuf>,
+    /// Where conversations are kept.
+    pub state: Option<PathBuf>,
     /// Whether the project's own programs may be run.
     pub is_trusted: bool,
+    pub checks: CheckOptions,
+    pub checkers: BTreeMap<String, CheckerSettings>,
 }
 
 /// A process to start.
@@ -91,12 +101,30 @@ impl Caller {
             directory: settings.opened.clone(),
             env,
             is_trusted: settings.untrusted.is_none(),
+            checks: settings.checks.clone(),
+            checkers: settings.checkers.clone(),
             servers: settings.servers.clone(),
             presets: settings.presets.clone(),
             database_from: settings.database_from(),
             servers_folder: settings.home.servers.clone(),
             cache: settings.home.cache.clone(),
+            state: settings.home.state.clone(),
         }
+    }
+
+    /// Equal for two callers whose checks come out the same.
+    pub fn identity(&self) -> String {
+        let env: Vec<_> = self.env.iter().filter(|(name, _)| is_significant_to_checkers(name)).collect();
+        format!(
+            "{env:?} {:?}",
+            (&self.servers, &self.presets, &self.database_from, self.is_trusted, &self.checks, &self.checkers)
+        )
+    }
+
+    /// Sextant's folder for what the checks of one project keep.
+    pub fn checks_folder(&self, project: &Path) -> PathBuf {
+        let cache = self.cache.clone().unwrap_or_else(std::env::temp_dir);
+        cache.join("checks").join(fingerprint(&project.to_string_lossy()))
     }
 
     /// The built-in presets as the user changed them, after the user's own.
@@ -328,8 +356,9 @@ impl Launch {
     }
 
     fn identity_without(&self, variable: &str) -> String {
-        let matters =
-            |name: &str| name != variable && (SIGNIFICANT.contains(&name) || self.preset.env.contains_key(name));
+        let matters = |name: &str| {
+            name != variable && (SIGNIFICANT_VARIABLES.contains(&name) || self.preset.env.contains_key(name))
+        };
         let env: Vec<_> = self.env.iter().filter(|(name, _)| matters(name)).collect();
         let mut options = if self.initialization.is_null() { json!({}) } else { self.initialization.clone() };
         options.sort_all_objects();

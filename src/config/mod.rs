@@ -24,10 +24,10 @@ pub mod trust;
 
 pub use above::{may_take, nearest};
 pub use document::parse_jsonc;
-pub use launch::{Caller, Launch, fill_in};
+pub use launch::{Caller, Launch, fill_in, is_significant_to_checkers};
 pub use opencode::{Declaration, declares_plugin, plugin_options, settings_files};
-pub use options::{IndexOptions, Readiness, SearchOptions, ServerSettings, TextRules};
-pub use packages::{Manager, Mend, Packages, Prefix};
+pub use options::{CheckOptions, CheckerSettings, IndexOptions, Readiness, SearchOptions, ServerSettings, TextRules};
+pub use packages::{Manager, Mend, Packages, Prefix, fingerprint};
 pub use preset::{Changes, Pattern, Preset, Quirks, within_checkout};
 pub use problem::Problem;
 pub use secrets::is_secret;

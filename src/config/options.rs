@@ -49,6 +49,33 @@ pub struct IndexOptions {
     pub min_files: usize,
 }
 
+/// Which checkers a check runs. By default, those that the project's files name.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[schemars(deny_unknown_fields)]
+pub struct CheckOptions {
+    /// Checkers to use in place of the project's own, where a language has several: mypy, pyright, ty and their like.
+    pub prefer: Vec<String>,
+    /// Checkers never to run. Another one, or the language server, answers in their place.
+    pub disable: Vec<String>,
+}
+
+/// A checker that Sextant does not know. It runs in a private copy of the project, and takes the place of any other.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[schemars(deny_unknown_fields)]
+pub struct CheckerSettings {
+    /// The program and its arguments. It must check every file with one of the extensions.
+    pub command: Vec<String>,
+    /// The extensions of the files that it checks.
+    pub extensions: Vec<String>,
+    /// Names of files that mark a folder in which to run it. Without any, it runs at the top of every project.
+    #[serde(default)]
+    pub root_markers: Vec<String>,
+    /// A regular expression for a line with an error. It has the groups `path`, `line` and `message`, and may have
+    /// `column` and `code`.
+    pub pattern: String,
+}
+
 /// A language server, or changes to the preset of the same name.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -148,6 +175,36 @@ impl IndexOptions {
             max_megabytes: section.get("max_megabytes", COUNT).unwrap_or(default.max_megabytes),
             min_files: section.get("min_files", COUNT).unwrap_or(default.min_files),
         }
+    }
+}
+
+impl CheckOptions {
+    /// What a file leaves out stays as it was.
+    pub(super) fn take(&mut self, section: &mut Section) {
+        self.prefer = section.get("prefer", STRINGS).unwrap_or(std::mem::take(&mut self.prefer));
+        self.disable = section.get("disable", STRINGS).unwrap_or(std::mem::take(&mut self.disable));
+    }
+}
+
+impl CheckerSettings {
+    pub(super) fn take(section: &mut Section) -> Option<Self> {
+        let not_empty = |words: Vec<String>| (!words.is_empty()).then_some(words);
+        let with_groups = |pattern: String| {
+            let compiled = regex::Regex::new(&pattern).ok()?;
+            ["path", "line", "message"]
+                .iter()
+                .all(|group| compiled.capture_names().any(|name| name == Some(group)))
+                .then_some(pattern)
+        };
+        let command = section.require("command", "a list of a program and its arguments", not_empty);
+        let extensions = section.require("extensions", STRINGS, not_empty);
+        let pattern = section.require(
+            "pattern",
+            "a regular expression with the groups `path`, `line` and `message`",
+            with_groups,
+        );
+        let root_markers = section.get("root_markers", STRINGS).unwrap_or_default();
+        Some(Self { command: command?, extensions: extensions?, root_markers, pattern: pattern? })
     }
 }
 

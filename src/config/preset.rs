@@ -103,6 +103,8 @@ pub struct Preset {
     pub line_ends: LineEnds,
     /// Files and folders, at or above a source file, whose change the server needs a restart to see for certain.
     pub inputs: Vec<String>,
+    /// Globs on the names of compiled libraries that a project may keep. It reads each only once.
+    pub libraries: Vec<String>,
     /// Requests whose cancel breaks it.
     pub never_cancel: Vec<String>,
     pub database: Option<Database>,
@@ -115,6 +117,10 @@ pub struct Preset {
     pub fence: Option<String>,
     /// The codes of warnings that are errors all the same.
     pub errors: Vec<String>,
+    /// Patterns on `CODE: MESSAGE`, for the errors that every checker of its language gives.
+    pub certain: Vec<Pattern>,
+    /// It takes a use of a function or a module that is gone for no error.
+    pub misses_removed_names: bool,
     /// Why it may miss errors in any file.
     pub unchecked: Option<String>,
     /// Its list of references cannot be trusted, so each place is asked about.

@@ -6,8 +6,8 @@ use std::path::Path;
 use schemars::{JsonSchema, json_schema};
 use serde_json::{Value, json};
 
-use super::settings::{HOOK_BUDGET, IDLE_TIMEOUT, QUERY_TIMEOUT};
-use super::{IndexOptions, SearchOptions, ServerSettings};
+use super::settings::{GATE_BUDGET, HOOK_BUDGET, IDLE_TIMEOUT, QUERY_TIMEOUT};
+use super::{CheckOptions, CheckerSettings, IndexOptions, SearchOptions, ServerSettings};
 
 fn schema() -> Value {
     fn table<T: JsonSchema>() -> Value {
@@ -30,19 +30,28 @@ fn schema() -> Value {
         "type": "integer",
         "minimum": 0,
     });
+    let mut hook =
+        seconds("budget", "Seconds that a hook may keep an agent waiting after a tool.", HOOK_BUDGET.as_secs());
+    hook["properties"]["gate"] = json!({
+        "description": "Send an agent back when it wants to stop with errors that it has caused.", "type": "boolean", "default": true,
+    });
+    let gate = seconds("gate_budget", "Seconds that a stop may wait for the whole check.", GATE_BUDGET.as_secs());
+    hook["properties"]["gate_budget"] = gate["properties"]["gate_budget"].clone();
     json_schema!({
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": "Sextant settings",
-        "description": "A project's sextant.toml takes presets, query, hook and search. \
-                        The user's config.toml takes presets, query, hook, edit, daemon, index and servers.",
+        "description": "A project's sextant.toml takes presets, query, check, hook and search. \
+                        The user's config.toml takes presets, query, check, hook, edit, daemon, index, servers and checkers.",
         "type": "object",
         "properties": {
             "presets": {"description": "Use only these presets.", "type": "array", "items": {"type": "string"}},
             "query": seconds("timeout", "Seconds after which a query returns what it has.", QUERY_TIMEOUT.as_secs()),
-            "hook": seconds("budget", "Seconds that a hook may keep an agent waiting.", HOOK_BUDGET.as_secs()),
+            "hook": hook,
             "edit": {"type": "object", "additionalProperties": false, "properties": {"external": {
                 "description": "Let rename and move write in external directories.", "type": "boolean", "default": false,
             }}},
+            "check": table::<CheckOptions>(),
+            "checkers": table::<BTreeMap<String, CheckerSettings>>(),
             "search": table::<SearchOptions>(),
             "daemon": daemon,
             "index": table::<IndexOptions>(),
@@ -73,6 +82,7 @@ fn the_examples_set_every_key_of_the_schema_and_nothing_else() {
     for (name, table) in schema()["properties"].as_object().unwrap() {
         let (prefix, table) = match name.as_str() {
             "servers" => ("servers.zls", &table["additionalProperties"]),
+            "checkers" => ("checkers.zig", &table["additionalProperties"]),
             _ => (name.as_str(), table),
         };
         match table["properties"].as_object() {

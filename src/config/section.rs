@@ -79,6 +79,20 @@ impl<'a> Section<'a> {
         Some(converted)
     }
 
+    /// Like [`Self::get_with`], for a key without which its table is of no use.
+    pub fn require<T: DeserializeOwned, U>(
+        &mut self,
+        key: &'a str,
+        expected: &str,
+        convert: impl FnOnce(T) -> Option<U>,
+    ) -> Option<U> {
+        if self.field(key).is_none() {
+            let message = format!("{}: `{}{key}` is missing, so that table is ignored.", self.place(None), self.prefix);
+            self.report.problems.push(Problem::error("SETTING_MISSING", message, format!("Give it, as {expected}.")));
+        }
+        self.get_with(key, expected, convert)
+    }
+
     /// Reads the table under `key`, if there is one.
     pub fn table<T>(&mut self, key: &'a str, take: impl FnOnce(&mut Section) -> T) -> Option<T> {
         let value = self.field(key)?;

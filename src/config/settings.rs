@@ -12,11 +12,19 @@ use super::document::Document;
 use super::options::{COUNT, STRINGS};
 use super::section::{Report, Section};
 use super::trust::{self, Consent};
-use super::{Declaration, IndexOptions, Problem, SearchOptions, ServerSettings, is_secret, opencode};
+use super::{
+    CheckOptions, CheckerSettings, Declaration, IndexOptions, Problem, SearchOptions, ServerSettings, is_secret,
+    opencode,
+};
 use crate::text::uri::real_path;
 
 pub const QUERY_TIMEOUT: Duration = Duration::from_secs(60);
 pub const HOOK_BUDGET: Duration = Duration::from_secs(3);
+/// Unless a budget is set, a check that takes longer than this is not waited for.
+const HOOK_PATIENCE: Duration = Duration::from_millis(450);
+pub const GATE_BUDGET: Duration = Duration::from_secs(120);
+/// It fits the ten minutes that `init` gives the hook at a stop.
+const LONGEST_GATE: Duration = Duration::from_secs(590);
 pub const IDLE_TIMEOUT: Duration = Duration::from_secs(600);
 /// Longer times mean this one, so that adding them to a clock cannot overflow.
 const YEAR: f64 = 365.0 * 24.0 * 3600.0;
@@ -38,8 +46,7 @@ pub struct Settings {
     /// When present, only these presets are used.
     pub presets: Option<Vec<String>>,
     pub query_timeout: Duration,
-    /// How long a hook may keep an agent waiting.
-    pub hook_budget: Duration,
+    pub hook: HookOptions,
     /// Whether a rename or a move may write in external directories.
     pub may_write_external: bool,
     pub idle: Duration,
@@ -47,6 +54,8 @@ pub struct Settings {
     pub max_server_megabytes: Option<u64>,
     pub index: IndexOptions,
     pub servers: BTreeMap<String, ServerSettings>,
+    pub checks: CheckOptions,
+    pub checkers: BTreeMap<String, CheckerSettings>,
     /// The `opencode.json` that declares the plugin.
     pub opencode_file: Option<PathBuf>,
     /// The folder from which it loads the plugin.
@@ -72,6 +81,32 @@ pub struct Home {
     pub servers: Option<PathBuf>,
     /// Where servers keep their indexes.
     pub cache: Option<PathBuf>,
+}
+
+#[derive(Debug, Clone)]
+pub struct HookOptions {
+    budget: Option<Duration>,
+    /// Whether an agent that wants to stop is sent back for its errors.
+    pub gate: bool,
+    pub gate_budget: Duration,
+}
+
+impl Default for HookOptions {
+    fn default() -> Self {
+        Self { budget: None, gate: true, gate_budget: GATE_BUDGET }
+    }
+}
+
+impl HookOptions {
+    /// How long a hook may keep an agent waiting after a tool.
+    pub fn budget(&self) -> Duration {
+        self.budget.unwrap_or(HOOK_BUDGET)
+    }
+
+    /// How long a check may be expected to take, and still be waited for.
+    pub fn patience(&self) -> Duration {
+        self.budget.unwrap_or(HOOK_PATIENCE)
+    }
 }
 
 impl Home {
@@ -123,12 +158,14 @@ impl Settings {
             user_directories: Vec::new(),
             presets: None,
             query_timeout: QUERY_TIMEOUT,
-            hook_budget: HOOK_BUDGET,
+            hook: HookOptions::default(),
             may_write_external: false,
             idle: IDLE_TIMEOUT,
             max_server_megabytes: None,
             index: IndexOptions::default(),
             servers: BTreeMap::new(),
+            checks: CheckOptions::default(),
+            checkers: BTreeMap::new(),
             opencode_file: None,
             opencode_plugin: None,
             opencode_lsp: Value::Null,
@@ -188,6 +225,12 @@ impl Settings {
                     self.servers.extend(servers.table(name, ServerSettings::take).map(|server| (name.into(), server)));
                 }
             });
+            file.table("checkers", |checkers| {
+                for name in checkers.names() {
+                    self.checkers
+                        .extend(checkers.table(name, CheckerSettings::take).flatten().map(|it| (name.into(), it)));
+                }
+            });
             let mend = "Move it to the project's sextant.toml, or list your own directories in its .ext-search.json.";
             file.refuse("search", "external directories belong to a project", mend);
         });
@@ -206,6 +249,7 @@ impl Settings {
         let search = read(&path, Document::toml, report, |file| {
             self.take_shared(file);
             file.refuse("servers", "a project may choose presets but never name a program", &mend);
+            file.refuse("checkers", "a project may choose checkers but never name a program", &mend);
             file.refuse("daemon", "one daemon serves all of your projects", &mend);
             file.refuse("edit", "a project cannot let itself write outside", &mend);
             file.refuse("index", "one daemon holds the indexes of all of your projects", &mend);
@@ -216,9 +260,14 @@ impl Settings {
 
     fn take_shared(&mut self, file: &mut Section) {
         self.presets = file.get("presets", STRINGS).or(self.presets.take());
+        file.table("check", |check| self.checks.take(check));
         let timeout = file.table("query", |query| seconds(query, "timeout"));
         self.query_timeout = timeout.flatten().unwrap_or(self.query_timeout);
-        self.hook_budget = file.table("hook", |hook| seconds(hook, "budget")).flatten().unwrap_or(self.hook_budget);
+        file.table("hook", |hook| {
+            self.hook.budget = seconds(hook, "budget").or(self.hook.budget);
+            self.hook.gate = hook.get("gate", "true or false").unwrap_or(self.hook.gate);
+            self.hook.gate_budget = seconds(hook, "gate_budget").unwrap_or(self.hook.gate_budget).min(LONGEST_GATE);
+        });
     }
 
     fn read_declaration(&mut self, given: Option<&Declaration>, has_search: bool, report: &mut Report) {
@@ -268,7 +317,7 @@ fn add_defaults(report: &mut Report) {
     let defaults = [
         ("search", json!(SearchOptions::default())),
         ("query", json!({"timeout": QUERY_TIMEOUT.as_secs()})),
-        ("hook", json!({"budget": HOOK_BUDGET.as_secs()})),
+        ("hook", json!({"budget": HOOK_BUDGET.as_secs(), "gate": true, "gate_budget": GATE_BUDGET.as_secs()})),
         ("edit", json!({"external": false})),
         ("daemon", json!({"idle_timeout": IDLE_TIMEOUT.as_secs()})),
         ("index", json!(IndexOptions::default())),

@@ -129,7 +129,7 @@ impl Link {
     }
 
     /// Only a daemon can remember a conversation from one event to the next, or else a host that this link keeps.
-    pub async fn hook(&self, asker: Asker, event: check::Event) -> Result<String, String> {
+    pub async fn hook(&self, asker: Asker, event: crate::hook::Event) -> Result<crate::hook::Reply, String> {
         if let Some(host) = self.own.get() {
             return host.hook(asker, event).await;
         }

@@ -9,7 +9,7 @@ use crate::os::process::most_open_files;
 use crate::query::{Asker, Question};
 use crate::search::{Request, Scope};
 use crate::wire::{Frame, Message};
-use crate::{check, edit};
+use crate::{check, edit, hook};
 
 const OPEN: &str = "sextant/open";
 /// Notifications from the host: a query's progress; `sextant stop`; a connection that it will not serve.
@@ -49,7 +49,7 @@ pub enum Opening {
     },
     Hook {
         asker: Asker,
-        event: check::Event,
+        event: hook::Event,
     },
     Search {
         scope: Scope,

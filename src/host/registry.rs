@@ -15,9 +15,10 @@ use super::protocol::ServerStatus;
 use super::upkeep::{self, Limits};
 use super::{lock, worker};
 use crate::backend::{Lease, Server};
-use crate::check::{self, Checker, Outcome};
+use crate::check::{self, Checks, Outcome};
 use crate::config::Launch;
 use crate::edit;
+use crate::hook::{self, Conversations, Means};
 use crate::mux::{ClientId, State, is_agent};
 use crate::query::{Answer, Asker, Question, Route, Servers, answer};
 use crate::search::Engine;
@@ -31,7 +32,8 @@ pub struct Host {
     /// Whether it has a server, one that is still being ended included.
     has_servers: watch::Sender<bool>,
     engine: Arc<Engine>,
-    checker: Arc<Checker>,
+    pub(super) checks: Arc<Checks>,
+    conversations: Conversations,
     /// Whether its servers may get further clients.
     shared: bool,
     disk: watch::Receiver<()>,
@@ -54,7 +56,8 @@ impl Host {
             unlisted_from: AtomicU64::new(0),
             has_servers: watch::Sender::new(false),
             engine: Arc::new(engine),
-            checker: Arc::default(),
+            checks: Arc::default(),
+            conversations: Conversations::default(),
             shared,
             disk,
             counter: AtomicU64::new(0),
@@ -89,7 +92,7 @@ impl Host {
     pub async fn check(self: &Arc<Self>, asker: Asker, request: check::Request, progress: impl Fn(String)) -> Outcome {
         let (host, asked, (sender, lines)) = (self.clone(), request.clone(), mpsc::unbounded_channel());
         let work =
-            async move { Box::pin(host.checker.check(&*host, &asker, &asked, &|line| _ = sender.send(line))).await };
+            async move { Box::pin(host.checks.check(&*host, &asker, &asked, &|line| _ = sender.send(line))).await };
         with_progress(work, lines, progress).await.unwrap_or_else(|| Outcome::undelivered(&request, super::OWN_FAULT))
     }
 
@@ -106,9 +109,9 @@ impl Host {
     }
 
     /// What to tell an agent after an event. Dropping the future leaves the check running, for the next event.
-    pub async fn hook(self: &Arc<Self>, asker: Asker, event: check::Event) -> Result<String, String> {
-        let (host, checker) = (self.clone(), self.checker.clone());
-        worker::run(async move { Box::pin(checker.hook(host, asker, event)).await })
+    pub async fn hook(self: &Arc<Self>, asker: Asker, event: hook::Event) -> Result<hook::Reply, String> {
+        let (host, means) = (self.clone(), Means { host: self.clone(), checks: self.checks.clone() });
+        worker::run(async move { Box::pin(host.conversations.hook(means, asker, event)).await })
             .await
             .ok_or_else(|| super::OWN_FAULT.into())
     }
@@ -190,7 +193,7 @@ impl Host {
         let all = self.instances();
         self.instances.clear();
         futures_util::future::join_all(all.iter().map(|instance| instance.end())).await;
-        self.checker.close();
+        self.checks.runner.close().await;
     }
 }
 

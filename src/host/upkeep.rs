@@ -8,6 +8,7 @@ use tokio::time::Instant;
 
 use super::instance::Instance;
 use super::registry::Host;
+use crate::checker::ResidentUse;
 use crate::config::Settings;
 use crate::os::process::usages;
 use crate::os::threads::blocking;
@@ -37,8 +38,13 @@ pub async fn keep_within(host: Arc<Host>, limits: Limits) {
     let (mut measured_at, mut measured_use) = (Instant::now(), Vec::new());
     let mut rootless = Vec::new();
     loop {
-        host.until_has_servers_is(true).await;
+        let runner = &host.checks.runner;
+        tokio::select! {
+            () = host.until_has_servers_is(true) => {}
+            () = runner.until_in_use() => {}
+        }
         tokio::time::sleep(LOOK_EVERY).await;
+        runner.tidy(limits.idle).await;
         // A folder that is only moved away for a moment is back by the next look.
         let had_no_root = std::mem::replace(&mut rootless, running_without_root(&host));
         let is_due = |instance: &Arc<Instance>| {
@@ -48,14 +54,15 @@ pub async fn keep_within(host: Arc<Host>, limits: Limits) {
         };
         host.end_unused(host.instances().into_iter().filter(is_due).collect()).await;
 
-        let instances = host.instances();
-        let present_use: Vec<_> = instances.iter().map(|instance| instance.server.idle_since()).collect();
-        let has_a_choice = instances.len() > 1 && present_use.iter().any(Option::is_some);
+        let (instances, residents) = (host.instances(), runner.residents());
+        let present_use = instances.iter().map(|instance| instance.server.idle_since());
+        let present_use: Vec<_> = present_use.chain(residents.iter().map(|resident| resident.idle_since)).collect();
+        let has_a_choice = present_use.len() > 1 && present_use.iter().any(Option::is_some);
         if let Some(budget) = limits.memory.filter(|_| has_a_choice)
             && (present_use != measured_use || measured_at.elapsed() >= MEASURE_EVERY)
         {
             (measured_at, measured_use) = (Instant::now(), present_use);
-            host.end_unused(past_budget(instances, budget).await).await;
+            end_past_budget(&host, instances, residents, budget).await;
         }
     }
 }
@@ -68,20 +75,29 @@ fn running_without_root(host: &Host) -> Vec<Weak<Instance>> {
 
 /// The resident bytes of each one's processes.
 pub async fn memory_of(instances: &[Arc<Instance>]) -> Vec<Option<u64>> {
-    let pids: Vec<_> = instances.iter().map(|instance| instance.server.pid.load(Ordering::Relaxed)).collect();
-    let usages = blocking(move |_| Ok(usages(&pids))).await.unwrap_or_else(|_| vec![None; instances.len()]);
+    memory_of_processes(instances.iter().map(|instance| instance.server.pid.load(Ordering::Relaxed)).collect()).await
+}
+
+async fn memory_of_processes(pids: Vec<u32>) -> Vec<Option<u64>> {
+    let count = pids.len();
+    let usages = blocking(move |_| Ok(usages(&pids))).await.unwrap_or_else(|_| vec![None; count]);
     usages.into_iter().map(|usage| Some(usage?.memory_bytes)).collect()
 }
 
-async fn past_budget(instances: Vec<Arc<Instance>>, budget: u64) -> Vec<Arc<Instance>> {
-    let memory = memory_of(&instances).await.into_iter().map(Option::unwrap_or_default);
-    let servers: Vec<_> = instances.iter().map(|instance| instance.server.idle_since()).zip(memory).collect();
-    let ended = least_recently_used(&servers, budget).into_iter().map(|index| instances[index].clone());
+/// A checker's resident process counts as a server.
+async fn end_past_budget(host: &Host, instances: Vec<Arc<Instance>>, residents: Vec<ResidentUse>, budget: u64) {
+    let servers =
+        instances.iter().map(|instance| (instance.server.pid.load(Ordering::Relaxed), instance.server.idle_since()));
+    let (pids, idle): (Vec<_>, Vec<_>) =
+        servers.chain(residents.iter().map(|resident| (resident.pid, resident.idle_since))).unzip();
+    let memory = memory_of_processes(pids.clone()).await.into_iter().map(Option::unwrap_or_default);
+    let due = least_recently_used(&idle.into_iter().zip(memory).collect::<Vec<_>>(), budget);
     let say = |instance: &Arc<Instance>| {
         let (name, root) = (instance.server.name(), instance.server.launch.root.display());
         tracing::info!(%root, "ending {name}: the servers take more than {} MB", budget >> 20);
     };
-    ended.inspect(say).collect()
+    host.end_unused(due.iter().filter_map(|index| instances.get(*index).cloned()).inspect(say).collect()).await;
+    host.checks.runner.end_residents(|pid| due.iter().any(|index| pids[*index] == pid)).await;
 }
 
 /// Which servers to end, given since when each is idle and its memory. The last one used stays, whatever it takes:

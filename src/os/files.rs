@@ -9,7 +9,7 @@ use std::time::{Duration, SystemTime};
 const CLOCK_TICK: Duration = Duration::from_secs(2);
 
 /// Differs after a file was written or replaced, provided that it was not [`is_recent`] when stamped.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Stamp(u64);
 
 impl Stamp {

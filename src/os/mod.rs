@@ -6,6 +6,7 @@ pub mod memory;
 pub mod owner;
 mod pipes;
 pub mod process;
+pub mod scratch;
 pub mod signals;
 pub mod socket;
 pub mod threads;

@@ -191,6 +191,12 @@ impl Asker {
         self.worktree.as_ref().filter(|_| !self.may_start).unwrap_or(&self.scope.opened)
     }
 
+    /// The git worktree, wherever in it the asker works; else the opened folder.
+    pub fn checkout(&self) -> &Path {
+        let holds_all_projects = |top: &&PathBuf| std::env::home_dir().is_some_and(|home| home.starts_with(top));
+        self.worktree.as_ref().filter(|top| !holds_all_projects(top)).map_or(self.project(), PathBuf::as_path)
+    }
+
     pub(super) fn is_external(&self, path: &Path) -> bool {
         self.scope.directories.iter().any(|directory| path.starts_with(directory))
     }

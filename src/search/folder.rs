@@ -15,6 +15,8 @@ pub struct Folder {
     pub present: Present,
     /// Its regular files and folders, sorted by name. Links are never followed.
     pub entries: Vec<Entry>,
+    /// Its symbolic links, sorted by name, each with its target as it is written.
+    pub links: Vec<(Box<OsStr>, PathBuf)>,
     /// One of its ignore files can change without an event in this folder.
     pub has_distant_rules: bool,
     pub tracking: Tracking,
@@ -79,6 +81,7 @@ impl Folder {
     /// Reads no further once it has more than `limit` entries.
     pub fn list_at_most(path: &Path, inherited: &Arc<Rules>, limit: usize) -> io::Result<Self> {
         let (mut entries, mut present, mut has_linked_rules) = (Vec::new(), Present::default(), false);
+        let mut links = Vec::new();
         for entry in std::fs::read_dir(path)? {
             let entry = entry?;
             let (name, kind) = match entry.file_type() {
@@ -90,14 +93,17 @@ impl Folder {
             if kind.is_dir() || kind.is_file() {
                 let node = if kind.is_dir() { Node::Folder(None) } else { Node::File(File::default()) };
                 entries.push(Entry { name: name.into_boxed_os_str(), verdict: None, is_in_project: false, node });
+            } else if kind.is_symlink() {
+                links.extend(std::fs::read_link(entry.path()).ok().map(|target| (name.into_boxed_os_str(), target)));
             }
             if entries.len() > limit {
                 break;
             }
         }
         entries.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+        links.sort_unstable();
         let (rules, has_distant_rules) = (inherited.inside(path, present), has_linked_rules || present.has_git());
-        Ok(Self { rules, present, entries, has_distant_rules, tracking: Tracking::default() })
+        Ok(Self { rules, present, entries, links, has_distant_rules, tracking: Tracking::default() })
     }
 
     pub fn get(&self, name: &OsStr) -> Option<&Entry> {

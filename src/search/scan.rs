@@ -361,6 +361,7 @@ fn is_same(old: &Folder, new: &Folder) -> bool {
             }
     };
     (&old.tracking, old.present, old.entries.len()) == (&new.tracking, new.present, new.entries.len())
+        && old.links == new.links
         && old.entries.iter().zip(&new.entries).all(is_same_entry)
 }
 

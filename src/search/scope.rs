@@ -92,6 +92,11 @@ impl Scope {
         self.compiled.get_or_init(|| Excludes::new(&self.exclude_patterns))
     }
 
+    /// Equal for two scopes that show the same files.
+    pub fn identity(&self) -> String {
+        format!("{:?}", (&self.opened, &self.directories, &self.exclude_patterns, self.hides_secrets))
+    }
+
     /// Whether a file's content must not reach the asker.
     pub fn hides(&self, path: &Path) -> bool {
         self.hides_secrets && is_secret(path)

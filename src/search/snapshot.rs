@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::catalog::Catalog;
 use super::folder::{Entry, File, Folder};
+use super::rules::Verdict;
 
 /// The project's files: the regular ones that git tracks or that no ignore file excludes, hidden ones included,
 /// outside `.git`, `node_modules`, a Python environment's `site-packages` and nested linked worktrees. It also follows
@@ -15,6 +16,7 @@ pub struct Snapshot {
     pub(super) folder: Arc<Folder>,
     unreadable: Vec<PathBuf>,
     catalog: OnceLock<Catalog>,
+    links: OnceLock<Vec<(PathBuf, PathBuf)>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -29,7 +31,7 @@ impl Snapshot {
         let mut unreadable = folder.tracking.unreadable.clone();
         unreadable.sort();
         unreadable.dedup();
-        Self { root, folder, unreadable, catalog: OnceLock::new() }
+        Self { root, folder, unreadable, catalog: OnceLock::new(), links: OnceLock::new() }
     }
 
     pub(super) fn catalog(&self) -> &Catalog {
@@ -45,6 +47,24 @@ impl Snapshot {
     pub fn ignored_files(&self) -> impl Iterator<Item = PathBuf> + '_ {
         self.walk(Entry::followed_folder, |entry| entry.followed_file().filter(|_| !entry.is_in_project))
             .map(|(path, _)| path)
+    }
+
+    /// The symbolic links that no ignore file matches, each with its target as it is written.
+    pub fn links(&self) -> &[(PathBuf, PathBuf)] {
+        self.links.get_or_init(|| {
+            let (mut links, mut waiting) = (Vec::new(), vec![(self.root.clone(), &self.folder)]);
+            while let Some((path, folder)) = waiting.pop() {
+                let own = folder
+                    .links
+                    .iter()
+                    .filter(|(name, _)| **name != *"node_modules" && !folder.tracking.zone.is_ignored);
+                let own = own.map(|(name, target)| (path.join(&**name), target.clone()));
+                links.extend(own.filter(|(link, _)| folder.rules.judge(link, false) != Verdict::Ignored));
+                let inner = folder.entries.iter().filter_map(|entry| Some((entry.project_folder()?, &entry.name)));
+                waiting.extend(inner.map(|(inner, name)| (path.join(&**name), inner)));
+            }
+            links
+        })
     }
 
     /// The ignored folders that are too large to follow. Of the changes in them, only those to tracked files are known.

@@ -53,7 +53,7 @@ pub fn name_in_command(line: &str) -> Option<String> {
 }
 
 /// The words of each command that does not follow a pipe.
-fn commands(line: &str) -> Vec<Vec<String>> {
+pub fn commands(line: &str) -> Vec<Vec<String>> {
     let (mut commands, mut words, mut word) = (Vec::new(), Vec::new(), String::new());
     let (mut quote, mut is_piped) = (None, false);
     for character in line.chars().chain(['\n']) {

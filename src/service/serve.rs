@@ -17,9 +17,9 @@ use super::places::{Placed, place};
 use super::prepare::{asks_to_edit, prepare};
 use super::refactor::{Leave, applies, forces, refactor};
 use super::{Input, Project, blocking, edited, hook, tools, until_abandoned};
-use crate::check::EventKind;
 use crate::config::trust::Consent;
 use crate::config::{Declaration, Problem};
+use crate::hook::EventKind;
 use crate::host::Link;
 use crate::query::{Asker, Question};
 use crate::search::{Builtin, Kind};
@@ -252,11 +252,12 @@ impl Service {
     }
 
     async fn began(&self, Began { conversation }: Began) -> Result<Value> {
-        self.hook(&conversation, EventKind::Began { continues: false }).await
+        self.hook(&conversation, EventKind::Began).await
     }
 
     async fn ran(&self, Ran { conversation, tool, args, output }: Ran) -> Result<Value> {
-        self.hook(&conversation, hook::tool_ran(&tool, &args, &output)).await
+        let call = hook::Call { name: &tool, input: &args, output: &output, directory: &self.host()?.directory };
+        self.hook(&conversation, EventKind::ToolRan(call.to_tool())).await
     }
 
     async fn hook(&self, conversation: &str, kind: EventKind) -> Result<Value> {
@@ -266,7 +267,11 @@ impl Service {
         let tells_notices = matches!(kind, EventKind::ToolRan { .. });
         let output = match asker.servers == false {
             true => String::new(),
-            false => hook::context(&self.link, &project, asker, (conversation, kind), began).await,
+            false => {
+                hook::reply(&self.link, &project, asker, hook::Arrival { conversation, agent: "", kind, began })
+                    .await
+                    .for_agent
+            }
         };
         let output = if tells_notices { project.after_notices(conversation, output) } else { output };
         reply(&project, json!({"output": output}), &[])

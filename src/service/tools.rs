@@ -41,7 +41,7 @@ pub async fn check<Sent: Future<Output = ()>>(
         paths: text(args, "path").map(|path| asker.scope.locate(path)).into_iter().collect(),
         since: text(args, "since").map(str::to_owned),
         all: flag(args, "all") == Some(true),
-        earlier: None,
+        ..check::Request::default()
     };
     let (sender, progress) = watch::channel(String::new());
     Ok(reporting(link.check(asker, request, move |message| _ = sender.send(message)), progress, report).await)

@@ -214,7 +214,10 @@ impl Quirks for Clangd {
 
 /// The compilation database that the server uses for a file.
 pub(super) fn database_for(session: &Session<'_>, path: &Path) -> Option<PathBuf> {
-    let launch = &session.server.launch;
+    database_of(&session.server.launch, path)
+}
+
+pub fn database_of(launch: &Launch, path: &Path) -> Option<PathBuf> {
     let kind = launch.preset.database.as_ref()?;
     let named = || settings_files(path).find_map(|file| named_database(&file, &kind.file));
     launch.database.clone().or_else(named).or_else(|| kind.find(path.parent()?))

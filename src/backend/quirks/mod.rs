@@ -2,7 +2,6 @@
 //!
 //! The trait's own methods are plain LSP, which is all that a user's own server gets.
 
-mod cargo;
 mod clangd;
 mod clangd_index;
 mod gopls;
@@ -24,6 +23,9 @@ use super::{Fault, FilePosition, Listing, Reply, Report, ServerSession, Source, 
 use crate::config::{self, Launch, Preset};
 use crate::mux::View;
 use crate::text::LineEnds;
+
+pub use clangd::database_of;
+pub use python::site_packages;
 
 type Session<'a> = ServerSession<'a>;
 

@@ -14,7 +14,8 @@ impl Quirks for Python {
     }
 }
 
-pub(super) fn site_packages(launch: &Launch) -> Vec<PathBuf> {
+/// The folders of the packages that are installed for the interpreter of its environment.
+pub fn site_packages(launch: &Launch) -> Vec<PathBuf> {
     let path = launch.env.get("PATH").map(|path| std::env::split_paths(path).collect::<Vec<_>>()).unwrap_or_default();
     let has_python =
         |folder: &&PathBuf| ["python3", "python", "python.exe"].iter().any(|name| folder.join(name).is_file());

@@ -18,8 +18,6 @@ pub struct RustAnalyzer;
 pub(super) struct Line {
     pub message: Option<Complaint>,
     pub manifest_path: Option<PathBuf>,
-    #[serde(default)]
-    pub filenames: Vec<PathBuf>,
     target: Option<Target>,
     /// Of the last line.
     pub success: Option<bool>,

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use super::agents::AGENTS;
 use super::edit::is_sextant;
-use super::{languages, plugin, shown, trial};
+use super::{checkers, languages, plugin, shown, trial};
 use crate::config::{Problem, Settings, trust};
 use crate::host;
 use crate::search::Scope;
@@ -38,6 +38,7 @@ pub async fn doctor(settings: &Settings) -> Report {
     report.opencode(settings, has_agent).await;
     report.plugin(settings).await;
     let has_asked = trial::servers(&mut report, settings, &scope, &languages::find(settings)).await;
+    checkers::list(&mut report, settings, &scope).await;
     report.daemon(has_asked).await;
     report
 }

@@ -3,6 +3,7 @@
 //! They look at the `plugin`'s files, the project's `languages`, `opencode.json`, and the settings of other `agents`.
 
 mod agents;
+mod checkers;
 mod doctor;
 mod edit;
 mod init;

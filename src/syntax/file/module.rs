@@ -30,11 +30,6 @@ impl FileSyntax {
         all.filter(|span| self.regions().at(span.start) == Region::Comment).collect()
     }
 
-    /// Whether it lies in the value of a default export.
-    pub fn is_in_default_export(&self, offset: usize) -> bool {
-        self.is_in("default.value", offset)
-    }
-
     /// Where its `#include` lines and its imports name a file outright, inside the quotes.
     pub fn module_spans(&self) -> Vec<Span> {
         let quoted =
@@ -61,18 +56,10 @@ impl FileSyntax {
         !needs_import && !is_component && (self.has_any("ambient") || !self.has_any("modular"))
     }
 
-    /// What other files can depend on in a stretch: its lines, without the blank ones and the sealed bodies.
-    /// `None` unless the whole file parsed cleanly.
-    pub fn interface(&self, span: Span) -> Option<Vec<String>> {
-        let facts = self.facts().filter(|facts| facts.unclean.iter().next().is_none())?;
-        let (mut parts, mut kept) = (Vec::new(), span.start);
-        let bodies = facts.stretches("sealed").iter().filter(|body| span.start <= body.start && body.end <= span.end);
-        for body in bodies.filter(|body| self.is_sealed(body.start)) {
-            parts.push(&self.text[kept..body.start]);
-            kept = body.end;
-        }
-        let lines = parts.into_iter().chain([&self.text[kept..span.end]]).flat_map(str::lines).map(str::trim_end);
-        Some(lines.filter(|line| !line.is_empty()).map(str::to_owned).collect())
+    /// The bodies of which [`Self::is_sealed`] holds.
+    pub fn sealed_bodies(&self) -> Vec<Span> {
+        let bodies = self.facts().into_iter().flat_map(|facts| facts.stretches("sealed").iter());
+        bodies.filter(|body| self.is_sealed(body.start)).cloned().collect()
     }
 
     /// Whether it lies in the body of a function that states its type, and declares no field or global name there.

@@ -2,9 +2,8 @@
 
 use std::path::Path;
 
-use super::outcome::{one_line, shown};
-use super::survey;
 use crate::backend::{Clock, FilePosition};
+use crate::check::{one_line, shown, survey};
 use crate::locate::spellings;
 use crate::mux::State;
 use crate::query::{Answer, Asker, Choices, Item, Operation, Question, Route, Servers, Status, answer};

@@ -1,0 +1,154 @@
+//! What git does not hold: installed packages and generated files.
+//!
+//! Both sides of a check see today's, so an error that a new package causes would look old. So Sextant notes what was
+//! installed when it first met a baseline, and which errors that had then.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::backend::Workspace;
+use crate::checker::{Build, Complaint, Files, Verdict, hash_of};
+use crate::os::files::changed_at;
+use crate::syntax::Grammar;
+
+const MAX_KEPT: usize = 50;
+/// The files that say what to install, each with an extension of the code that uses it. Cargo and Go install nothing.
+const MANIFESTS: [(&str, &str); 15] = [
+    ("package.json", "ts"),
+    ("package-lock.json", "ts"),
+    ("pnpm-lock.yaml", "ts"),
+    ("yarn.lock", "ts"),
+    ("bun.lock", "ts"),
+    ("pyproject.toml", "py"),
+    ("poetry.lock", "py"),
+    ("uv.lock", "py"),
+    ("pdm.lock", "py"),
+    ("Pipfile.lock", "py"),
+    ("requirements.txt", "py"),
+    ("composer.json", "php"),
+    ("composer.lock", "php"),
+    ("pubspec.yaml", "dart"),
+    ("pubspec.lock", "dart"),
+];
+
+#[derive(Serialize, Deserialize)]
+pub struct FirstSight {
+    time: SystemTime,
+    builds: BTreeMap<u64, Seen>,
+    #[serde(skip)]
+    file: Option<PathBuf>,
+    #[serde(skip)]
+    is_altered: bool,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Seen {
+    /// `None` where something may have been installed since the baseline already.
+    packages: Option<u64>,
+    /// The files whose errors of that time are known, and those errors.
+    judged: BTreeSet<PathBuf>,
+    errors: Vec<Complaint>,
+}
+
+impl FirstSight {
+    pub fn of(cache: &Path, label: &str) -> Self {
+        let file = (!label.is_empty()).then(|| cache.join("baselines").join(format!("{:016x}.json", hash_of(label))));
+        let stored = file.as_ref().and_then(|file| serde_json::from_slice(&std::fs::read(file).ok()?).ok());
+        let new = || Self { time: SystemTime::now(), builds: BTreeMap::new(), file: None, is_altered: true };
+        Self { file, ..stored.unwrap_or_else(new) }
+    }
+
+    /// The ignored files of code that have been written since.
+    pub fn regenerated(&self, workspace: &Workspace) -> Vec<PathBuf> {
+        workspace.ignored_files().filter(|path| Grammar::of(path).is_some() && self.is_later(path)).collect()
+    }
+
+    fn is_later(&self, path: &Path) -> bool {
+        changed_at(path).is_some_and(|time| time > self.time)
+    }
+
+    pub fn meet(&mut self, builds: &[Arc<dyn Build>], before: &Files, now: &Files) {
+        for build in builds {
+            self.builds.entry(build.about().id()).or_insert_with(|| {
+                self.is_altered = true;
+                let is_as_then = changed_manifest(before, now, |path| build.is_code(path)).is_none();
+                Seen { packages: is_as_then.then(|| build.packages(now)), ..Seen::default() }
+            });
+        }
+    }
+
+    pub fn has_other_packages(&self, build: &dyn Build, now: &Files) -> bool {
+        self.builds.get(&build.about().id()).is_some_and(|seen| seen.packages != Some(build.packages(now)))
+    }
+
+    /// Whether anything that it read, and that is none of the project's files, may differ from what it was.
+    pub fn has_moved_on(&self, build: &dyn Build, verdict: &Verdict, now: &Files) -> bool {
+        self.has_other_packages(build, now)
+            || (self.file.is_some() && verdict.reads.iter().any(|path| !now.has(path) && self.is_later(path)))
+    }
+
+    /// Notes that these files had these errors, and no others.
+    pub fn note(&mut self, build: &dyn Build, judged: BTreeSet<PathBuf>, errors: Vec<Complaint>) {
+        let Some(seen) = self.builds.get_mut(&build.about().id()).filter(|seen| !judged.is_subset(&seen.judged)) else {
+            return;
+        };
+        seen.errors.extend(
+            errors.into_iter().filter(|error| judged.contains(&error.path) && !seen.judged.contains(&error.path)),
+        );
+        seen.judged.extend(judged);
+        self.is_altered = true;
+    }
+
+    /// The files whose errors of that time are known, and those errors.
+    pub fn noted(&self, build: &dyn Build) -> (BTreeSet<PathBuf>, Vec<Complaint>) {
+        self.builds.get(&build.about().id()).map(|seen| (seen.judged.clone(), seen.errors.clone())).unwrap_or_default()
+    }
+
+    pub fn save(&mut self) {
+        let Some(file) = self.file.clone().filter(|_| std::mem::take(&mut self.is_altered)) else { return };
+        let (folder, draft) = (file.with_file_name(""), file.with_extension(std::process::id().to_string()));
+        _ = std::fs::create_dir_all(&folder);
+        _ = serde_json::to_vec(self)
+            .map(|bytes| std::fs::write(&draft, bytes).and_then(|()| std::fs::rename(&draft, file)));
+        let mut all: Vec<PathBuf> =
+            std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+        all.sort_by_cached_key(|path| std::cmp::Reverse(changed_at(path)));
+        all.iter().skip(MAX_KEPT).for_each(|old| _ = std::fs::remove_file(old));
+    }
+}
+
+/// A changed file that asks for other packages, for code of which `is_code` holds.
+pub fn changed_manifest(before: &Files, now: &Files, is_code: impl Fn(&Path) -> bool) -> Option<PathBuf> {
+    let is_one = |path: &&PathBuf| {
+        MANIFESTS.iter().any(|(name, code)| path.ends_with(name) && is_code(&path.with_extension(code)))
+    };
+    let mut manifests = before.replaced.keys().filter(is_one).filter(|path| before.exists(path));
+    manifests.find(|path| requirements(path, before) != requirements(path, now)).cloned()
+}
+
+/// Of a lock file, all of it.
+fn requirements(manifest: &Path, files: &Files) -> Vec<Value> {
+    fn collect(value: &Value, found: &mut Vec<Value>) {
+        for (key, inner) in value.as_object().into_iter().flatten() {
+            match key.to_lowercase().contains("dependenc")
+                || key.starts_with("require")
+                || key.ends_with("verrides") && !inner.is_array()
+            {
+                true => found.push(inner.clone()),
+                false => collect(inner, found),
+            }
+        }
+    }
+    let (text, mut found) = (&files.source(manifest).text, Vec::new());
+    match manifest.file_name().and_then(|name| name.to_str()) {
+        Some("package.json" | "composer.json") => collect(&serde_json::from_str(text).unwrap_or_default(), &mut found),
+        Some("pyproject.toml") => collect(&toml::from_str(text).unwrap_or_default(), &mut found),
+        _ => found.push(text.to_string().into()),
+    }
+    found
+}

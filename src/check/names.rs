@@ -1,0 +1,263 @@
+//! The names whose meaning a change may have altered. They tell which unchecked code is worth doubt, and which to ask
+//! about first. They never spare a checker any work.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::reach::module_name;
+use crate::backend::Source;
+use crate::checker::Files;
+use crate::syntax::words::{is_name, split};
+use crate::syntax::{Declaration, Grammar, Habit, Kind, Region};
+
+/// After this long, the rest of two texts counts as rewritten.
+const MAX_COMPARING: Duration = Duration::from_millis(200);
+
+#[derive(Default)]
+pub struct Names {
+    /// By the family of their language.
+    changed: HashMap<String, HashSet<String>>,
+    by_file: HashMap<PathBuf, HashSet<String>>,
+    /// Those of declarations and modules that are gone.
+    pub(super) removed: BTreeSet<String>,
+    /// From the old name of a declaration or a module to its new one.
+    pub(super) renamed: HashMap<String, String>,
+}
+
+/// What other files can rely on: the text of each declaration, under its owners' names and its own.
+type Outline = BTreeMap<Vec<String>, Vec<String>>;
+
+impl Names {
+    pub fn of(before: &Files, now: &Files) -> Self {
+        let (mut names, mut gone, mut new) = (Self::default(), Vec::new(), Vec::new());
+        for path in &now.at_stake {
+            let (old, present) = (before.source(path), now.source(path));
+            if old.exists != present.exists {
+                if old.exists { &mut gone } else { &mut new }.push(path);
+            }
+            if old.exists && Grammar::of(path).is_some() {
+                names.add(&old, &present, !before.replaced.contains_key(path));
+            }
+        }
+        for old in gone {
+            let mut alike = new.iter().filter(|path| {
+                path.extension() == old.extension()
+                    && (path.parent() == old.parent() || path.file_name() == old.file_name())
+            });
+            names.renamed.extend(
+                alike.next().filter(|_| alike.next().is_none()).map(|path| (module_name(old), module_name(path))),
+            );
+            names.removed.extend(Grammar::of(old).map(|_| module_name(old)));
+        }
+        names
+    }
+
+    /// With `is_unknown`, the old text is not known, and any of its names may have changed.
+    fn add(&mut self, old: &Source, now: &Source, is_unknown: bool) {
+        let (before, after) = (outline(old), if is_unknown { Outline::new() } else { outline(now) });
+        let changed = self.by_file.entry(old.path.clone()).or_default();
+        let differing = before.iter().filter(|(path, text)| after.get(*path) != Some(text));
+        changed.extend(
+            differing.filter_map(|(path, _)| path.last()).flat_map(|name| split(name).texts()).map(str::to_owned),
+        );
+        changed.extend(outer_words(old).difference(&outer_words(now)).map(|word| (*word).to_owned()));
+        changed.retain(|name| is_name(name) && !old.syntax.grammar.is_some_and(|grammar| grammar.is_keyword(name)));
+        // Its importers may have names of their own for what it exports.
+        let has_nameless = old.syntax.has_habit(Habit::Structural) && old.syntax.has_habit(Habit::ModulesAreValues);
+        if !now.exists || (has_nameless && (!changed.is_empty() || old.text.contains("default"))) {
+            changed.extend(split(&module_name(&old.path)).texts().map(str::to_owned));
+        }
+        self.changed.entry(family(&old.path).to_owned()).or_default().extend(changed.iter().cloned());
+        let only_in = |one: &Outline, other: &Outline| {
+            Vec::from_iter(one.keys().filter(|path| !other.contains_key(*path)).cloned())
+        };
+        let (lost, gained) = (only_in(&before, &after), only_in(&after, &before));
+        let is_still_declared = |name: &&String| after.keys().any(|path| path.last() == Some(name));
+        self.removed.extend(
+            lost.iter().filter_map(|path| path.last()).filter(|name| !is_unknown && !is_still_declared(name)).cloned(),
+        );
+        for path in &lost {
+            let (Some(old_name), owners) = (path.last(), &path[..path.len().saturating_sub(1)]) else { continue };
+            let is_its_twin = |other: &&Vec<String>| {
+                let respelt = |text: &String| {
+                    with_words(text, |word| other.last().filter(|_| word == old_name).map(String::as_str))
+                };
+                other.len() == path.len()
+                    && other.starts_with(owners)
+                    && before[path].iter().map(respelt).eq(after[*other].iter().cloned())
+            };
+            self.renamed.extend(
+                gained.iter().find(is_its_twin).and_then(|twin| Some((old_name.clone(), twin.last()?.clone()))),
+            );
+        }
+    }
+
+    /// The offsets at which a file of the same language spells one.
+    pub fn spelt_in<'s>(&'s self, source: &'s Source) -> impl Iterator<Item = usize> + 's {
+        let names = self.changed.get(family(&source.path)).filter(|names| !names.is_empty());
+        let text = if names.is_some() { &*source.text } else { "" };
+        split(text)
+            .filter(move |span| names.is_some_and(|names| names.contains(&text[span.clone()])))
+            .map(|span| span.start)
+    }
+
+    pub fn has(&self, word: &str) -> bool {
+        self.changed.values().any(|names| names.contains(word))
+    }
+
+    pub fn is_changed_in(&self, path: &Path, word: &str) -> bool {
+        self.by_file.get(path).is_some_and(|names| names.contains(word))
+    }
+
+    /// Those of one file; the removed ones first.
+    pub(super) fn like(&self, path: &Path) -> Vec<&str> {
+        let mut names = Vec::from_iter(self.by_file.get(path).into_iter().flatten().map(String::as_str));
+        names.sort_by_key(|name| (!self.removed.contains(*name), *name));
+        names
+    }
+
+    /// Whether a message quotes a name that is gone, so that its error cannot be an old one.
+    pub(super) fn is_removed_in(&self, message: &str) -> bool {
+        let quoted = message.split(['"', '\'', '`', '‘', '’']).skip(1).step_by(2);
+        quoted.flat_map(|text| split(text).texts().last()).any(|word| self.removed.contains(word))
+    }
+
+    /// An old text as it would be after the renames.
+    pub(super) fn respelt(&self, text: &str) -> String {
+        with_words(text, |word| self.renamed.get(word).map(String::as_str))
+    }
+}
+
+fn family(path: &Path) -> &'static str {
+    // A file of any other type can only be included by C.
+    Grammar::of(path).map_or("c", Grammar::family)
+}
+
+fn with_words<'w>(text: &str, replacement: impl Fn(&str) -> Option<&'w str>) -> String {
+    let (mut result, mut kept) = (String::new(), 0);
+    for span in split(text) {
+        if let Some(new) = replacement(&text[span.clone()]) {
+            result.extend([&text[kept..span.start], new]);
+            kept = span.end;
+        }
+    }
+    result + &text[kept..]
+}
+
+/// The bodies of functions from which no type follows.
+fn hidden_bodies(source: &Source) -> Vec<Range<usize>> {
+    let syntax = &source.syntax;
+    let infers_types = syntax.has_habit(Habit::ModulesAreValues)
+        || (syntax.has_habit(Habit::ServerDecides) && !syntax.has_habit(Habit::TypesNameFiles));
+    let body = |function: &Declaration| {
+        let head = &source.text[function.span.start..function.name.end];
+        let is_deduced = ["auto", "constexpr", "template", "const fn"].iter().any(|word| head.contains(word));
+        Some(
+            function.name.end
+                + source.text[function.name.end..function.span.end]
+                    .rfind(')')
+                    .and(source.text[function.name.end..function.span.end].find('{'))?..function.span.end,
+        )
+        .filter(|_| !is_deduced)
+    };
+    match infers_types {
+        true => syntax.sealed_bodies(),
+        false => syntax
+            .declarations()
+            .iter()
+            .filter(|it| it.kind.is_function() && it.has_body && it.name.end <= it.span.end)
+            .filter_map(body)
+            .collect(),
+    }
+}
+
+/// The tokens of code outside those bodies.
+fn outer_tokens(source: &Source) -> Vec<Range<usize>> {
+    let (mut bodies, mut tokens) = (hidden_bodies(source), Vec::new());
+    bodies.sort_by_key(|body| std::cmp::Reverse(body.start));
+    for token in split(&source.text) {
+        while bodies.pop_if(|body| body.end <= token.start).is_some() {}
+        let is_hidden = bodies.last().is_some_and(|body| body.contains(&token.start));
+        tokens.extend((!is_hidden && source.syntax.region(token.start) != Region::Comment).then_some(token));
+    }
+    tokens
+}
+
+fn outer_words(source: &Source) -> BTreeSet<&str> {
+    let is_local = |token: &Range<usize>| source.syntax.around(token.start).any(|it| it.kind.is_function());
+    let is_outer = |token: &Range<usize>| {
+        !is_local(token)
+            && (source.syntax.region(token.start) == Region::Code
+                || source.syntax.around(token.start).any(|it| it.kind.is_value()))
+    };
+    outer_tokens(source).into_iter().filter(is_outer).map(|token| &source.text[token]).collect()
+}
+
+fn outline(source: &Source) -> Outline {
+    let (syntax, tokens, mut outline) = (&source.syntax, outer_tokens(source), Outline::new());
+    let is_shared = |it: &&Declaration| {
+        it.local_to.is_none() && !matches!(it.kind, Kind::Test | Kind::Parameter | Kind::TypeParameter | Kind::Key)
+    };
+    for declaration in syntax.declarations().iter().filter(is_shared) {
+        let mut extent = syntax.extent(declaration);
+        // These only group their members, which count by themselves.
+        if matches!(declaration.kind, Kind::Impl | Kind::Namespace | Kind::Module) {
+            extent.end =
+                source.text[declaration.span.clone()].find('{').map_or(extent.end, |at| declaration.span.start + at);
+        }
+        let inside = &tokens[tokens.partition_point(|token| token.start < extent.start)..];
+        let text: Vec<&str> = inside
+            .iter()
+            .take_while(|token| token.end <= extent.end)
+            .map(|token| &source.text[token.clone()])
+            .collect();
+        let path = syntax.path_to(declaration).into_iter().map(str::to_owned).collect();
+        outline.entry(path).or_default().push(text.join(" "));
+    }
+    outline
+}
+
+/// Where each line of code begins that the old text of a file lacks.
+pub fn edited_lines(old: &Source, now: &Arc<Source>) -> Vec<usize> {
+    let [before, after] = [old, now].map(|source| source.text.lines().map(str::trim).collect::<Vec<_>>());
+    let deadline = Instant::now() + MAX_COMPARING;
+    let changes = similar::capture_diff_slices_deadline(similar::Algorithm::Myers, &before, &after, Some(deadline));
+    let lines = changes.iter().filter(|it| it.tag() != similar::DiffTag::Equal).flat_map(|it| it.new_range());
+    let starts = lines
+        .filter(|line| !after[*line].is_empty())
+        .map(|line| after[line].as_ptr().addr() - now.text.as_ptr().addr());
+    starts.filter(|at| now.syntax.region(*at) == Region::Code).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::mux::Text;
+
+    /// `expected` has the changed names, and then each rename.
+    #[track_caller]
+    fn check(file: &str, old: &str, new: &str, expected: &str) {
+        let [old, new] = [old, new].map(|text| Source::new(file.into(), Some(Text::new(text))));
+        let mut names = Names::default();
+        names.add(&old, &new, false);
+        let changed = BTreeSet::from_iter(names.like(Path::new(file)).into_iter().map(str::to_owned));
+        let renames = names.renamed.iter().map(|(old, new)| format!("{old}>{new}"));
+        assert_eq!(changed.into_iter().chain(renames).collect::<Vec<_>>().join(" "), expected);
+    }
+
+    #[test]
+    fn a_name_changes_with_what_others_can_rely_on() {
+        check("/a.rs", "impl A { fn f() { 1; } fn g() {} }", "impl A { fn f() { 2; } fn g(b: u8) {} }", "g");
+        check("/a.rs", "#[derive(Clone)]\nstruct A;", "// none\nstruct A;", "A Clone derive");
+        check(
+            "/a.py",
+            "def f():\n  return 1\ndef g() -> int:\n  return 1\n",
+            "def f():\n  return 2\ndef g() -> int:\n  return 2\n",
+            "f",
+        );
+        check("/a.py", "class Old:\n  size = 1\n", "class New:\n  size = 1\n", "Old size Old>New");
+    }
+}

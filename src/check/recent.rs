@@ -1,0 +1,147 @@
+//! The outcomes of the last checks. Each holds for as long as nothing that it rests on has changed.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, Weak};
+
+use super::run::{Run, builds_of};
+use super::{Git, Head, Outcome, Request};
+use crate::backend::{Reply, Server, Workspace};
+use crate::checker::{Files, Found, Verdict, hash_of};
+use crate::os::threads::lock;
+use crate::query::Asker;
+
+const MAX_KEPT: usize = 4;
+
+#[derive(Default)]
+pub struct Recent(Mutex<VecDeque<Arc<Kept>>>);
+
+struct Kept {
+    asker: u64,
+    request: Request,
+    files: Arc<Files>,
+    heads: Vec<Head>,
+    builds: u64,
+    witnesses: Witnesses,
+    outcome: Outcome,
+}
+
+/// What a check rests on, besides the project's own files and its commits.
+#[derive(Clone)]
+pub struct Witnesses {
+    /// Installed and generated files, each with its hash.
+    files: BTreeMap<PathBuf, u64>,
+    /// Each with the count of its starts.
+    servers: Vec<(Weak<Server>, u32)>,
+    /// False if it may come out otherwise with nothing changed.
+    pub is_lasting: bool,
+}
+
+impl Default for Witnesses {
+    fn default() -> Self {
+        Self { files: BTreeMap::new(), servers: Vec::new(), is_lasting: true }
+    }
+}
+
+impl Witnesses {
+    pub fn add(&mut self, verdict: &Verdict, files: &Files) {
+        self.is_lasting &= !verdict.is_passing;
+        for path in verdict.reads.iter().filter(|path| !files.has(path)) {
+            if !self.files.contains_key(path) {
+                self.files.insert(path.clone(), files.hash(path));
+            }
+        }
+    }
+
+    pub fn add_server(&mut self, server: &Arc<Server>) {
+        // One that a check starts and ends by itself follows no inputs in between.
+        self.is_lasting &= server.pid.load(std::sync::atomic::Ordering::Relaxed) != 0;
+        self.servers.push((Arc::downgrade(server), server.mux().starts()));
+    }
+
+    fn hold(&self, files: &Files) -> bool {
+        let is_as_it_was = |(server, starts): &(Weak<Server>, u32)| {
+            server.upgrade().is_some_and(|it| it.has_same_inputs() && it.mux().starts() == *starts)
+        };
+        self.files.iter().all(|(path, hash)| files.hash(path) == *hash) && self.servers.iter().all(is_as_it_was)
+    }
+}
+
+impl Recent {
+    #[tracing::instrument(level = "debug", skip_all)]
+    pub async fn recall(&self, asker: &Asker, request: &Request, workspace: &Arc<Workspace>) -> Option<Outcome> {
+        let (identity, all) = (identity_of(asker), lock(&self.0).clone());
+        let is_it = |kept: &Arc<Kept>| {
+            kept.asker == identity && kept.request == *request && workspace.is_listing_of(&kept.files.workspace)
+        };
+        let kept = all.into_iter().find(is_it)?;
+        let heads_hold = async {
+            for Head { folder, revision, commit } in &kept.heads {
+                let git = Git { folder: folder.clone(), is_trusted: asker.caller.is_trusted };
+                git.commit(revision).await.ok().filter(|now| now == commit)?;
+            }
+            Some(())
+        };
+        let (files, asker, its) =
+            (Files::new(workspace.clone(), BTreeMap::new(), kept.files.at_stake.clone()), asker.clone(), kept.clone());
+        let rest_holds = workspace.search(move |_, _| {
+            identity_of_builds(&builds_of(&asker, &files).0, &files) == its.builds && its.witnesses.hold(&files)
+        });
+        let (heads_hold, rest_holds) = tokio::join!(heads_hold, rest_holds);
+        (heads_hold.is_some() && rest_holds == Ok(true)).then(|| kept.outcome.again())
+    }
+
+    pub fn keep(&self, run: &Run, request: &Request, witnesses: Witnesses, outcome: &Outcome) {
+        if !witnesses.is_lasting || !outcome.is_lasting() || request.earlier.is_some() || request.merge_base {
+            return;
+        }
+        let (files, heads) = (run.sides.now.clone(), run.changes.heads.clone());
+        let (asker, builds) = (identity_of(run.asker), identity_of_builds(&run.sides.found, &files));
+        let all = &mut lock(&self.0);
+        all.retain(|other| other.asker != asker || other.request != *request);
+        all.push_front(Arc::new(Kept {
+            asker,
+            request: request.clone(),
+            files,
+            heads,
+            builds,
+            witnesses,
+            outcome: outcome.clone(),
+        }));
+        all.truncate(MAX_KEPT);
+    }
+}
+
+/// Differs when the checkers do, or what is installed for them.
+#[tracing::instrument(level = "debug", skip_all)]
+pub async fn installed(asker: &Asker, workspace: &Arc<Workspace>) -> Reply<u64> {
+    let (files, asker) = (Files::new(workspace.clone(), BTreeMap::new(), Default::default()), asker.clone());
+    let identify = move |_: &_, _: &_| {
+        let builds = builds_of(&asker, &files).0.builds;
+        hash_of(
+            builds
+                .iter()
+                .map(|build| (files.hash(&build.about().program), build.packages(&files)))
+                .collect::<BTreeSet<_>>(),
+        )
+    };
+    workspace.search(identify).await
+}
+
+fn identity_of(asker: &Asker) -> u64 {
+    hash_of((
+        asker.caller.identity(),
+        asker.checkout(),
+        asker.servers.to_string(),
+        asker.may_start,
+        asker.scope.identity(),
+    ))
+}
+
+fn identity_of_builds(found: &Found, files: &Files) -> u64 {
+    let each = found
+        .builds
+        .iter()
+        .map(|build| (build.about().id(), files.hash(&build.about().program), build.packages(files)));
+    hash_of(each.collect::<Vec<_>>())
+}

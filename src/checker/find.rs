@@ -1,0 +1,115 @@
+//! Recognising a project's builds from its files.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::{About, Build, Files, c, cargo, go, plain, python, tsc};
+use crate::config::{Caller, Launch, Preset};
+
+/// Folders in which a project's files may be a sample for its tests, and no build of its own.
+const TEST_DATA: [&str; 9] =
+    ["test", "tests", "testdata", "test-data", "test_data", "fixtures", "__fixtures__", "testing", "__tests__"];
+
+#[derive(Default)]
+pub struct Found {
+    pub builds: Vec<Arc<dyn Build>>,
+    /// The checkers that the project uses and that cannot run here: each with its folder, and why.
+    pub missing: Vec<(String, PathBuf, String)>,
+}
+
+/// What the builds are looked for in.
+pub(super) struct Project<'a> {
+    pub caller: &'a Caller,
+    pub root: &'a Path,
+    pub files: &'a Arc<Files>,
+    /// The servers that the asker may use. A language without one is not checked.
+    chosen: &'a [Preset],
+    all: Vec<Preset>,
+    cache: PathBuf,
+}
+
+/// A project that is not trusted has none.
+#[tracing::instrument(level = "debug", name = "find_builds", skip_all)]
+pub fn find(caller: &Caller, chosen: &[Preset], root: &Path, files: &Arc<Files>) -> Found {
+    let mut found = Found::default();
+    if !caller.is_trusted {
+        return found;
+    }
+    let project = Project { caller, root, files, chosen, all: caller.all_presets(), cache: caller.checks_folder(root) };
+    plain::find_users(&project, &mut found);
+    let users = found.builds.clone();
+    for find in [tsc::find, python::find, go::find, cargo::find, c::find, plain::find] {
+        find(&project, &mut found);
+    }
+    let is_replaced = |build: &Arc<dyn Build>| {
+        let replaces = |own: &Arc<dyn Build>| {
+            let mut code = files.below(&build.about().directory).filter(|path| build.is_code(path));
+            !Arc::ptr_eq(own, build)
+                && build.about().directory.starts_with(&own.about().directory)
+                && code.any(|path| own.is_code(path))
+        };
+        !users.iter().any(|own| Arc::ptr_eq(own, build)) && users.iter().any(replaces)
+    };
+    found.builds.retain(|build| project.allows(&build.about().name) && !is_replaced(build));
+    found.missing.retain(|(name, ..)| project.allows(name));
+    found
+}
+
+/// Whether a folder lies among the data of a project's tests.
+pub fn is_test_data(folder: &Path, root: &Path) -> bool {
+    let above = folder.strip_prefix(root).ok().and_then(Path::parent);
+    above.into_iter().flatten().any(|name| TEST_DATA.iter().any(|own| name == *own))
+}
+
+impl Project<'_> {
+    pub fn wants(&self, extension: &str) -> bool {
+        self.chosen.iter().any(|preset| preset.covers(&Path::new("a").with_extension(extension)))
+    }
+
+    /// The usual server of the first of these extensions.
+    pub fn usual_for(&self, extensions: &[String]) -> Option<&Preset> {
+        let sample = Path::new("a").with_extension(extensions.first()?);
+        self.all.iter().find(|preset| preset.is_usual_for(&sample))
+    }
+
+    pub fn allows(&self, checker: &str) -> bool {
+        !self.caller.checks.disable.iter().any(|name| name == checker)
+    }
+
+    pub fn preset(&self, name: &str) -> Preset {
+        self.all.iter().find(|preset| preset.name == name).cloned().unwrap_or_default()
+    }
+
+    /// How the server of a preset would be started in a folder.
+    pub fn server(&self, preset: &str, folder: &Path) -> Launch {
+        self.caller.launch(self.preset(preset), folder, folder, Value::Null)
+    }
+
+    /// A program, looked for where that server is, with the environment that it would get.
+    pub fn launch(&self, preset: &str, program: &str, folder: &Path) -> Launch {
+        let preset =
+            Preset { command: vec![program.to_owned()], programs: Vec::new(), plugin: None, ..self.preset(preset) };
+        self.caller.launch(preset, folder, folder, Value::Null)
+    }
+
+    /// `None` where the program was not found.
+    pub fn about(&self, name: &str, subject: &Path, launch: &Launch) -> Option<About> {
+        Some(About {
+            name: name.to_owned(),
+            directory: launch.root.clone(),
+            subject: subject.to_owned(),
+            program: launch.program.clone().ok()?,
+            env: Arc::new(launch.env.clone()),
+            cache: self.cache.clone(),
+            ..About::default()
+        })
+    }
+}
+
+impl Found {
+    pub(super) fn lacks(&mut self, name: &str, folder: &Path, why: &str) {
+        self.missing.push((name.to_owned(), folder.to_owned(), why.to_owned()));
+    }
+}

@@ -1,0 +1,57 @@
+//! Getting ready for a conversation's first edit.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use futures_util::future::join_all;
+
+use super::Means;
+use super::baseline::Baseline;
+use crate::backend::{Backend, Clock, ServerSession, Workspace};
+use crate::check::{Run, Selection, roots_of};
+use crate::config::Preset;
+use crate::mux::View;
+use crate::query::{Asker, Choices};
+
+/// Starts the servers, notes what is installed, and has the checkers of a small project judge the baseline.
+pub async fn warm(means: Means, asker: Asker, listing: Arc<Workspace>, baseline: Arc<Baseline>) {
+    let checkers = async {
+        let (changes, tally) = (baseline.changes(&listing, &asker).await.ok()?, Mutex::default());
+        let run = Run::prepare(
+            &means.checks,
+            &*means.host,
+            &asker,
+            (listing.clone(), &changes),
+            Selection::default(),
+            &tally,
+            &|_| {},
+        );
+        run.await.ok()?.warm().await;
+        Some(())
+    };
+    tokio::join!(checkers, start_servers(&means, &asker, &listing));
+}
+
+/// Starts the server of each of the project's languages, on one of its files.
+async fn start_servers(means: &Means, asker: &Asker, listing: &Arc<Workspace>) -> Option<()> {
+    let (clock, choices) = (Clock::start(asker.timeout), Choices::new(asker));
+    let (presets, opened): (Vec<_>, _) = (choices.presets().cloned().collect(), asker.scope.opened.clone());
+    let sampling = listing.search(move |workspace, _| {
+        let files: Vec<_> = workspace.files().filter(|path| path.starts_with(&opened)).collect();
+        let oddness = |path: &&PathBuf| (!path.iter().any(|name| name == "src"), path.iter().count());
+        let sample = |preset: &Preset| files.iter().filter(|path| preset.is_source(path)).min_by_key(oddness);
+        presets.iter().filter_map(sample).cloned().collect::<BTreeSet<_>>()
+    });
+    let enter = async |file: PathBuf| {
+        let server = choices.server(&*means.host, &file, &[]).ok()?;
+        let roots = (roots_of(asker, &server), Some(&asker.scope));
+        let session = ServerSession::connect(&server, View::Query(None), roots, &file, (clock, &|_| {})).await.ok()?;
+        session.enter(&session.workspace().source(&file)).await.ok()
+    };
+    let mut entering = Vec::new();
+    for file in sampling.await.ok()? {
+        entering.push(enter(file));
+    }
+    join_all(entering).await.into_iter().collect()
+}

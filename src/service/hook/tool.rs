@@ -1,0 +1,72 @@
+//! What a call of an agent's tool searched for, wrote and showed.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use crate::hook::Tool;
+use crate::service::grep::{commands, name_in_command, name_in_pattern};
+use crate::service::tools::text;
+use crate::text::clip;
+use crate::text::uri::real_path;
+
+/// How much of a tool's result is compared with what there is to tell.
+const MAX_SHOWN_CHARACTERS: usize = 200_000;
+const MAX_WORDS: usize = 500;
+const SHELLS: [&str; 6] = ["Bash", "PowerShell", "run_shell_command", "bash", "powershell", "shell"];
+const GREPS: [&str; 4] = ["Grep", "grep_search", "search_file_content", "grep"];
+const EDITORS: [&str; 10] =
+    ["Edit", "Write", "MultiEdit", "NotebookEdit", "write_file", "replace", "edit", "write", "apply_patch", "patch"];
+const PATH_KEYS: [&str; 4] = ["file_path", "filePath", "notebook_path", "path"];
+const PATCH_HEADS: [&str; 4] = ["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
+
+/// One call, as any host reports it.
+pub struct Call<'a> {
+    pub name: &'a str,
+    pub input: &'a Value,
+    /// All that the model is shown of it.
+    pub output: &'a str,
+    pub directory: &'a Path,
+}
+
+pub fn is_shell(tool: &str) -> bool {
+    SHELLS.contains(&tool)
+}
+
+/// An edit's response repeats the file, which the agent is not shown.
+pub fn prints_its_response(tool: &str) -> bool {
+    is_shell(tool) || GREPS.contains(&tool) || tool.ends_with("refactor")
+}
+
+impl Call<'_> {
+    pub fn to_tool(&self) -> Tool {
+        let mut tool = Tool { shown: clip(self.output, MAX_SHOWN_CHARACTERS), ..Tool::default() };
+        if GREPS.contains(&self.name) {
+            tool.searched = text(self.input, "pattern").and_then(name_in_pattern);
+        } else if let Some(command) = text(self.input, "command").filter(|_| is_shell(self.name)) {
+            tool.searched = name_in_command(command);
+            let words = commands(command).into_iter().flatten().take(MAX_WORDS);
+            tool.named =
+                words.map(|word| self.path(word.trim_start_matches('>'))).filter(|path| path.is_file()).collect();
+        } else if EDITORS.contains(&self.name) {
+            let named: Vec<&str> = PATH_KEYS.iter().filter_map(|key| text(self.input, key)).collect();
+            let patch = strings(self.input).into_iter().filter(|_| named.is_empty()).flat_map(str::lines);
+            let patched = patch.filter_map(|line| PATCH_HEADS.iter().find_map(|head| line.strip_prefix(head)));
+            tool.written = named.iter().copied().chain(patched).map(|name| self.path(name.trim_end())).collect();
+        }
+        tool
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        real_path(&self.directory.join(name))
+    }
+}
+
+pub fn strings(value: &Value) -> Vec<&str> {
+    match value {
+        Value::String(text) => vec![text],
+        Value::Array(items) => items.iter().flat_map(strings).collect(),
+        Value::Object(fields) => fields.values().flat_map(strings).collect(),
+        _ => Vec::new(),
+    }
+}
