@@ -13,7 +13,8 @@ const readline = require("node:readline");
  * @typedef {object} Build
  * @property {string} shape Differs when settings or the set of files do, and so imports may resolve otherwise.
  * @property {import("typescript").ParsedCommandLine} settings
- * @property {Program} [program]
+ * @property {Program | undefined} [program]
+ * @property {number} [generation] The builder is of no use to another one.
  * @property {import("typescript").EmitAndSemanticDiagnosticsBuilderProgram} [builder]
  */
 
@@ -71,7 +72,7 @@ function hostFor(options) {
 function load(config, shape) {
   const known = builds.get(config);
   /** @type {Build} */
-  const build = known?.shape === shape ? known : { shape, settings: readSettings(config), builder: known?.builder };
+  const build = known?.shape === shape ? known : { ...known, shape, settings: readSettings(config), program: undefined };
   const { options, fileNames: rootNames, projectReferences } = build.settings;
   const host = hostFor(options);
   const configFileParsingDiagnostics = ts.getConfigFileParsingDiagnostics(build.settings);
@@ -105,14 +106,15 @@ function errorsAmong(diagnostics) {
   });
 }
 
-/** @param {{ config: string, shape: string, listsOnly: boolean }} request */
-function answer({ config, shape, listsOnly }) {
+/** @param {{ config: string, shape: string, generation: number, listsOnly: boolean }} request */
+function answer({ config, shape, generation, listsOnly }) {
   const { build, program, host } = load(config, shape);
   const reads = program.getSourceFiles().map((file) => file.fileName);
   if (listsOnly) return { reads };
-  const builder = ts.createEmitAndSemanticDiagnosticsBuilderProgram(program, host, build.builder);
+  const earlier = build.generation === generation ? build.builder : undefined;
+  const builder = ts.createEmitAndSemanticDiagnosticsBuilderProgram(program, host, earlier);
   builds.delete(config);
-  builds.set(config, Object.assign(build, { builder }));
+  builds.set(config, Object.assign(build, { builder, generation }));
   for (const old of [...builds.keys()].slice(0, -MAX_BUILDS)) builds.delete(old);
   const syntax = program.getSyntacticDiagnostics();
   const { declaration, composite } = program.getCompilerOptions();

@@ -77,8 +77,6 @@
 (variable_declarator name: (identifier) @to.local
   value: (member_expression object: (call_expression function: (_) @_load) property: (_) @from) (#eq? @_load "require"))
 
-(export_statement "default" value: (_) @default.value)
-(assignment_expression left: (_) @_left right: (_) @default.value (#eq? @_left "module.exports"))
 (export_statement "default" value: (identifier) @default.export)
 (export_statement "default" declaration: (_ name: (_) @default.export))
 (export_specifier name: (_) @default.export alias: _ @_alias (#eq? @_alias "default"))

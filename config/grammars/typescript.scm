@@ -39,7 +39,6 @@
 (import_alias . (identifier) @to (nested_identifier) @from)
 (import_require_clause (identifier) @default.import source: (_) @module)
 (export_statement "=" (identifier) @default.export)
-(export_statement "=" (_) @default.value)
 
 (as_expression "as" @veil (predefined_type) @veil @_type (#eq? @_type "any"))
 (variable_declarator type: (type_annotation (predefined_type) @_type) @veil value: (_) (#eq? @_type "any"))

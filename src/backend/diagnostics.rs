@@ -150,7 +150,8 @@ impl ServerSession<'_> {
             };
             Some(Diagnostic { position: source.at(source.offset(range.start, counting)), severity, message, code })
         };
-        Report { diagnostics: published.into_iter().filter_map(read).collect(), unchecked: None }
+        let real = published.into_iter().filter(|published| !self.quirks.is_invented(published, source));
+        Report { diagnostics: real.filter_map(read).collect(), unchecked: None }
     }
 
     /// Shows the server the file with the preset's canary in it, and sees whether it objects.

@@ -90,6 +90,7 @@ impl Job {
     pub(super) fn script(&self, name: &str, text: &str) -> Result<PathBuf, Failure> {
         let file = self.mirror.as_ref().map_or(&self.about.cache, |mirror| &mirror.store).join(name);
         if std::fs::read(&file).ok().as_deref() != Some(text.as_bytes()) {
+            std::fs::create_dir_all(file.with_file_name(""))?;
             std::fs::write(&file, text)?;
         }
         Ok(file)

@@ -291,11 +291,11 @@ impl Turn<'_> {
     /// Each reason for which errors may go unheard, once in a conversation.
     fn remarks(&self, state: &mut State, baseline: &Baseline, shown: &str) -> Vec<String> {
         let asker = self.conversation.asker();
-        let has_checked =
-            state.first_look.as_ref().zip(state.look.as_ref()).is_none_or(|(first, last)| !Arc::ptr_eq(first, last));
         let mut remarks = Vec::new();
         remarks.extend((baseline.beginning == Beginning::Missed).then(|| ("missed", message::MISSED.to_owned())));
-        remarks.extend((has_checked && !asker.caller.is_trusted).then(|| ("untrusted", message::UNTRUSTED.to_owned())));
+        remarks.extend(
+            (state.has_checked && !asker.caller.is_trusted).then(|| ("untrusted", message::UNTRUSTED.to_owned())),
+        );
         let goes_by_itself = |doubt: &Note| {
             doubt.is_about_time()
                 || doubt.is_passing()

@@ -34,6 +34,8 @@ pub struct State {
     pub doubts: Vec<Note>,
     /// How long the last checks took.
     durations: VecDeque<Duration>,
+    /// Whether any check has had a change to look at.
+    pub has_checked: bool,
     pub calls: VecDeque<String>,
 }
 
@@ -102,6 +104,7 @@ impl State {
             Some(settled) => Window { files: job.look.changes_since(settled), after: settled.time },
             None => Window { files: findings.changed.iter().cloned().collect(), after: baseline.time },
         };
+        self.has_checked |= !findings.changed.is_empty();
         self.memory.outstanding.absorb(&findings, &job.look, &window);
         if !has_ended {
             return Some(job);

@@ -161,6 +161,12 @@ impl Quirks for Clangd {
         (is_unit && !is_a_module && source.syntax.includes().next().is_some()).then_some("struct sextant_start;\n")
     }
 
+    /// It compiles the includes at the top of a file by themselves, and the rest after them.
+    fn is_invented(&self, published: &Published, source: &Source) -> bool {
+        published.message.contains("requires a translation unit to contain")
+            && source.syntax.includes().next().is_some()
+    }
+
     async fn doubt_about_silence(&self, session: &Session<'_>, source: &Arc<Source>) -> Reply<Option<String>> {
         let (syntax, mut settings) = (&source.syntax, settings_files(&source.path));
         let may_suppress = settings.any(|file| read_source(&file).is_ok_and(|it| it.contains("Suppress")));

@@ -66,6 +66,11 @@ pub(super) trait Quirks: Sync {
         vec![source.clone()]
     }
 
+    /// Whether it comes from the server's way of reading the file, and no compiler would give it.
+    fn is_invented(&self, _: &Published, _: &Source) -> bool {
+        false
+    }
+
     /// Whether an error in place of diagnostics only means that the file is in no build.
     fn is_left_out(&self, _: &Fault) -> bool {
         false

@@ -3,6 +3,7 @@
 //! Up to version 6 it stays resident. Version 7 and `vue-tsc` are `command`s, with their increments in the mirror.
 
 mod command;
+mod increments;
 mod settings;
 
 use std::collections::BTreeMap;
@@ -228,14 +229,14 @@ impl Tsc {
         if !job.files.exists(&self.about.subject) {
             return Ok(Answer::default());
         }
+        let generation = if lists_only { 0 } else { increments::generation(self, job)? };
         let package = match &self.compiler {
             Compiler::Command(script) => return command::ask(self, job, script, lists_only).await,
             Compiler::Resident(package) => package,
         };
         let (script, mut node) = (job.script("tsc.cjs", SCRIPT)?, job.command(&self.about.program));
         node.arg("--max-old-space-size=8192").arg(&script).arg(package).current_dir(script.with_file_name(""));
-        let request =
-            json!({"config": job.path(&self.about.subject), "shape": job.shape.to_string(), "listsOnly": lists_only});
+        let request = json!({"config": job.path(&self.about.subject), "shape": job.shape.to_string(), "generation": generation, "listsOnly": lists_only});
         job.ask((hash_of((package, &script)), job.files.hash(&package.join("package.json"))), node, request).await
     }
 

@@ -75,7 +75,7 @@ fn kind_of(name: &str, event: &Value, directory: &Path) -> Option<EventKind> {
             let ran = Call { name: tool, input: &event["tool_input"], output: &output, directory }.to_tool();
             Some(EventKind::ToolRan(Tool { call: text(event, "tool_use_id").map(str::to_owned), ..ran }))
         }
-        "Stop" | "SubagentStop" | "AfterAgent" => Some(EventKind::Stopping),
+        "Stop" | "SubagentStop" | "AfterAgent" => text(event, "session_id").map(|_| EventKind::Stopping),
         _ => None,
     }
 }
