@@ -60,11 +60,15 @@ export const fromDebian = (folder, name, inside) =>
     fs.cpSync(path.join(scratch, "files", inside), folder, { recursive: true });
   });
 
-/** A source package, from the system's Debian mirror. Its lists are kept apart, so the system's stay as they are. */
-export const fromDebianSource = (folder, name, { patched = false } = {}) =>
+/**
+ * A source package, from the system's Debian mirror. Its lists are kept apart, so the system's stay as they are.
+ * `release` names another release of Debian than the system's.
+ */
+export const fromDebianSource = (folder, name, { patched = false, release } = {}) =>
   download(folder, ({ scratch, run, find }) => {
-    const format = "deb-src $(REPO_URI) $(RELEASE) main";
-    const sources = run("apt-get", "indextargets", "--format", format, "Origin: Debian", "Component: main");
+    const format = `deb-src $(REPO_URI) ${release ?? "$(RELEASE)"} main`;
+    const mirrors = [release ? "Label: Debian" : "Origin: Debian", "Component: main"];
+    const sources = run("apt-get", "indextargets", "--format", format, ...mirrors);
     if (!sources.trim()) throw new Error(`${name} comes from Debian, and apt knows no mirror: run apt-get update`);
     fs.writeFileSync(path.join(scratch, "sources.list"), [...new Set(sources.split("\n"))].join("\n"));
     for (const part of ["lists/partial", "parts"]) fs.mkdirSync(path.join(scratch, part), { recursive: true });

@@ -30,6 +30,7 @@ const BENCHMARKS = {
   oracle: script("oracle"),
   check: script("check"),
   hook: script("hook"),
+  conversation: script("conversation"),
   stall: script("stall"),
   rename: script("rename"),
 };

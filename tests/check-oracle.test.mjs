@@ -1,15 +1,63 @@
-// A slice of benches/check.mjs: seeded edits in a real project, judged by its compiler.
+// A slice of benches/check.mjs. So that it needs no download, the newer release is rxjs with three edits.
 
 import assert from "node:assert/strict";
+import fs from "node:fs";
+import path from "node:path";
 import test from "node:test";
-import { faults, trials } from "../benches/oracle/edits.mjs";
-import { project } from "../benches/oracle/projects.mjs";
+import { copyProject, rxjs } from "../benches/corpus.mjs";
+import { changesOf } from "../benches/history/changes.mjs";
+import { tsc } from "../benches/history/checkers.mjs";
+import { differences, expectation } from "../benches/history/compare.mjs";
+import { folders } from "../benches/history/projects.mjs";
+import { expected } from "../benches/history/steps.mjs";
+import { faults, trials } from "../benches/history/trials.mjs";
+import { edit } from "./support/breakable.mjs";
 import { sandbox } from "./support/sandbox.mjs";
 
-test("rxjs: a complete check names the files that tsc newly rejects, and no others", async (t) => {
-  const records = await trials(sandbox(t), project("rxjs"), 3);
-  assert.deepEqual(faults(records), []);
-  const complete = records.filter(({ json }) => json.status === "complete");
-  const kinds = new Set(complete.map(({ rejected }) => rejected.length > 0));
-  assert.equal(kinds.size, 2, `a breaking and a harmless edit must be judged: ${JSON.stringify(records)}`);
+function editedRxjs(box) {
+  const root = path.join(box.root, "releases");
+  const { older, newer, beside } = folders(root);
+  fs.mkdirSync(root);
+  copyProject(rxjs(), older);
+  box.typescript(older);
+  // TypeScript 6 checks nothing while a deprecated option is unexcused.
+  edit(box, [path.join(older, "tsconfig.json"), '"incremental": true', '"ignoreDeprecations": "6.0"']);
+  copyProject(older, newer);
+  const source = (name) => path.join(newer, "src/internal/util", name);
+  edit(box, [source("arrRemove.ts"), "function arrRemove", "function removed"]);
+  edit(box, [source("isDate.ts")]);
+  edit(box, [source("pipe.ts"), "import", "\n\nimport"]);
+  const kinds = { sources: /\.ts$/, settings: /\.json$/ };
+  return { name: "rxjs", root, older, newer, installed: older, beside, checker: tsc, ...kinds };
+}
+
+test("rxjs: a complete check lists the errors that tsc newly gives, and no others", async (t) => {
+  const box = sandbox(t);
+  const project = editedRxjs(box);
+  const [renamed, deleted, moved] = changesOf(project);
+  const step = (base, change) => ({ base, change, expected: expected(project, base, [...base, change]) });
+  const steps = [step([], renamed), step([], moved), step([renamed], deleted)];
+  const records = [];
+  for await (const record of trials(box, project, steps, { isTimed: false })) records.push(record);
+  assert.deepEqual(records.flatMap(faults), []);
+  assert.deepEqual(
+    records.map(({ first, errors }) => `${first.status}, ${errors > 0 ? "breaking" : "harmless"}`),
+    ["complete, breaking", "complete, harmless", "complete, breaking"],
+    JSON.stringify(records),
+  );
+});
+
+test("the oracle tells a missed error, an invented one and one that it cannot judge", () => {
+  const error = (file, line, text) => ({ file, line, text, message: `no ${text}`, also: [] });
+  const verdict = (...errors) => ({ failed: true, errors, reached: ["a", "b"] });
+  const expected = expectation(verdict(error("a", 1, "old")), verdict(error("a", 3, "old"), error("b", 5, "new")));
+  assert.deepEqual(differences(expected, [error("b", 5)]), { missed: [], invented: [], unjudged: [] });
+  assert.deepEqual(differences(expected, [error("a", 3), error("b", 6), error("c", 1)]), {
+    missed: ["b:5"],
+    invented: ["a:3", "b:6"],
+    unjudged: ["c:1"],
+  });
+  const unlinked = expectation(verdict(), verdict({ message: "undefined reference" }));
+  assert.deepEqual(differences(unlinked, []).missed, ["undefined reference"]);
+  assert.deepEqual(differences(unlinked, [error("a", 1)]), { missed: [], invented: [], unjudged: ["a:1"] });
 });

@@ -1,4 +1,4 @@
-// Every error of a project's own checker, run as its maintainers would, for judging `sextant check`.
+// Every error of a project's own checker, run as its maintainers would, for judging renames and moves.
 
 import fs from "node:fs";
 import path from "node:path";
@@ -8,10 +8,9 @@ import { words } from "../../tests/support/txtar.mjs";
 const packaged = (file) => [process.execPath, path.join(checkout, "node_modules", file)];
 const read = (output, pattern) => [...output.matchAll(pattern)].map(([, file, message]) => [file, message]);
 
-/** From a scratch copy and the file that was edited there to `[file, message]` for each error. */
+/** From a scratch copy to `[file, message]` for each error. */
 export const CHECKERS = {
   TypeScript: {
-    name: "tsc --noEmit",
     errors(scratch) {
       const { stdout } = scratch.run([
         ...packaged("typescript/bin/tsc"),
@@ -27,7 +26,6 @@ export const CHECKERS = {
     },
   },
   Python: {
-    name: "pyright",
     errors(scratch) {
       const { stdout } = scratch.run([
         ...packaged("pyright/index.js"),
@@ -42,8 +40,6 @@ export const CHECKERS = {
     },
   },
   Go: {
-    name: "go list -export -test",
-    stopsEarly: true,
     errors(scratch) {
       const env = { GOFLAGS: "-buildvcs=false", GOPROXY: "off" };
       const { stderr } = scratch.run(["go", "list", "-export", "-test", "-gcflags=-e -N -l", "./..."], { env });
@@ -51,7 +47,6 @@ export const CHECKERS = {
     },
   },
   Rust: {
-    name: "cargo check",
     errors(scratch) {
       const command = ["cargo", "check", "--offline", "--all-targets", "--keep-going", "--message-format=short"];
       const { stderr } = scratch.run(command, { env: { CARGO_TARGET_DIR: scratch.path("target") } });
@@ -59,24 +54,12 @@ export const CHECKERS = {
     },
   },
   "C++": {
-    name: "gcc -fsyntax-only, on the units that make would rebuild",
     /** A unit that fails counts as rejected, wherever in its headers the error lies. */
-    onlyUnits: true,
-    errors(scratch, edited) {
+    errors(scratch) {
       const units = JSON.parse(fs.readFileSync(scratch.path("build/compile_commands.json"), "utf8"));
-      scratch.inputs ??= new Map();
       return [...new Map(units.toReversed().map((unit) => [unit.file, unit])).values()].flatMap((unit) => {
-        if (edited && !scratch.inputs.get(unit.file).includes(scratch.path(edited))) return [];
-        const flags = ["-fsyntax-only", "-MM", "-MF", scratch.path("build/inputs.d")];
-        const run = (...more) => scratch.run([...words(unit.command), ...more], { cwd: unit.directory });
-        if (!edited && run(...flags)) {
-          const inputs = fs.readFileSync(scratch.path("build/inputs.d"), "utf8").split(/\s+/);
-          scratch.inputs.set(
-            unit.file,
-            inputs.map((file) => path.resolve(unit.directory, file)),
-          );
-        }
-        return run("-fsyntax-only").status === 0 ? [] : [[unit.file, "rejected"]];
+        const { status } = scratch.run([...words(unit.command), "-fsyntax-only"], { cwd: unit.directory });
+        return status === 0 ? [] : [[unit.file, "rejected"]];
       });
     },
   },
@@ -84,7 +67,6 @@ export const CHECKERS = {
 
 CHECKERS.C = CHECKERS["C++"];
 CHECKERS.CommonJS = {
-  name: "tsc --checkJs",
   errors(scratch) {
     const compilerOptions = {
       allowJs: true,
@@ -100,13 +82,3 @@ CHECKERS.CommonJS = {
     return read(stdout.replaceAll("TS2552", "TS2304"), /^(\S.*?)\(\d+,\d+\): error (TS\d+)/gm);
   },
 };
-
-/** The files that have an error in `after` more often than in `before`. */
-export function newlyRejected(scratch, before, after) {
-  const left = before.map(String);
-  const isOld = (error) => left.includes(String(error)) && left.splice(left.indexOf(String(error)), 1);
-  const files = after
-    .filter((error) => !isOld(error))
-    .map(([file]) => path.relative(scratch.folder, scratch.path(file)));
-  return [...new Set(files)].sort();
-}
