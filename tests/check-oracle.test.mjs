@@ -21,7 +21,11 @@ function editedRxjs(box) {
   copyProject(rxjs(), older);
   box.typescript(older);
   // TypeScript 6 checks nothing while a deprecated option is unexcused.
-  edit(box, [path.join(older, "tsconfig.json"), '"incremental": true', '"ignoreDeprecations": "6.0"']);
+  edit(box, [
+    path.join(older, "tsconfig.json"),
+    '"incremental": true',
+    '"ignoreDeprecations": "6.0", "skipLibCheck": true',
+  ]);
   copyProject(older, newer);
   const source = (name) => path.join(newer, "src/internal/util", name);
   edit(box, [source("arrRemove.ts"), "function arrRemove", "function removed"]);
@@ -49,15 +53,20 @@ test("rxjs: a complete check lists the errors that tsc newly gives, and no other
 
 test("the oracle tells a missed error, an invented one and one that it cannot judge", () => {
   const error = (file, line, text) => ({ file, line, text, message: `no ${text}`, also: [] });
-  const verdict = (...errors) => ({ failed: true, errors, reached: ["a", "b"] });
-  const expected = expectation(verdict(error("a", 1, "old")), verdict(error("a", 3, "old"), error("b", 5, "new")));
+  const reached = ["a", "b"];
+  const verdict = (...errors) => ({ errors, reached });
+  const expected = expectation(
+    verdict(error("a", 1, "old")),
+    verdict(error("a", 3, "old"), error("b", 5, "new")),
+    reached,
+  );
   assert.deepEqual(differences(expected, [error("b", 5)]), { missed: [], invented: [], unjudged: [] });
   assert.deepEqual(differences(expected, [error("a", 3), error("b", 6), error("c", 1)]), {
     missed: ["b:5"],
     invented: ["a:3", "b:6"],
     unjudged: ["c:1"],
   });
-  const unlinked = expectation(verdict(), verdict({ message: "undefined reference" }));
+  const unlinked = expectation(verdict(), verdict({ message: "undefined reference" }), reached);
   assert.deepEqual(differences(unlinked, []).missed, ["undefined reference"]);
   assert.deepEqual(differences(unlinked, [error("a", 1)]), { missed: [], invented: [], unjudged: ["a:1"] });
 });

@@ -36,12 +36,18 @@ export function changesOf(project) {
     });
 }
 
-export const label = ({ file, isDeleted }) => `${file}${isDeleted ? " deleted" : ""}`;
+export const label = ({ file, isDeleted, isEmptied }) =>
+  `${file}${isDeleted ? " deleted" : ""}${isEmptied ? " emptied" : ""}`;
+
+function contentOf(project, file, change) {
+  if (change?.isEmptied) return Buffer.alloc(0);
+  return change?.isDeleted ? undefined : bytesOf(change ? project.newer : project.installed, file);
+}
 
 /** Gives `file` in `folder` the content that it has in `state`: the older release with a list of changes. */
 export function put(project, folder, file, state) {
   const change = state.find((it) => it.file === file);
-  const bytes = change?.isDeleted ? undefined : bytesOf(change ? project.newer : project.installed, file);
+  const bytes = contentOf(project, file, change);
   if (areSame(bytes, bytesOf(folder, file))) return;
   const place = path.join(folder, file);
   if (!bytes) return fs.rmSync(place);

@@ -39,7 +39,8 @@ export const mypy = {
 };
 
 const GO_TEST = ["go", "test", "-vet=off", "-run=^$", "-gcflags=-e", "./..."];
-const GO_FILES = '{{if not .DepsErrors}}{{range .GoFiles}}{{$.Dir}}/{{.}}{{"\\n"}}{{end}}{{end}}';
+const GO_COMPILED = "and (not .DepsErrors) (or .Export .Error)";
+const GO_FILES = `{{if ${GO_COMPILED}}}{{range .GoFiles}}{{$.Dir}}/{{.}}{{"\\n"}}{{end}}{{end}}`;
 
 export const go = {
   name: "go test -run=^$",
@@ -48,7 +49,7 @@ export const go = {
   read({ stdout, stderr }, run) {
     const errors = placed(stdout + stderr, /^(\S+\.go):(\d+):\d+: (.*)/gm);
     const listed = run(["go", "list", "-e", "-export", "-test", "-gcflags=-e", "-f", GO_FILES, "./..."]);
-    return { errors, reached: captured(listed, /^(\/.*)/gm) };
+    return { errors, reached: captured(listed, /^(\/.*\.go)$/gm) };
   },
 };
 
@@ -63,6 +64,12 @@ function rustError({ message, spans, code }) {
   return { file: span?.file_name, line: span?.line_start, message, code: code?.code };
 }
 
+/** The files that rustc read for a target, by the lists that it leaves beside its output. */
+function rustSources({ name }, run) {
+  const lists = run(["find", "target", "-name", `${name.replaceAll("-", "_")}-*.d`, "-exec", "cat", "{}", "+"]);
+  return captured(lists, /^(\S+\.rs):$/gm);
+}
+
 export const cargo = {
   name: "cargo check",
   own: CARGO,
@@ -74,10 +81,9 @@ export const cargo = {
     // rustc checks no types after bad syntax, a missing module or a broken import.
     const hasStopped = errors.some(({ code }) => [undefined, "E0432", "E0433", "E0583"].includes(code));
     const built = records.filter(({ reason }) => reason === "compiler-artifact");
-    const roots = [...built, ...(hasStopped ? [] : failures)].map(({ target }) => target);
-    const inside = ({ kind, src_path }) => (kind.includes("lib") ? path.dirname(src_path) : src_path);
-    const own = roots.filter(({ src_path }) => !src_path.includes("/registry/")).map(inside);
-    return { errors, reached: own.length > 0 ? captured(run(["find", ...own, "-name", "*.rs"]), /^(.+)/gm) : [] };
+    const targets = [...built, ...(hasStopped ? [] : failures)].map(({ target }) => target);
+    const own = targets.filter(({ src_path }) => !src_path.includes("/registry/"));
+    return { errors, reached: own.flatMap((target) => rustSources(target, run)) };
   },
 };
 
@@ -95,6 +101,7 @@ function gccErrors(output) {
 
 export const ninja = {
   name: "ninja -k0",
+  links: true,
   own: NINJA,
   cold: NINJA,
   read({ stdout, stderr }, run) {

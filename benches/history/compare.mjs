@@ -16,15 +16,15 @@ function pair(errors, old, fields) {
 }
 
 /**
- * From two verdicts. `fresh` errors are surely new. `unsure` ones may be called new or old: an old error's line or
- * message was rewritten, or the checker had not reached their file before.
+ * From two verdicts, and the files that the checker reaches when nothing stops it. `fresh` errors are surely new.
+ * `unsure` ones may be called new or old: an old error's line or message was rewritten, or one had hidden their file.
  */
-export function expectation(before, after) {
+export function expectation(before, after, reachable) {
   const [left, old] = [[...after.errors], [...before.errors]];
   pair(left, old, ["file", "text", "message", "line"]);
   pair(left, old, ["file", "text", "message"]);
   const rewritten = [...pair(left, old, ["file", "text"]), ...pair(left, old, ["file", "message"])];
-  const mayHaveBeenHidden = ({ file }) => before.failed && file !== undefined && !before.reached.includes(file);
+  const mayHaveBeenHidden = ({ file }) => reachable.includes(file) && !before.reached.includes(file);
   return {
     fresh: left.filter((error) => !mayHaveBeenHidden(error)),
     unsure: [...rewritten, ...left.filter(mayHaveBeenHidden)],

@@ -48,10 +48,15 @@ const taglib = {
   releases: ["bookworm", "trixie"],
   checker: ninja,
   sources: /\.(c|cpp|h|tcc)$/,
-  settings: /CMakeLists\.txt$|\.cmake$/,
+  settings: /CMakeLists\.txt$/,
   // The tests are not built. Nearly every unit includes the other files, so one step would cost two whole builds.
   leftOut: /^(tests|3rdparty)\/|^taglib\/(toolkit\/)?[^/]+\.(h|tcc)$/,
   fetch: (folder, release) => fromDebianSource(folder, "taglib", { release }),
+  /** The newer release needs C++17. Without that, nearly each of its files would fail, and all for the same reason. */
+  install({ installed }) {
+    const settings = path.join(installed, "taglib/CMakeLists.txt");
+    fs.writeFileSync(settings, fs.readFileSync(settings, "utf8").replace("CXX_STANDARD 98", "CXX_STANDARD 17"));
+  },
   settle(folder) {
     const options = ["CMAKE_EXPORT_COMPILE_COMMANDS=ON", "BUILD_EXAMPLES=ON", "BUILD_TESTING=OFF"];
     runner(folder)("cmake", "-B", "build", "-G", "Ninja", "-Wno-dev", ...options.map((option) => `-D${option}`));

@@ -6,9 +6,11 @@ import { expectation } from "./compare.mjs";
 import { verdict } from "./verdicts.mjs";
 
 /** What the steps are, in turn. Those that end in `!` are made on a baseline that is already broken. */
-const TURNS = "breaking harmless breaking! deletion settings other breaking source harmless! breaking source deletion!";
+const TURNS =
+  "breaking harmless breaking! deletion settings other breaking source harmless! breaking unlinked deletion!";
 
-export const expected = (project, base, state) => expectation(verdict(project, base), verdict(project, state));
+export const expected = (project, base, state) =>
+  expectation(verdict(project, base), verdict(project, state), verdict(project, []).reached);
 
 /** Hands out each change once. */
 export class Pool {
@@ -25,17 +27,29 @@ export class Pool {
     const fresh = (change) => expected(this.#project, [], [change]).fresh;
     const fits = {
       breaking: (change) => change.kind === "source" && fresh(change).some(({ file }) => file),
-      harmless: (change) => change.kind === "source" && fresh(change).length === 0,
+      harmless: (change) => this.#isChecked(change) && fresh(change).length === 0,
     };
     const at = this.#left.findIndex(fits[wanted] ?? (({ kind }) => kind === wanted));
     if (at >= 0) return this.#left.splice(at, 1)[0];
+    if (wanted === "unlinked" && this.#project.checker.links) return this.#emptyUnit();
     return wanted === "deletion" ? this.#deleteChanged() : undefined;
+  }
+
+  #isChecked({ kind, file }) {
+    return kind === "source" && verdict(this.#project, []).reached.includes(file);
+  }
+
+  /** Real changes that only the linker rejects are rare, so a changed unit loses all its definitions. */
+  #emptyUnit() {
+    const emptied = (change) => ({ ...change, isEmptied: true });
+    const breaks = (change) => expected(this.#project, [], [emptied(change)]).fresh.length > 0;
+    const at = this.#left.findIndex((it) => it.file.endsWith(".cpp") && this.#isChecked(it) && breaks(it));
+    return at < 0 ? undefined : emptied(this.#left.splice(at, 1)[0]);
   }
 
   /** Where the newer release deletes too few files, one that it changes is deleted. */
   #deleteChanged() {
-    const { reached } = verdict(this.#project, []);
-    const at = this.#left.findIndex(({ kind, file }) => kind === "source" && reached.includes(file));
+    const at = this.#left.findIndex((change) => this.#isChecked(change));
     return at < 0 ? undefined : { ...this.#left.splice(at, 1)[0], isDeleted: true, kind: "deletion" };
   }
 }
