@@ -19,13 +19,10 @@ function editedRxjs(box) {
   const { older, newer, beside } = folders(root);
   fs.mkdirSync(root);
   copyProject(rxjs(), older);
-  box.typescript(older);
-  // TypeScript 6 checks nothing while a deprecated option is unexcused.
-  edit(box, [
-    path.join(older, "tsconfig.json"),
-    '"incremental": true',
-    '"ignoreDeprecations": "6.0", "skipLibCheck": true',
-  ]);
+  // TypeScript 7 is much the quicker, and no longer has some of the options that rxjs sets.
+  box.typescript(older, "typescript7");
+  const compilerOptions = { strict: true, noEmit: true, module: "esnext", moduleResolution: "bundler", types: [] };
+  box.write({ [path.join(older, "tsconfig.json")]: { compilerOptions, include: ["src"] } });
   copyProject(older, newer);
   const source = (name) => path.join(newer, "src/internal/util", name);
   edit(box, [source("arrRemove.ts"), "function arrRemove", "function removed"]);

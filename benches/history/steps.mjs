@@ -42,7 +42,8 @@ export class Pool {
   /** Real changes that only the linker rejects are rare, so a changed unit loses all its definitions. */
   #emptyUnit() {
     const emptied = (change) => ({ ...change, isEmptied: true });
-    const breaks = (change) => expected(this.#project, [], [emptied(change)]).fresh.length > 0;
+    const isCall = ({ message }) => !message.includes("`main'");
+    const breaks = (change) => expected(this.#project, [], [emptied(change)]).fresh.some(isCall);
     const at = this.#left.findIndex((it) => it.file.endsWith(".cpp") && this.#isChecked(it) && breaks(it));
     return at < 0 ? undefined : emptied(this.#left.splice(at, 1)[0]);
   }
