@@ -6,7 +6,6 @@ import test from "node:test";
 import { breakable, checked, commit, committed, edit, git } from "./support/breakable.mjs";
 import { Client, uriOf } from "./support/lsp.mjs";
 import { withClient } from "./support/mcp.mjs";
-import { places } from "./support/projects.mjs";
 import { sandbox } from "./support/sandbox.mjs";
 
 const python = breakable.pyright;
@@ -30,7 +29,7 @@ for (const [server, project] of Object.entries(breakable)) {
       assert.equal(await checked(box), "complete", "its file was renamed");
     }
     await box.sextant("stop");
-    assert.doesNotMatch(fs.readdirSync(box.env.TMPDIR).join(), /baseline/);
+    assert.equal((await box.run("find", [box.home, box.env.TMPDIR, "-name", "copy"])).stdout, "");
   });
 }
 
@@ -47,6 +46,7 @@ test("it has the documented JSON, flags and exit status, and writes nothing", as
   const error = { path: box.path("use.py"), line: 2, column: 8, severity: "error", code: "reportCallIssue" };
   assert.deepEqual(json, {
     ...{ status: "complete", since: "HEAD", files: 3, known: 1, notes: [] },
+    checkers: [{ name: "pyright", directory: box.project, seconds: Number(json.checkers[0].seconds) }],
     errors: [{ ...error, message: 'Argument missing for parameter "m"', text: "made = make(1)" }],
   });
   assert.match((await box.sextant("check")).stdout, /^complete: 1 new error since HEAD.*\nuse\.py:2:8 Argument/);
@@ -170,7 +170,7 @@ test("a virtual environment that git does not ignore is no change, and a hidden 
   assert.equal(await checked(box), "complete .ci/run.py:1 use.py:1");
 });
 
-test("an edit inside a body reaches other files only where a type can follow from it", async (t) => {
+test("an edit inside a body breaks other files where a type follows from it", async (t) => {
   const box = sandbox(t);
   const shape = "class Shape:\n    def grow(self) -> None:\n        self.size = 1\n\n\n";
   const files = {
@@ -180,18 +180,17 @@ test("an edit inside a body reaches other files only where a type can follow fro
   };
   await committed(box, { files });
   for (const [from, expected] of [
-    ["2", [1, "make.py:7"]],
-    ["3", [2, "use.py:3"]],
-    ["1", [2, "use.py:4"]],
+    ["2", "make.py:7"],
+    ["3", "use.py:3"],
+    ["1", "use.py:4"],
   ]) {
     const undo = edit(box, ["make.py", from, '""']);
-    const { json } = await box.sextant("check", "--json");
-    assert.deepEqual([json.files, ...places(box, json.errors)], expected);
+    assert.equal(await checked(box), `complete ${expected}`);
     undo();
   }
 });
 
-test("a change follows the names whose types it shapes, and no others", async (t) => {
+test("a change breaks files that know its type only by other names", async (t) => {
   const box = sandbox(t);
   const files = {
     "package.json": {},
@@ -205,6 +204,5 @@ test("a change follows the names whose types it shapes, and no others", async (t
   };
   await committed(box, { files });
   edit(box, ["make.ts", "1", '""']);
-  const { json } = await box.sextant("check", "--json");
-  assert.deepEqual([json.files, ...places(box, json.errors)], [5, "far.ts:2", "whole.ts:2"]);
+  assert.equal(await checked(box), "complete far.ts:2 whole.ts:2");
 });

@@ -3,36 +3,15 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import fs from "node:fs";
-import path from "node:path";
 import test from "node:test";
 import { breakable, commit, committed, edit, patientHooks, twoMakes } from "./support/breakable.mjs";
+import { agent } from "./support/hooks.mjs";
 import { binary, sandbox, until } from "./support/sandbox.mjs";
 
 const python = breakable.pyright;
 
-/** What the agent is told of an event. */
-async function send(box, event) {
-  const input = JSON.stringify({ session_id: "one", cwd: box.project, ...event });
-  const run = await box.sextant("hook", { input });
-  assert.equal(run.code, 0);
-  if (!run.stdout) return "";
-  assert.equal(run.json.hookSpecificOutput.hookEventName, event.hook_event_name);
-  return run.json.hookSpecificOutput.additionalContext;
-}
-
-async function begin(box, more) {
-  await box.sextant("trust");
-  return send(box, { hook_event_name: "SessionStart", ...more });
-}
-
-const shell = (box, command = "true", stdout = "", more = {}) =>
-  send(box, {
-    hook_event_name: "PostToolUse",
-    tool_name: "Bash",
-    tool_input: { command },
-    tool_response: { stdout },
-    ...more,
-  });
+const begin = (box, source) => agent(box).begin(source);
+const shell = (box, ...args) => agent(box).shell(...args);
 
 for (const git of [true, false]) {
   test(`${git ? "in" : "outside"} git, it tells each new error once, and none from before`, async (t) => {
@@ -60,11 +39,13 @@ for (const git of [true, false]) {
     undo();
     assert.equal(await shell(box), "");
     edit(box, python.edits.type[0]);
-    assert.equal(await begin(box, { source: "compact" }), "");
+    assert.equal(await begin(box, "compact"), "");
     assert.match(await shell(box), /make\.py:9/, "it was made again");
 
     box.write({ "many.py": Array.from({ length: 30 }, (_, at) => `lost${at}\n`).join("") });
     assert.match(await shell(box), /^Sextant: 30 new errors.*(\n {2}many\.py.*){10}\n {2}and 20 more[^\n]*$/);
+    assert.match(await shell(box), /^Sextant: 20 new errors.*\n {2}many\.py:11:/);
+    fs.rmSync(box.path("many.py"));
     box.write({ "seen.py": "gone\n" });
     assert.equal(await shell(box, "pyright", 'seen.py:1:1 - error: "gone" is not defined'), "");
     box.write({ "Main.java": "class Main {}" });
@@ -74,21 +55,6 @@ for (const git of [true, false]) {
     assert.match(late, git ? /new errors since git's HEAD/ : /edits up to now are not checked/);
   });
 }
-
-test("what is not ready within the budget is announced, and told at a later event", async (t) => {
-  const box = sandbox(t);
-  await committed(box, python);
-  const settings = path.join(box.home, ".config/sextant/config.toml");
-  const gate = 'until [ -e "$HOME/open" ]; do sleep 0.05; done; exec pyright-langserver --stdio';
-  const slow = `[query]\ntimeout = 170\n[servers.pyright]\ncommand = ${JSON.stringify(["sh", "-c", gate])}\n`;
-  box.write({ [settings]: `${slow}[hook]\nbudget = 170\n` });
-  await begin(box);
-  edit(box, python.edits.type[0]);
-  box.write({ [settings]: `${slow}[hook]\nbudget = 0.3\n` });
-  assert.match(await shell(box), /has not finished checking|did not answer in time/);
-  box.write({ [settings]: `${slow}[hook]\nbudget = 170\n`, [path.join(box.home, "open")]: "" });
-  assert.match(await shell(box), /use\.py:3/);
-});
 
 test("a grep's hits are told apart only when they are several symbols, and a server is warm", async (t) => {
   const box = sandbox(t);

@@ -84,7 +84,13 @@ impl Run<'_> {
                 Outcome::Independent(None)
             }
             Err(Failure::Unable(why)) => {
-                self.tally().remarks.push(Note::checker_failed(&about.name, &about.subject, &why));
+                let note = Note::checker_failed(&about.name, &about.subject, &why);
+                // clangd compiles a unit with the same flags, and no server has another checker's opinions.
+                if about.is_unit {
+                    self.tally().remarks.push(note)
+                } else {
+                    self.doubt(note)
+                }
                 self.tally().witnesses.is_lasting = false;
                 Outcome::Failed
             }

@@ -81,7 +81,12 @@ impl Note {
 
     pub(super) fn checker_failed(name: &str, subject: &Path, why: &str) -> Self {
         let message = format!("For {}, {name} {}.", subject.display(), why.trim_end_matches('.'));
-        note("CHECKER_FAILED", message, "The language server answers in its place.", "")
+        note(
+            "CHECKER_FAILED",
+            message,
+            "",
+            "Mend that, or name it in `check.disable` to have the language server answer alone.",
+        )
     }
 
     pub(super) fn of_failure(what: &str, failure: Failure) -> Self {

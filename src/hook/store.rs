@@ -46,7 +46,11 @@ impl Store {
     pub fn write_bytes(&self, part: &str, bytes: &[u8]) {
         let write = |stem: &PathBuf| -> io::Result<()> {
             let draft = stem.with_extension(format!("{part}-draft"));
-            create_private_folder(&stem.with_file_name(""))?;
+            let folder = stem.with_file_name("");
+            if !folder.is_dir() {
+                folder.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+                create_private_folder(&folder).or_else(|error| if folder.is_dir() { Ok(()) } else { Err(error) })?;
+            }
             std::fs::write(&draft, bytes)?;
             replace(&draft, &stem.with_extension(part))
         };

@@ -71,7 +71,7 @@ export const breakable = {
   clangd: {
     files: {
       ".gitignore": ".cache\ncompile_commands.json\n",
-      ".clangd": "CompileFlags:\n  Add: [-DLOOSE]\n",
+      "flags.txt": "-DLOOSE\n",
       "include/shape.h": "#pragma once\nstruct Shape { int size; };\n",
       "include/make.h": '#pragma once\n#include "shape.h"\nShape make(int n);\n',
       "include/spare.h": "#pragma once\n",
@@ -79,13 +79,13 @@ export const breakable = {
       "src/old.cpp": '#include "make.h"\nint wrong = undeclared;\n',
       "src/loose.cpp": "#ifndef LOOSE\n#error not loose\n#endif\n",
     },
-    prepare: (box) => box.compilationDatabase(),
+    prepare: (box) => box.compilationDatabase(".", { flags: ["-Iinclude", "@flags.txt"] }),
     old: ["src/old.cpp", "// moved\n\n"],
     edits: {
       signature: [["include/make.h", "int n", "int n, int m"], "src/use.cpp:2"],
       type: [["include/shape.h", "size", "width"], "src/use.cpp:3"],
       deletion: [["include/spare.h"], "src/use.cpp:4"],
-      settings: [[".clangd", "LOOSE", "TIGHT"], "src/loose.cpp:2"],
+      settings: [["flags.txt", "LOOSE", "TIGHT"], "src/loose.cpp:2"],
     },
   },
   "rust-analyzer": {
