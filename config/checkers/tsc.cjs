@@ -62,7 +62,10 @@ function hostFor(options) {
   };
   // A referenced project is read from its sources, as in an editor, so nothing has to be emitted.
   // With each file's declarations as its signature from the start, an edit of a body checks that file alone.
-  return Object.assign(host, { useSourceOfProjectReferenceRedirect: () => true, disableUseFileVersionAsSignature: true });
+  return Object.assign(host, {
+    useSourceOfProjectReferenceRedirect: () => true,
+    disableUseFileVersionAsSignature: true,
+  });
 }
 
 /**
@@ -72,12 +75,20 @@ function hostFor(options) {
 function load(config, shape) {
   const known = builds.get(config);
   /** @type {Build} */
-  const build = known?.shape === shape ? known : { ...known, shape, settings: readSettings(config), program: undefined };
+  const build =
+    known?.shape === shape ? known : { ...known, shape, settings: readSettings(config), program: undefined };
   const { options, fileNames: rootNames, projectReferences } = build.settings;
   const host = hostFor(options);
   const configFileParsingDiagnostics = ts.getConfigFileParsingDiagnostics(build.settings);
   const oldProgram = build.program;
-  const program = ts.createProgram({ rootNames, options, projectReferences, host, oldProgram, configFileParsingDiagnostics });
+  const program = ts.createProgram({
+    rootNames,
+    options,
+    projectReferences,
+    host,
+    oldProgram,
+    configFileParsingDiagnostics,
+  });
   build.program = program;
   return { build, program, host };
 }
@@ -88,7 +99,9 @@ function load(config, shape) {
  */
 function isChecked(program, file) {
   const options = program.getCompilerOptions();
-  const hidden = /** @type {{ isSourceOfProjectReferenceRedirect(name: string): boolean }} */ (/** @type {unknown} */ (program));
+  const hidden = /** @type {{ isSourceOfProjectReferenceRedirect(name: string): boolean }} */ (
+    /** @type {unknown} */ (program)
+  );
   const directive = /** @type {{ checkJsDirective?: { enabled: boolean } }} */ (file).checkJsDirective?.enabled;
   if (options.noCheck || hidden.isSourceOfProjectReferenceRedirect(file.fileName)) return false;
   if (file.isDeclarationFile && options.skipLibCheck) return false;
@@ -97,7 +110,9 @@ function isChecked(program, file) {
 
 /** @param {readonly Diagnostic[]} diagnostics */
 function errorsAmong(diagnostics) {
-  const errors = ts.sortAndDeduplicateDiagnostics(diagnostics).filter((it) => it.category === ts.DiagnosticCategory.Error);
+  const errors = ts
+    .sortAndDeduplicateDiagnostics(diagnostics)
+    .filter((it) => it.category === ts.DiagnosticCategory.Error);
   return errors.map(({ file, start = 0, code, messageText }) => {
     // TypeScript also ends a line at U+2028, which nothing else does.
     const lines = (file?.text ?? "").slice(0, start).split(/\r\n|\r|\n/);

@@ -15,11 +15,14 @@ use crate::syntax::{Declaration, Grammar, Habit, Kind, Region};
 
 /// After this long, the rest of two texts counts as rewritten.
 const MAX_COMPARING: Duration = Duration::from_millis(200);
+const PUBLIC_IN_RUST: [&str; 3] = ["pub", "impl", "macro_export"];
 
 #[derive(Default)]
 pub struct Names {
     /// By the family of their language.
     changed: HashMap<String, HashSet<String>>,
+    /// Those among them that another crate of Rust can name.
+    beyond_crate: HashSet<String>,
     by_file: HashMap<PathBuf, HashSet<String>>,
     /// Those of declarations and modules that are gone.
     pub(super) removed: BTreeSet<String>,
@@ -60,10 +63,14 @@ impl Names {
         let (before, after) = (outline(old), if is_unknown { Outline::new() } else { outline(now) });
         let changed = self.by_file.entry(old.path.clone()).or_default();
         let differing = before.iter().filter(|(path, text)| after.get(*path) != Some(text));
-        changed.extend(
-            differing.filter_map(|(path, _)| path.last()).flat_map(|name| split(name).texts()).map(str::to_owned),
-        );
-        changed.extend(outer_words(old).difference(&outer_words(now)).map(|word| (*word).to_owned()));
+        for (name, texts) in differing.filter_map(|(path, texts)| Some((path.last()?, texts))) {
+            let is_public = texts.iter().flat_map(|text| text.split(' ')).any(|word| PUBLIC_IN_RUST.contains(&word));
+            changed.extend(split(name).texts().map(str::to_owned));
+            self.beyond_crate.extend(split(name).texts().filter(|_| is_public).map(str::to_owned));
+        }
+        let passed_on = Vec::from_iter(outer_words(old).difference(&outer_words(now)).map(|word| (*word).to_owned()));
+        self.beyond_crate.extend(passed_on.clone());
+        changed.extend(passed_on);
         changed.retain(|name| is_name(name) && !old.syntax.grammar.is_some_and(|grammar| grammar.is_keyword(name)));
         // Its importers may have names of their own for what it exports.
         let has_nameless = old.syntax.has_habit(Habit::Structural) && old.syntax.has_habit(Habit::ModulesAreValues);
@@ -102,6 +109,11 @@ impl Names {
         split(text)
             .filter(move |span| names.is_some_and(|names| names.contains(&text[span.clone()])))
             .map(|span| span.start)
+    }
+
+    /// Whether a file that is built after the changed ones, and apart from them, spells one.
+    pub(super) fn is_spelt_downstream(&self, source: &Arc<Source>) -> bool {
+        self.spelt_in(source).any(|at| family(&source.path) != "rust" || self.beyond_crate.contains(source.at(at).word()))
     }
 
     pub fn has(&self, word: &str) -> bool {
@@ -186,14 +198,30 @@ fn outer_tokens(source: &Source) -> Vec<Range<usize>> {
     tokens
 }
 
+/// The words by which it may pass a name on without declaring it: in exports, in calls of macros, and in values.
 fn outer_words(source: &Source) -> BTreeSet<&str> {
-    let is_local = |token: &Range<usize>| source.syntax.around(token.start).any(|it| it.kind.is_function());
+    let (syntax, text) = (&source.syntax, &source.text);
+    let has_values = syntax.has_habit(Habit::ModulesAreValues);
     let is_outer = |token: &Range<usize>| {
-        !is_local(token)
-            && (source.syntax.region(token.start) == Region::Code
-                || source.syntax.around(token.start).any(|it| it.kind.is_value()))
+        let is_in = |holds: fn(Kind) -> bool| syntax.around(token.start).any(|declaration| holds(declaration.kind));
+        if is_in(|kind| !is_a_group(kind)) {
+            return has_values && is_in(Kind::is_value) && !is_in(Kind::is_function);
+        }
+        let statement = || text[text[..token.start].rfind(';').map_or(0, |at| at + 1)..token.start].split_whitespace();
+        let is_passed_on = || syntax.has_habit(Habit::Indented) || statement().any(|word| word.starts_with("pub") || word == "export");
+        let line = source.lines.line(text, source.lines.line_of(token.start)).trim_start();
+        let names_a_group = ["package ", "namespace ", "using namespace "].iter().any(|head| line.starts_with(head));
+        syntax.region(token.start) == Region::Code
+            && !syntax.is_in_directive(token.start)
+            && !names_a_group
+            && (!syntax.site(token.start).is_import || is_passed_on())
     };
-    outer_tokens(source).into_iter().filter(is_outer).map(|token| &source.text[token]).collect()
+    outer_tokens(source).into_iter().filter(is_outer).map(|token| &text[token]).collect()
+}
+
+/// These only hold their members, which count by themselves.
+fn is_a_group(kind: Kind) -> bool {
+    matches!(kind, Kind::Impl | Kind::Namespace | Kind::Module)
 }
 
 fn outline(source: &Source) -> Outline {
@@ -203,8 +231,10 @@ fn outline(source: &Source) -> Outline {
     };
     for declaration in syntax.declarations().iter().filter(is_shared) {
         let mut extent = syntax.extent(declaration);
-        // These only group their members, which count by themselves.
-        if matches!(declaration.kind, Kind::Impl | Kind::Namespace | Kind::Module) {
+        if declaration.kind == Kind::Namespace && syntax.has_habit(Habit::Preprocessor) {
+            continue;
+        }
+        if is_a_group(declaration.kind) {
             extent.end =
                 source.text[declaration.span.clone()].find('{').map_or(extent.end, |at| declaration.span.start + at);
         }

@@ -156,9 +156,14 @@ impl Report<'_> {
         let Some(primary) = spans.iter().find(|span| span.is_primary) else {
             return Some(Complaint::of_file(self.job.real(&target.src_path), self.job.text(message)));
         };
-        // An error in a macro's body belongs to the place that expands it.
-        let span = std::iter::successors(Some(primary), |span| span.expansion.as_ref().map(|it| &it.span)).last()?;
-        let message = primary.label.as_ref().map_or(message.clone(), |label| format!("{message}: {label}"));
+        // An error in another crate's macro belongs to the place that expands it, as rustc prints it.
+        let outward = || std::iter::successors(Some(primary), |span| span.expansion.as_ref().map(|it| &it.span));
+        let outermost = outward().last()?;
+        let span = outward().find(|span| self.job.files.has(&self.job.real(&span.file_name))).unwrap_or(outermost);
+        let mut message = primary.label.as_ref().map_or(message.clone(), |label| format!("{message}: {label}"));
+        if (&span.file_name, span.line_start) != (&outermost.file_name, outermost.line_start) {
+            message += &format!(" (expanded at {}:{})", outermost.file_name.display(), outermost.line_start);
+        }
         Some(Complaint {
             path: self.job.real(&span.file_name),
             line: span.line_start,
