@@ -106,11 +106,11 @@ const PROJECTS = {
       "port.c": '#include "clock.h"\n#include <windows.h>\nint port(void) { return tock(); }\n',
     },
     edits: [
-      ["a template's body", ["length.hpp", "size", "count"], /^complete main.cpp:3$/],
-      ["a member that a template uses", ["box.hpp", "size", "count"], /^complete main.cpp:3$/],
+      ["a template's body", ["length.hpp", "size", "count"], /^complete length.hpp:1$/],
+      ["a member that a template uses", ["box.hpp", "size", "count"], /^complete length.hpp:1$/],
       ["a precompiled header", ["common.h", "int a", "int a, int b"], /^complete forced.c:1$/],
       ["a header that relies on its includer", ["api.h", "int", "id"], /^complete$/],
-      ["a broken header", ["api.h", "int", "lost"], /^complete api.h:1 unit.c:2$/],
+      ["a broken header", ["api.h", "int", "lost"], /^complete api.h:1$/],
       ["a compiled branch", ["unit.c", "int here", "long here"], /^complete$/],
       ["another platform's branch", ["unit.c", "int there", "lost there"], /^partial FILE_NOT_CHECKED .*line 4/],
       ["a name that no port spells", ["clock.h", "tick", "beat"], /^complete$/],
@@ -143,7 +143,7 @@ const PROJECTS = {
     },
     edits: [
       ["an included file", ["src/text.txt"], /^complete src\/lib.rs:1$/],
-      ["a feature that is off", ["src/lib.rs", "{}", "{ lost }"], /^partial FILE_NOT_CHECKED .*line 3/],
+      ["a feature that is off", ["src/lib.rs", "{}", "{ lost }"], /^complete src\/lib.rs:3$/],
     ],
   },
 };

@@ -19,12 +19,12 @@ const python = {
   "old.py": "wrong: str = 1\n",
 };
 
-for (const name of ["mypy", "ty", "pyrefly"]) {
+for (const name of ["mypy", "pyright", "ty", "pyrefly"]) {
   test(`${name} checks a project that has settings for it`, async (t) => {
-    const box = sandbox(t);
+    const box = sandbox(t, { project: "мой project" });
     withMypy(box);
     box.installedServers();
-    await committed(box, { files: { ...python, "pyproject.toml": `[tool.${name}]\n` } });
+    await committed(box, { files: { ...python, "pyproject.toml": `[tool.${name}]\n${name === "mypy" ? 'files = ["."]\n' : ""}` } });
     const undo = edit(box, ["shape.py", "size", "wide"]);
     assert.equal(await checked(box), "complete use.py:3");
     assert.equal(await checkers(box), name);

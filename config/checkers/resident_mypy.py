@@ -29,8 +29,7 @@ server: Server | None = None
 
 def arguments_for(targets: list[str]) -> list[str]:
     """The targets are only for settings that name none."""
-    sources, _ = mypy.main.process_options(FORMAT, require_targets=False)
-    _, options = mypy.main.process_options([*FORMAT, "-c", ""])
+    sources, options = mypy.main.process_options(FORMAT, require_targets=False)
     names_own = sources or options.files or getattr(options, "packages", None) or getattr(options, "modules", None)
     return FORMAT if names_own else [*FORMAT, *targets]
 

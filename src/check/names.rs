@@ -41,7 +41,7 @@ impl Names {
             if old.exists != present.exists {
                 if old.exists { &mut gone } else { &mut new }.push(path);
             }
-            if old.exists && Grammar::of(path).is_some() {
+            if Grammar::of(path).is_some() {
                 names.add(&old, &present, !before.replaced.contains_key(path));
             }
         }
@@ -67,6 +67,15 @@ impl Names {
             let is_public = texts.iter().flat_map(|text| text.split(' ')).any(|word| PUBLIC_IN_RUST.contains(&word));
             changed.extend(split(name).texts().map(str::to_owned));
             self.beyond_crate.extend(split(name).texts().filter(|_| is_public).map(str::to_owned));
+        }
+        // Where files share one scope, a new name may clash with another file's.
+        let is_a_script = now.syntax.has_habit(Habit::Structural)
+            && !now.text.lines().any(|line| line.starts_with("import ") || line.starts_with("export "));
+        if now.syntax.has_habit(Habit::FolderIsPackage)
+            || (old.exists && (is_a_script || now.syntax.has_habit(Habit::Preprocessor)))
+        {
+            changed
+                .extend(after.keys().filter(|path| path.len() == 1 && !before.contains_key(*path)).flatten().cloned());
         }
         let passed_on = Vec::from_iter(outer_words(old).difference(&outer_words(now)).map(|word| (*word).to_owned()));
         self.beyond_crate.extend(passed_on.clone());
@@ -113,7 +122,8 @@ impl Names {
 
     /// Whether a file that is built after the changed ones, and apart from them, spells one.
     pub(super) fn is_spelt_downstream(&self, source: &Arc<Source>) -> bool {
-        self.spelt_in(source).any(|at| family(&source.path) != "rust" || self.beyond_crate.contains(source.at(at).word()))
+        self.spelt_in(source)
+            .any(|at| family(&source.path) != "rust" || self.beyond_crate.contains(source.at(at).word()))
     }
 
     pub fn has(&self, word: &str) -> bool {
@@ -208,7 +218,8 @@ fn outer_words(source: &Source) -> BTreeSet<&str> {
             return has_values && is_in(Kind::is_value) && !is_in(Kind::is_function);
         }
         let statement = || text[text[..token.start].rfind(';').map_or(0, |at| at + 1)..token.start].split_whitespace();
-        let is_passed_on = || syntax.has_habit(Habit::Indented) || statement().any(|word| word.starts_with("pub") || word == "export");
+        let is_passed_on =
+            || syntax.has_habit(Habit::Indented) || statement().any(|word| word.starts_with("pub") || word == "export");
         let line = source.lines.line(text, source.lines.line_of(token.start)).trim_start();
         let names_a_group = ["package ", "namespace ", "using namespace "].iter().any(|head| line.starts_with(head));
         syntax.region(token.start) == Region::Code

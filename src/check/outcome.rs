@@ -250,7 +250,7 @@ impl Finding {
     }
 
     fn identity(&self) -> (&Path, u32, u32, &str) {
-        (&self.path, self.line, self.column, &self.message)
+        (&self.path, self.line, self.column, self.message.lines().next().unwrap_or_default())
     }
 
     pub fn to_line(&self, base: &Path) -> String {

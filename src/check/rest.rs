@@ -317,7 +317,9 @@ impl Finder<'_> {
         let checker = block.map(|block| block.build).or(around.copied()).filter(|_| !builds.iter().any(has_failed));
         let is_hidden = block.is_some_and(|block| block.is_old && !block.is_leaf);
         let is_suspect = || match block {
-            Some(Block { is_old: false, .. }) => self.sides.is_required(path) || self.sides.names.is_spelt_downstream(&self.sides.now.source(path)),
+            Some(Block { is_old: false, .. }) => {
+                self.sides.is_required(path) || self.sides.names.is_spelt_downstream(&self.sides.now.source(path))
+            }
             _ => self.is_suspect(path),
         };
         let needs_judge = (checker.is_none() || is_hidden || is_suspect()) && self.may_matter(path);

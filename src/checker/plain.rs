@@ -231,7 +231,7 @@ impl Build for Plain {
         if self.about.takes_files && wanted.is_empty() {
             return Ok(Verdict { reads, ..Verdict::default() });
         }
-        let printed = output(self.command(job)?, wanted.join("\n").as_bytes()).await?;
+        let printed = output(self.command(job, &wanted)?, wanted.join("\n").as_bytes()).await?;
         let mut errors = self.errors_in(&printed, job)?;
         let is_a_canary = |error: &mut Complaint| {
             error.line as usize > job.files.source(&error.path).lines.count()
@@ -272,14 +272,21 @@ impl Plain {
         if places.is_empty() { Vec::new() } else { files.workspace.ignored_files().filter(is_generated).collect() }
     }
 
-    fn command(&self, job: &Job) -> Result<tokio::process::Command, Failure> {
+    fn command(&self, job: &Job, wanted: &[String]) -> Result<tokio::process::Command, Failure> {
         let Definition { command, more_arguments, env, .. } = &*self.definition;
         let (subject, kept) = (job.path(&self.about.subject), job.kept("files")?);
         let expanded = |word: &String| {
             word.replace("{subject}", &subject.to_string_lossy()).replace("{kept}", &kept.to_string_lossy())
         };
         let mut process = job.command(&self.about.program);
-        process.args(command.iter().skip(1).chain(more_arguments).map(expanded)).envs(env);
+        for word in command.iter().skip(1).chain(more_arguments) {
+            // pyright splits the list on its input at every space.
+            match word == "-" && wanted.iter().any(|path| path.contains(' ')) {
+                true => process.args(wanted),
+                false => process.arg(expanded(word)),
+            };
+        }
+        process.envs(env);
         self.python.iter().for_each(|root| root.lead_into_mirror(job, &mut process));
         Ok(process)
     }

@@ -43,9 +43,21 @@ pub fn errors(printed: &str, job: &Job) -> (Vec<Complaint>, bool) {
             Some(kind) if kind.ends_with("rror") => {
                 is_fatal |= kind == "fatal error";
                 follows_error = true;
-                errors.push(way.as_ref().filter(|_| !is_own).map_or_else(|| here.clone(), |place| moved(&here, place)));
+                let mut error =
+                    way.as_ref().filter(|_| !is_own).map_or_else(|| here.clone(), |place| moved(&here, place));
+                if let Some(user) = way.take_if(|place| is_own && place.message.ends_with("required from here")) {
+                    error.message += &required_from(&user, job);
+                }
+                errors.push(error);
             }
             Some("note") if follows_error && is_own => {
+                let is_in_own_template =
+                    |error: &&mut Complaint| here.message.ends_with("requested here") && job.files.has(&error.path);
+                errors
+                    .last_mut()
+                    .filter(is_in_own_template)
+                    .into_iter()
+                    .for_each(|error| error.message += &required_from(&here, job));
                 let is_its_cause = |error: &&mut Complaint| {
                     here.message.starts_with("in expansion of macro")
                         || (here.message.ends_with("requested here") && job.files.workspace.is_dependency(&error.path))
@@ -58,6 +70,13 @@ pub fn errors(printed: &str, job: &Job) -> (Vec<Complaint>, bool) {
         }
     }
     (errors, is_fatal)
+}
+
+/// The further line of an error in a template, which says where that is used.
+fn required_from(user: &Complaint, job: &Job) -> String {
+    let roots = job.files.workspace.root_paths();
+    let path = roots.iter().find_map(|root| user.path.strip_prefix(root).ok()).unwrap_or(&user.path);
+    format!("\n(required from {}:{})", path.display(), user.line)
 }
 
 /// The prerequisites of a makefile's first rule.

@@ -174,6 +174,15 @@ impl Report<'_> {
         })
     }
 
+    /// The files that a target may have, going by their folders.
+    fn files_beside(&self, root: &Path, is_a_root: bool) -> Vec<PathBuf> {
+        let may_be_its = |path: &&PathBuf| {
+            *path == root || (!root.ends_with("build.rs") && (is_a_root || path.parent() != root.parent()))
+        };
+        let below = self.job.files.below(root.parent().unwrap_or(root));
+        below.filter(|path| path.extension().is_some_and(|it| it == "rs")).filter(may_be_its).cloned().collect()
+    }
+
     /// The part of a target that failed, or that waited for one which did.
     fn unfinished(
         &self,
@@ -201,6 +210,10 @@ impl Report<'_> {
             (self.job.real(&target.src_path), json!(self.flags(lines, &package.id, features.clone(), missing.clone())));
         if let Some(errors) = errors.remove(&target.src_path) {
             let mut files = self.sources_of_failed(target, &root);
+            // After an error of syntax it lists none.
+            if files.is_empty() {
+                files.extend(self.files_beside(&root, is_a_root));
+            }
             files.extend(errors.iter().map(|error| error.path.clone()));
             return Some(Part {
                 files: files.into_iter().collect(),
@@ -211,15 +224,8 @@ impl Report<'_> {
             });
         }
         let is_off = target.required_features.iter().any(|feature| !features.contains(feature));
-        let beside = self
-            .job
-            .files
-            .below(root.parent()?)
-            .filter(|path| is_a_root || **path == root || path.parent() != root.parent());
-        let files = beside.filter(|path| {
-            path.extension().is_some_and(|it| it == "rs") && (**path == root || !root.ends_with("build.rs"))
-        });
-        (!missing.is_empty() && !is_off).then(|| Part { is_leaf, ..Part::not_reached(files.cloned().collect()) })
+        let files = self.files_beside(&root, is_a_root);
+        (!missing.is_empty() && !is_off).then(|| Part { is_leaf, ..Part::not_reached(files) })
     }
 
     /// Those that are on when nothing else asks for more.
