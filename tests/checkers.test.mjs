@@ -55,6 +55,73 @@ test("the server judges what mypy skips or stops before, and keeps its opinions 
   assert.equal(await checked(box), "complete use.py:3");
 });
 
+test("mypy's daemon is believed only for what it follows", async (t) => {
+  const box = sandbox(t);
+  withMypy(box);
+  const files = {
+    "mypy.ini": "[mypy]\nstrict = true\n",
+    "kinds.py": "import enum\n\n\nclass Kind(enum.Enum):\n    A = 1\n\n\ndef size(n: int) -> int:\n    return 0\n",
+    "use.py": `from kinds import Kind, size
+
+
+def name(kind: Kind) -> str:
+    if kind is Kind.A:
+        return "a"
+
+
+def sizes() -> int:
+    return size("one")  # type: ignore[arg-type]
+`,
+  };
+  await committed(box, { files });
+  const mypyCache = () => fs.readdirSync(box.home, { recursive: true }).map((it) => `${box.home}/${it}`).find((it) => /cache\/3\.\d+$/.test(it));
+  let round = 0;
+  await until("an answer that needs no command", async () => {
+    edit(box, ["kinds.py", /return \d+/, `return ${++round}`]);
+    if (round > 1) fs.rmSync(mypyCache(), { recursive: true });
+    assert.equal(await checked(box), "complete");
+    return !mypyCache();
+  });
+  for (const [change, broken] of [
+    [["kinds.py", "def size", "def other"], "use.py:1 use.py:10"],
+    [["kinds.py", "n: int", "n: str"], "use.py:10"],
+    [["kinds.py", "A = 1", "A = 1\n    B = 2"], "use.py:4"],
+  ]) {
+    const undo = edit(box, change);
+    assert.equal(await checked(box), `complete ${broken}`);
+    undo();
+  }
+});
+
+test("a warm tsc sees generated files come and go, and a package that is written over", async (t) => {
+  const box = sandbox(t);
+  const project = breakable.typescript;
+  const more = { ".gitignore": "node_modules\ngenerated\n", "node_modules/fees/index.d.ts": "export const fee: 1;\n", "src/pay.ts": 'export { fee } from "fees";\n' };
+  await committed(box, { ...project, files: { ...project.files, ...more } });
+  const undo = edit(box, ["src/use.ts", "make(1)", "make(LIMIT)"]);
+  assert.equal(await checked(box), "complete src/use.ts:2");
+  box.write({ "src/generated/limit.d.ts": "declare const LIMIT: number;\n" });
+  assert.equal(await checked(box), "complete");
+  undo();
+  fs.rmSync(box.path("src/generated"), { recursive: true });
+  assert.equal(await checked(box), "complete");
+  box.write({ "node_modules/fees/index.d.ts": "export {};\n" });
+  assert.match(await checked(box), /^\w+ src\/pay\.ts:1/);
+});
+
+test("C++: an explicit instance of a template that is gone while it is used is an error", async (t) => {
+  const box = sandbox(t);
+  const files = {
+    ".gitignore": "compile_commands.json\n",
+    "same.h": "template <class T> T same(T);\n",
+    "same.cpp": '#include "same.h"\ntemplate <class T> T same(T t) { return t; }\ntemplate int same<int>(int);\n',
+    "main.cpp": '#include "same.h"\nint main() { return same(1); }\n',
+  };
+  await committed(box, { files, prepare: () => box.compilationDatabase() });
+  edit(box, ["same.cpp", "template int same<int>(int);", ""]);
+  assert.equal(await checked(box), "complete main.cpp:2");
+});
+
 for (const version of ["typescript", "typescript7"]) {
   test(`${version} follows references, and goes on past an old error of syntax`, async (t) => {
     const box = sandbox(t);

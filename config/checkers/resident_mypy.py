@@ -1,18 +1,27 @@
-"""Keeps a project's own mypy warm between checks, as its daemon does. Each line of input gets one line back."""
+"""Runs a project's own mypy. Each line of input gets one line back.
+
+mypy's daemon is quick, but it misses what many changes to a class do to other files, such as a new member of an enum.
+So it answers only while nothing but plain functions and imports differ from the files that it started with. It starts
+in the background after the first such edit. Everything else goes to mypy's command, with its cache.
+"""
 
 from __future__ import annotations
 
+import ast
+import hashlib
 import inspect
 import json
 import os
+import queue
+import re
 import subprocess
 import sys
-import traceback
-from typing import Any
+import threading
+from typing import Any, Iterator
 
 import mypy.main
-from mypy.dmypy_server import Server
 
+MARK = "sextant-answer "
 FORMAT = [
     "--show-column-numbers",
     "--show-error-codes",
@@ -23,27 +32,110 @@ FORMAT = [
     "--no-color-output",
     "--no-error-summary",
 ]
+SETTING_COMMENT = re.compile(rb"#\s*(?:mypy:|type:\s*(?!\s|ignore)).*")
+UNUSED_IGNORE = re.compile(r"^(.+?):\d+(?::\d+)?: error: .*\[unused-ignore\]$", re.MULTILINE)
 
-server: Server | None = None
-
-
-def arguments_for(targets: list[str]) -> list[str]:
-    """The targets are only for settings that name none."""
-    sources, options = mypy.main.process_options(FORMAT, require_targets=False)
-    names_own = sources or options.files or getattr(options, "packages", None) or getattr(options, "modules", None)
-    return FORMAT if names_own else [*FORMAT, *targets]
+outlines: dict[str, tuple[tuple[int, int, int], str]] = {}
 
 
-def ask_daemon(sources: list[Any], options: Any, cache: str) -> tuple[str, bool, list[tuple[str, str]]]:
-    """Its output, whether an error stopped it, and each module with its path."""
-    global server
-    server = server or Server(options, os.path.join(cache, "status"))
+def describe(body: list[ast.stmt]) -> Iterator[str]:
+    """All of these statements but what the daemon is known to follow."""
+    for node in body:
+        if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)):
+            returns = ast.dump(node.returns) if node.returns else ""
+            if node.decorator_list or node.name.startswith("__") or re.search("TypeGuard|TypeIs", returns):
+                yield from (node.name, returns, *map(ast.dump, node.decorator_list))
+            for inner in ast.walk(node):
+                if isinstance(inner, ast.AnnAssign) and isinstance(inner.target, ast.Attribute):
+                    yield from map(ast.dump, (inner.target, inner.annotation))
+        elif isinstance(node, ast.ClassDef):
+            head = [*node.bases, *node.keywords, *node.decorator_list, *getattr(node, "type_params", [])]
+            yield from (node.name, *map(ast.dump, head), *describe(node.body), "end")
+        elif isinstance(node, ast.If):
+            yield from (ast.dump(node.test), *describe(node.body), "else", *describe(node.orelse), "end")
+        elif isinstance(node, (ast.Import, ast.ImportFrom)):
+            if any(alias.name == "*" or alias.asname for alias in node.names):
+                yield ast.dump(node)
+        elif not (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)):
+            yield ast.dump(node)
+
+
+def outline_of(path: str) -> str:
+    stat = os.stat(path)
+    stamp = (stat.st_ino, stat.st_size, stat.st_ctime_ns)
+    if outlines.get(path, (None,))[0] != stamp:
+        with open(path, "rb") as file:
+            text = file.read()
+        try:
+            parts = [*describe(ast.parse(text).body), *SETTING_COMMENT.findall(text)]
+        except (SyntaxError, ValueError, RecursionError):
+            parts = [text]
+        outlines[path] = (stamp, hashlib.sha256(repr(parts).encode()).hexdigest())
+    return outlines[path][1]
+
+
+def serve(arguments: list[str], status: str) -> None:
+    """The daemon's own process."""
+    from mypy.dmypy_server import Server
+
+    server = Server(mypy.main.process_options(arguments)[1], status)
     wanted = inspect.signature(server.check).parameters
     given = {"export_types": False, "is_tty": False, "terminal_width": 10_000}
-    result = server.check(list(sources), **{name: value for name, value in given.items() if name in wanted})
-    manager = server.fine_grained_manager
-    modules = [(name, state.path) for name, state in manager.graph.items() if state.path] if manager else []
-    return result["out"] + result["err"], manager is None or manager.blocking_error is not None, modules
+    sources = mypy.main.process_options(arguments)[0]
+    for _ in sys.stdin:
+        result = server.check(list(sources), **{name: value for name, value in given.items() if name in wanted})
+        output, manager = result["out"] + result["err"], server.fine_grained_manager
+        if manager is None or manager.blocking_error is not None:
+            print(MARK + "null", flush=True)
+            continue
+        modules = [(name, state.path) for name, state in manager.graph.items() if state.path]
+        # It loses track of the ignore comments in a file of which it checks only a part.
+        doubted = set(UNUSED_IGNORE.findall(output))
+        if doubted:
+            whole = [(name, path) for name, path in modules if os.path.abspath(path) in doubted]
+            output = "\n".join(manager.update(whole, []))
+            server.flush_caches()
+        print(MARK + json.dumps([output, modules]), flush=True)
+
+
+class Daemon:
+    def __init__(self, outline: object, arguments: list[str], cache: str) -> None:
+        self.outline, self.is_ready = outline, False
+        self.answers: queue.Queue[Any] = queue.Queue()
+        command = [sys.executable, __file__, os.path.join(cache, "status"), *arguments]
+        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
+        threading.Thread(target=self.listen, daemon=True).start()
+        self.send()
+
+    def listen(self) -> None:
+        assert self.process.stdout
+        with open(self.process.stdout.fileno(), encoding="utf-8", errors="replace", closefd=False) as lines:
+            for line in lines:
+                if MARK in line:
+                    self.answers.put(json.loads(line.split(MARK, 1)[1]))
+        self.answers.put(None)
+
+    def send(self) -> None:
+        assert self.process.stdin
+        try:
+            self.process.stdin.write(b"\n")
+        except OSError:
+            self.answers.put(None)
+
+    def ask(self) -> Any:
+        """Its output and its modules, unless it is still starting or has failed."""
+        if not self.is_ready and not self.answers.empty():
+            self.is_ready = self.answers.get() is not None
+        if not self.is_ready or self.process.poll() is not None:
+            return None
+        self.send()
+        answer = self.answers.get()
+        self.is_ready = answer is not None
+        return answer
+
+    def end(self) -> None:
+        self.process.kill()
+        self.process.wait()
 
 
 def ask_command(arguments: list[str], cache: str) -> tuple[str, bool]:
@@ -54,25 +146,51 @@ def ask_command(arguments: list[str], cache: str) -> tuple[str, bool]:
     return done.stdout + done.stderr, done.returncode == 2
 
 
-def answer(request: dict[str, Any]) -> dict[str, Any]:
-    global server
-    os.chdir(request["directory"])
-    arguments = arguments_for(request["targets"])
-    sources, options = mypy.main.process_options(arguments)
-    modules = [(source.module, source.path) for source in sources if source.path]
-    output, is_stopped = None, False
-    if options.follow_imports != "silent" and not options.report_dirs:
-        try:
-            _, own_options = mypy.main.process_options(arguments)
-            output, is_stopped, followed = ask_daemon(sources, own_options, request["cache"])
-            modules = followed or modules
-        except (Exception, SystemExit):
-            traceback.print_exc()
-            server = None
-    # The daemon always infers partial types locally, and after an edit it can lose track of ignore comments.
-    doubted = ["[unused-ignore]"] + ([] if options.local_partial_types else ["[var-annotated]"])
-    if output is None or any(code in output for code in doubted):
-        output, is_stopped = ask_command(arguments, request["cache"])
+def without_places(output: str) -> set[str]:
+    return {re.sub(r":\d+", "", line) for line in output.splitlines()}
+
+
+class Checker:
+    def __init__(self) -> None:
+        self.daemon: Daemon | None = None
+        self.last_outline: object = None
+        self.confirmed: set[str] = set()
+        self.settings: tuple[object, list[str], list[Any], Any] | None = None
+
+    def read_settings(self, request: dict[str, Any]) -> tuple[list[str], list[Any], Any]:
+        """The targets are only for settings that name none."""
+        if self.settings is None or self.settings[0] != request["shape"]:
+            _, own = mypy.main.process_options(FORMAT, require_targets=False)
+            names_own = own.files or getattr(own, "packages", None) or getattr(own, "modules", None)
+            arguments = FORMAT if names_own else [*FORMAT, *request["targets"]]
+            self.settings = (request["shape"], arguments, *mypy.main.process_options(arguments))
+        return self.settings[1:]
+
+    def answer(self, request: dict[str, Any]) -> dict[str, Any]:
+        os.chdir(request["directory"])
+        arguments, sources, options = self.read_settings(request)
+        outline = (request["shape"], [outline_of(path) for path in request["files"] if os.path.isfile(path)])
+        if self.daemon and self.daemon.outline != outline and (outline == self.last_outline or not self.daemon.is_ready):
+            # One that is still starting may have read these very files.
+            if outline == self.last_outline or self.daemon.answers.empty():
+                self.daemon.end()
+                self.daemon = None
+        quick = self.daemon.ask() if self.daemon and self.daemon.outline == outline else None
+        output, modules = quick or ("", [(source.module, source.path) for source in sources if source.path])
+        # The daemon always infers partial types locally.
+        doubted = ["[unused-ignore]", "[import"] + ([] if options.local_partial_types else ["[var-annotated]"])
+        is_stopped = False
+        if not quick or any(code in line for line in without_places(output) - self.confirmed for code in doubted):
+            output, is_stopped = ask_command(arguments, request["cache"])
+            self.confirmed = without_places(output)
+        has_daemon_mode = options.follow_imports != "silent" and not options.report_dirs
+        if not self.daemon and outline == self.last_outline and has_daemon_mode and not is_stopped:
+            self.daemon = Daemon(outline, arguments, request["cache"])
+        self.last_outline = outline
+        return {"output": output, "isStopped": is_stopped, **coverage(sources, modules, options)}
+
+
+def coverage(sources: list[Any], modules: list[tuple[str, str]], options: Any) -> dict[str, list[str]]:
     named = {source.module for source in sources}
     reports_on_followed = options.follow_imports == "normal"
     checked, untyped = [], []
@@ -82,9 +200,12 @@ def answer(request: dict[str, Any]) -> dict[str, Any]:
             checked.append(os.path.abspath(path))
             if not own.check_untyped_defs:
                 untyped.append(os.path.abspath(path))
-    reads = [os.path.abspath(path) for _, path in modules]
-    return {"output": output, "isStopped": is_stopped, "reads": reads, "checked": checked, "untyped": untyped}
+    return {"reads": [os.path.abspath(path) for _, path in modules], "checked": checked, "untyped": untyped}
 
 
-for line in sys.stdin.buffer:
-    print("sextant-answer", json.dumps(answer(json.loads(line))), flush=True)
+if len(sys.argv) > 1:
+    serve(sys.argv[2:], sys.argv[1])
+else:
+    checker = Checker()
+    for request_line in sys.stdin.buffer:
+        print(MARK + json.dumps(checker.answer(json.loads(request_line))), flush=True)

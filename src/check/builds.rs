@@ -12,7 +12,7 @@ use super::compare::{Unpaired, origins, tidy};
 use super::run::{Run, Sides};
 use super::{Age, Finding, Note};
 use crate::backend::{Diagnostic, Doubt};
-use crate::checker::{Build, Compiled, Complaint, Failure, Files, Part, Reached, Verdict, link};
+use crate::checker::{Build, Compiled, Complaint, Failure, Files, Part, Reached, Runner, Verdict, link};
 use crate::os::threads::lock;
 
 /// What became of one build.
@@ -40,9 +40,13 @@ enum Bearing {
 
 impl Run<'_> {
     pub(super) async fn judge_builds(&self) -> Vec<Judged> {
-        let Ok(mut builds) = self.work(|sides, stop| sides.in_order(stop)).await else {
+        let runner = self.checks.runner.clone();
+        let Ok((mut builds, listings)) =
+            self.work(move |sides, stop| sides.with_installed_files(sides.in_order(stop), &runner)).await
+        else {
             return std::future::pending().await;
         };
+        listings.iter().for_each(|listing| self.tally().witnesses.add(listing, &self.sides.now));
         let mut judged = Vec::new();
         let unaffected = builds.extract_if(.., |(_, bearing)| matches!(bearing, Bearing::None));
         judged.extend(unaffected.map(|(build, _)| Judged { build, outcome: Outcome::Independent(None) }));
@@ -282,7 +286,7 @@ impl Run<'_> {
         }
         (self.progress)("Comparing the units' symbols with the baseline's".to_owned());
         let all: Vec<Arc<dyn Build>> = found.builds.iter().filter(|build| build.about().is_unit).cloned().collect();
-        let linking = link(runner, &all, &futures_util::future::try_join_all(units).await?, now).await?;
+        let linking = link(runner, &all, &futures_util::future::try_join_all(units).await?, [before, now]).await?;
         let errors = linking.errors.iter().filter(|error| self.sides.selection.includes(&error.path));
         self.tally().report(0, [], errors.map(|error| Finding::of(&error.placed(now), Age::New)).collect());
         linking.doubts.into_iter().for_each(|(path, why)| self.doubt(Note::unchecked("The compiler", &[path], &why)));
@@ -290,9 +294,26 @@ impl Run<'_> {
     }
 }
 
+type Bearings = Vec<(Arc<dyn Build>, Bearing)>;
+
 impl Sides {
+    /// A package may have been written over where it lies. Also returns the lists that show where none has.
+    fn with_installed_files(&self, mut builds: Bearings, runner: &Runner) -> (Bearings, Vec<Arc<Verdict>>) {
+        let mut listings = Vec::new();
+        for (build, bearing) in builds.iter_mut().filter(|(build, bearing)| {
+            !build.about().is_unit && !build.about().takes_files && !matches!(bearing, Bearing::Sure(_))
+        }) {
+            let Some(listing) = runner.last_listing(&**build) else { continue };
+            match lock(&self.first_sight).has_moved_on(&**build, &listing, &self.now) {
+                true => *bearing = Bearing::Sure(BTreeSet::new()),
+                false => listings.push(listing),
+            }
+        }
+        (builds, listings)
+    }
+
     /// The likeliest to be broken come first.
-    fn in_order(&self, stop: &AtomicBool) -> Vec<(Arc<dyn Build>, Bearing)> {
+    fn in_order(&self, stop: &AtomicBool) -> Bearings {
         let named = self.selection.paths.iter().filter(|path| path.is_file());
         let causes: Vec<&PathBuf> = self.now.at_stake.iter().chain(named).collect();
         let mut builds: Vec<_> =

@@ -187,7 +187,10 @@ fn hash_of_entries(folder: &Path, marks: &dyn Fn(&str) -> bool) -> u64 {
         // Programs leave caches among the packages.
         name if name.starts_with('.') || name == "__pycache__" => 0,
         name if name.starts_with('@') => hash_of_entries(&entry.path(), marks),
-        name if marks(name) => hash_of((name, entry.metadata().ok().map(|metadata| Stamp::of(&metadata)))),
+        name if marks(name) => {
+            let stamps = [entry.metadata(), entry.path().join("package.json").metadata()];
+            hash_of((name, stamps.map(|metadata| metadata.ok().map(|metadata| Stamp::of(&metadata)))))
+        }
         name => hash_of(name),
     };
     entries.map(hash).fold(0, u64::wrapping_add)

@@ -60,7 +60,9 @@ impl Frame {
         let names: Vec<&PathBuf> = all.iter().filter(|path| build.may_read(path)).collect();
         let steering: Vec<u64> =
             names.iter().filter(|path| build.steers_imports(path)).map(|path| files.hash(path)).collect();
-        Self { setup, shape: hash_of((setup, names, steering, files.links())) }
+        let generated = files.workspace.ignored_files().filter(|path| build.is_code(path));
+        let generated = if *finds_by_name { BTreeSet::new() } else { generated.collect() };
+        Self { setup, shape: hash_of((setup, names, generated, steering, files.links())) }
     }
 
     fn key(self, about: &About, reads: &BTreeSet<PathBuf>, files: &Files) -> u64 {
@@ -90,6 +92,11 @@ impl Memo {
             records.sort_by_key(|record| !Arc::ptr_eq(record, &found));
         }
         Some(found)
+    }
+
+    /// The last one used, whatever state it was for.
+    pub fn last(&self, about: &About) -> Option<Arc<Verdict>> {
+        self.records(about).first().map(|record| record.verdict.clone())
     }
 
     pub fn keep(&self, about: &About, frame: Frame, files: &Files, verdict: Arc<Verdict>, depth: Depth) {

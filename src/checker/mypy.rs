@@ -1,4 +1,4 @@
-//! mypy, kept resident as its daemon is.
+//! mypy, through a resident script that knows when its daemon can be believed.
 
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -64,7 +64,15 @@ impl Build for Mypy {
         let (script, mut python) = (job.script("resident_mypy.py", SCRIPT)?, job.command(&self.about.program));
         self.root.lead_into_mirror(job, python.arg(&script));
         let directory = job.path(&self.about.directory);
-        let request = json!({"directory": directory, "targets": self.targets(&job.files), "cache": job.kept("cache")?});
+        let generated = job.files.workspace.ignored_files();
+        let mut reads = Vec::from_iter(job.files.all().iter().cloned().chain(generated).filter(|path| is_python(path)));
+        let request = json!({
+            "directory": directory,
+            "targets": self.targets(&job.files),
+            "cache": job.kept("cache")?,
+            "shape": job.shape.to_string(),
+            "files": Vec::from_iter(reads.iter().map(|path| job.path(path))),
+        });
         // Its plugins are Python files too, and it loads those once.
         let setup =
             hash_of((job.setup, self.plugins(&job.files).iter().map(|path| job.files.hash(path)).collect::<Vec<_>>()));
@@ -74,7 +82,6 @@ impl Build for Mypy {
         let (mut checked, untyped) = (real(&answer.checked), real(&answer.untyped));
         checked.retain(|path| job.files.has(path) && !is_ignored_whole(&job.files.source(path)));
         // What an import would find is not among the files that it read.
-        let mut reads = Vec::from_iter(job.files.all().iter().filter(|path| is_python(path)).cloned());
         reads.extend(real(&answer.reads));
         let parts = match answer.is_stopped {
             true if errors.is_empty() => {

@@ -94,6 +94,11 @@ impl Runner {
         build.skipped(&job, parts, places).await
     }
 
+    /// What it read for some earlier state. It reads the cache folder.
+    pub fn last_listing(&self, build: &dyn Build) -> Option<Arc<Verdict>> {
+        self.memo.last(build.about())
+    }
+
     /// How long its last run took.
     pub fn duration(&self, build: &dyn Build) -> Option<Duration> {
         lock(&self.durations).get(&build.about().id()).copied()

@@ -34,6 +34,16 @@ pub struct Baseline {
     texts: Vec<u8>,
 }
 
+/// How a conversation comes to a checkout.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Arrival {
+    AtItsStart,
+    /// From another worktree, where it began at this time.
+    From(SystemTime),
+    /// Its beginning was missed.
+    Late,
+}
+
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Beginning {
     Seen,
@@ -61,8 +71,11 @@ enum KeptContent {
 }
 
 impl Baseline {
-    pub async fn take(listing: &Arc<Workspace>, asker: &Asker, is_late: bool) -> Result<Self, Note> {
-        let time = SystemTime::now();
+    pub async fn take(listing: &Arc<Workspace>, asker: &Asker, arrival: Arrival) -> Result<Self, Note> {
+        let (time, is_late) = match arrival {
+            Arrival::From(began) => (began, true),
+            _ => (SystemTime::now(), arrival == Arrival::Late),
+        };
         let changes = Changes::read(listing, asker, &Since { takes_all_uncommitted: true, ..Since::default() }).await?;
         let mut paths = Vec::from_iter(changes.paths());
         let beginning = match (is_late, changes.since == "nothing") {
@@ -72,8 +85,13 @@ impl Baseline {
         };
         let project = asker.checkout().to_owned();
         paths.retain(|path| beginning != Beginning::AtCommit || !path.starts_with(&project));
-        let histories = changes.heads.into_iter().map(|head| History::begin(head, asker.caller.is_trusted));
-        let histories = futures_util::future::join_all(histories).await;
+        let mut histories = Vec::new();
+        for head in changes.heads {
+            histories.push(match arrival {
+                Arrival::From(began) => History::since(head, began, asker.caller.is_trusted).await,
+                _ => History::begin(head, asker.caller.is_trusted).await,
+            });
+        }
         let keeping = listing.search(move |_, stop| {
             let mut baseline = Self { time, beginning, histories, kept: BTreeMap::new(), texts: Vec::new() };
             paths.sort_by_cached_key(|path| (!path.starts_with(&project), Grammar::of(path).is_none()));

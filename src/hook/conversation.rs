@@ -7,13 +7,13 @@ use std::time::{Duration, SystemTime};
 use futures_util::future::{BoxFuture, FutureExt, Shared};
 
 use super::authors::{Authors, Claims, Origin};
-use super::baseline::{Baseline, Beginning};
+use super::baseline::{Arrival, Baseline, Beginning};
 use super::job::Look;
 use super::outstanding::{Entry, Outstanding};
 use super::shown::Shown;
 use super::state::{Memory, State};
 use super::store::Store;
-use super::{Means, Reply, Tool, message, symbols, warm};
+use super::{Event, Means, Reply, Tool, message, symbols, warm};
 use crate::backend::{Clock, Fault};
 use crate::check::Note;
 use crate::os::files::changed_at;
@@ -45,18 +45,19 @@ pub struct Turn<'a> {
     pub neighbours: Vec<Arc<Conversation>>,
     pub means: Means,
     pub agent: String,
+    /// Paths are told from this folder.
+    pub base: PathBuf,
     pub clock: Clock,
     pub patience: Duration,
 }
 
 impl Conversation {
-    /// With `is_late`, its beginning was missed.
-    pub fn begin(means: &Means, asker: Asker, id: &str, is_late: bool) -> Arc<Self> {
+    pub fn begin(means: &Means, asker: Asker, id: &str, arrival: Arrival) -> Arc<Self> {
         let (state, store) = (Arc::<Mutex<State>>::default(), Store::of(&asker, id));
         let (means, own_asker, own_state, own_store) = (means.clone(), asker.clone(), state.clone(), store.clone());
         let taking = tokio::spawn(async move {
             let look = Look::take(&means, &own_asker).await?;
-            let baseline = Arc::new(Baseline::take(&look.listing, &own_asker, is_late).await?);
+            let baseline = Arc::new(Baseline::take(&look.listing, &own_asker, arrival).await?);
             if baseline.beginning != Beginning::AtCommit {
                 lock(&own_state).begin(&look);
             }
@@ -68,7 +69,7 @@ impl Conversation {
                 Ok(())
             });
             _ = saving.await;
-            if !is_late {
+            if arrival == Arrival::AtItsStart {
                 tokio::spawn(warm::warm(means, own_asker, look.listing.clone(), baseline.clone()));
             }
             Ok(baseline)
@@ -95,6 +96,10 @@ impl Conversation {
         }))
     }
 
+    pub fn began(&self) -> Option<SystemTime> {
+        Some(self.baseline.peek()?.as_ref().ok()?.time)
+    }
+
     pub fn has_failed(&self) -> bool {
         self.baseline.peek().is_some_and(Result::is_err)
     }
@@ -116,7 +121,31 @@ impl Conversation {
     }
 }
 
-impl Turn<'_> {
+impl<'a> Turn<'a> {
+    pub fn new(
+        conversation: &'a Arc<Conversation>,
+        all: &[Arc<Conversation>],
+        means: &Means,
+        event: &Event,
+        clock: Clock,
+    ) -> Self {
+        let is_neighbour =
+            |other: &&Arc<Conversation>| other.checkout == conversation.checkout && other.id != conversation.id;
+        let neighbours = all.iter().filter(is_neighbour).cloned().collect();
+        // At a stop, the first is the one where the agent is.
+        let here = all.iter().find(|other| other.id == conversation.id).unwrap_or(conversation);
+        let base = event.home.clone().unwrap_or_else(|| here.asker().scope.opened);
+        Self {
+            conversation,
+            neighbours,
+            means: means.clone(),
+            agent: event.agent.clone(),
+            base,
+            clock,
+            patience: event.patience,
+        }
+    }
+
     pub async fn begin(&self) -> Reply {
         self.clock.within(self.conversation.baseline.clone()).await;
         Reply::default()
@@ -142,8 +171,8 @@ impl Turn<'_> {
         Reply { for_agent, ..Reply::default() }
     }
 
-    pub async fn after_tool(&self, tool: Tool) -> Reply {
-        if !self.note_call(&tool) {
+    pub async fn after_tool(&self, tool: &Tool) -> Reply {
+        if !self.note_call(tool) {
             return Reply::default();
         }
         let (caught_up, asker) = (self.clock.within(self.catch_up(false)).await, self.conversation.asker());
@@ -158,12 +187,10 @@ impl Turn<'_> {
         let (state, mut lines) = (&mut lock(&self.conversation.state), Vec::new());
         match caught_up {
             Some(Ok(baseline)) => {
-                lines.extend(self.tell(state, &baseline, &tool, |_| true));
+                lines.extend(self.tell(state, &baseline, tool, |_| true));
                 lines.extend(self.remarks(state, &baseline, &tool.shown));
             }
-            Some(Err(why)) => {
-                lines.push(format!("Sextant is not checking for errors: {}", why.to_line(&asker.scope.opened)))
-            }
+            Some(Err(why)) => lines.push(format!("Sextant is not checking for errors: {}", why.to_line(&self.base))),
             None => {}
         }
         self.conversation.save(state);
@@ -269,7 +296,7 @@ impl Turn<'_> {
         is_wanted: impl Fn(&Entry) -> bool,
     ) -> Option<String> {
         state.absorb(baseline);
-        let (base, shown) = (self.conversation.asker().scope.opened, Shown::of(&tool.shown));
+        let (base, shown) = (self.base.clone(), Shown::of(&tool.shown));
         let mut errors = self.in_order(&mut state.memory.outstanding, state.look.as_ref()?, &tool.written);
         let files: std::collections::BTreeSet<PathBuf> =
             errors.iter().map(|(_, entry)| entry.error.path.clone()).collect();
@@ -306,10 +333,7 @@ impl Turn<'_> {
             .iter()
             .filter(|doubt| state.job.is_none() && !goes_by_itself(doubt) && !shown.contains(&doubt.message))
         {
-            remarks.push((
-                &*doubt.code,
-                format!("Sextant could not check everything: {}", doubt.to_line(&asker.scope.opened)),
-            ));
+            remarks.push((&*doubt.code, format!("Sextant could not check everything: {}", doubt.to_line(&self.base))));
         }
         remarks
             .into_iter()

@@ -21,13 +21,11 @@ const MAX_ATTEMPTS: usize = 5;
 const UNFINISHED: &str = "Sextant could not finish checking the changes in time, so they may have broken code. `sextant check` waits for the answer.";
 
 impl Turn<'_> {
-    pub async fn gate(&self) -> Reply {
+    pub async fn gate(self) -> Reply {
         let for_user = match self.clock.within(self.whole_check()).await {
             Some(Ok(false)) => return Reply::default(),
             Some(Ok(true)) => None,
-            Some(Err(why)) => {
-                Some(format!("Sextant could not check the changes: {}", why.to_line(&self.conversation.checkout)))
-            }
+            Some(Err(why)) => Some(format!("Sextant could not check the changes: {}", why.to_line(&self.base))),
             None => Some(UNFINISHED.to_owned()),
         };
         let Some(Ok(baseline)) = futures_util::FutureExt::now_or_never(self.baseline()) else {
@@ -94,7 +92,7 @@ impl Turn<'_> {
     }
 
     fn verdict(&self, state: &mut State, baseline: &Baseline) -> Reply {
-        let (Some(look), base) = (&state.look, self.conversation.asker().scope.opened) else { return Reply::default() };
+        let (Some(look), base) = (&state.look, self.base.clone()) else { return Reply::default() };
         let mut errors = self.in_order(&mut state.memory.outstanding, look, &[]);
         let may_be_older = |entry: &Entry| {
             baseline.beginning == Beginning::AtCommit
@@ -128,7 +126,7 @@ impl Turn<'_> {
 
     /// The first reason for which the check is not complete, if the user has not had it.
     fn doubt(&self, state: &mut State) -> Option<String> {
-        let base = self.conversation.asker().scope.opened;
+        let base = self.base.clone();
         let lines =
             state.doubts.iter().map(|doubt| format!("Sextant could not check everything: {}", doubt.to_line(&base)));
         lines.take(1).find(|line| state.memory.is_first_mention(line))

@@ -1,6 +1,7 @@
 //! Which commits a conversation made, and which came from other people by a switch, a pull or a rebase.
 
 use std::collections::{HashMap, HashSet};
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
@@ -19,6 +20,23 @@ impl History {
         let git = Git { folder: head.folder.clone(), is_trusted };
         let moves = if head.commit.is_some() { count_moves(&git).await } else { 0 };
         Self { head, moves }
+    }
+
+    /// For a checkout that a conversation has entered later: as it was at that time, or when it was made.
+    pub async fn since(head: Head, time: SystemTime, is_trusted: bool) -> Self {
+        let git = Git { folder: head.folder.clone(), is_trusted };
+        let log = git
+            .text(&["log", "--walk-reflogs", "--no-show-signature", "--date=unix", "--format=%H %gd %gs", "HEAD", "--"])
+            .await;
+        let (log, began) =
+            (log.unwrap_or_default(), time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs());
+        let is_earlier = |line: &&str| {
+            line.split(['{', '}']).nth(1).and_then(|time| time.parse::<u64>().ok()).is_none_or(|time| time < began)
+        };
+        let entries: Vec<&str> = log.lines().collect();
+        let at = entries.iter().position(is_earlier).unwrap_or(entries.len().saturating_sub(1));
+        let commit = entries.get(at).and_then(|line| line.split(' ').next()).map(str::to_owned).or(head.commit.clone());
+        Self { head: Head { commit, ..head }, moves: entries.len() - at }
     }
 
     /// The newest commits behind the checkout that the conversation did not make. None while that is the first one.

@@ -26,6 +26,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use self::baseline::Arrival;
 use self::conversation::{Conversation, Turn};
 use crate::backend::Clock;
 use crate::check::Checks;
@@ -41,6 +42,8 @@ pub struct Event {
     pub conversation: String,
     /// A subagent's name within the conversation. Empty for the top-level agent.
     pub agent: String,
+    /// Where the agent works, if the event is about another worktree.
+    pub home: Option<PathBuf>,
     /// How long the agent may be kept waiting.
     pub budget: Duration,
     /// A check that is expected to take longer is left to a later event.
@@ -89,20 +92,34 @@ pub struct Means {
     pub checks: Arc<Checks>,
 }
 
+impl Reply {
+    /// Of a conversation that has worked in several worktrees.
+    fn joined(replies: &[Self]) -> Self {
+        let all = |text: fn(&Self) -> &str| {
+            replies.iter().map(text).filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n")
+        };
+        Self { for_agent: all(|reply| &reply.for_agent), for_user: all(|reply| &reply.for_user) }
+    }
+}
+
 impl Conversations {
     /// Dropping the future leaves the check running, and nothing counts as heard.
     pub async fn hook(&self, means: Means, asker: Asker, event: Event) -> Reply {
-        let Some(conversation) = self.find(&means, asker, &event) else { return Reply::default() };
-        let is_neighbour =
-            |other: &&Arc<Conversation>| other.checkout == conversation.checkout && other.id != conversation.id;
-        let neighbours = lock(&self.0).iter().filter(is_neighbour).cloned().collect();
-        let (clock, patience) = (Clock::start(event.budget), event.patience);
-        let turn = Turn { conversation: &conversation, neighbours, means, agent: event.agent, clock, patience };
-        match event.kind {
-            EventKind::Began => turn.begin().await,
-            EventKind::Continued => turn.repeat().await,
-            EventKind::ToolRan(tool) => turn.after_tool(tool).await,
-            EventKind::Stopping => turn.gate().await,
+        let (clock, found) = (Clock::start(event.budget), self.find(&means, asker, &event));
+        let all = Vec::from_iter(lock(&self.0).iter().cloned());
+        let turn = |conversation| Turn::new(conversation, &all, &means, &event, clock);
+        match (&event.kind, &found) {
+            (EventKind::Stopping, _) => {
+                let mut gates = Vec::new();
+                for conversation in all.iter().filter(|conversation| conversation.id == event.conversation) {
+                    gates.push(turn(conversation).gate());
+                }
+                Reply::joined(&futures_util::future::join_all(gates).await)
+            }
+            (_, None) => Reply::default(),
+            (EventKind::Began, Some(found)) => turn(found).begin().await,
+            (EventKind::Continued, Some(found)) => turn(found).repeat().await,
+            (EventKind::ToolRan(tool), Some(found)) => turn(found).after_tool(tool).await,
         }
     }
 
@@ -116,8 +133,10 @@ impl Conversations {
             known.id == event.conversation && (own == other || !is_elsewhere())
         };
         let known = all.iter().position(is_it).and_then(|index| all.remove(index));
+        let elsewhere =
+            all.iter().filter(|other| other.id == event.conversation).filter_map(|other| other.began()).min();
         let found = match (&event.kind, known) {
-            (EventKind::Began, _) => Conversation::begin(means, asker, &event.conversation, false),
+            (EventKind::Began, _) => Conversation::begin(means, asker, &event.conversation, Arrival::AtItsStart),
             (_, Some(known)) if !known.has_failed() => {
                 known.follow(asker);
                 known
@@ -125,7 +144,15 @@ impl Conversations {
             (kind, _) => match Conversation::stored(&asker, &event.conversation) {
                 Some(stored) => stored,
                 None if matches!(kind, EventKind::Stopping) => return None,
-                None => Conversation::begin(means, asker, &event.conversation, matches!(kind, EventKind::ToolRan(_))),
+                None if matches!(kind, EventKind::Continued) => {
+                    Conversation::begin(means, asker, &event.conversation, Arrival::AtItsStart)
+                }
+                None => Conversation::begin(
+                    means,
+                    asker,
+                    &event.conversation,
+                    elsewhere.map_or(Arrival::Late, Arrival::From),
+                ),
             },
         };
         all.push_front(found.clone());

@@ -97,7 +97,7 @@ pub async fn link(
     runner: &Arc<Runner>,
     units: &[Arc<dyn Build>],
     changed: &[Compiled],
-    files: &Arc<Files>,
+    [before_files, files]: [&Arc<Files>; 2],
 ) -> Result<Linking, Failure> {
     let known = changed.iter().map(|unit| (unit.build.clone(), Symbols::in_verdict(&unit.now))).collect();
     let mut linker = Linker { runner, units, files, known, outcome: Linking::default() };
@@ -126,16 +126,34 @@ pub async fn link(
         added.extend(now.strong.difference(&old.strong).map(|symbol| (symbol.clone(), path.clone())));
     }
     for symbol in &at_stake {
-        let was_strong = before
-            .iter()
-            .flatten()
-            .any(|old| old.strong.contains(symbol) || symbol.starts_with("vtable") && old.defines(symbol));
+        // Every unit makes its own instances of a template in a header, and none can of one in another unit.
+        let is_own_template = |unit: &Compiled| {
+            let text = &before_files.source(&unit.build.about().subject).text;
+            text.contains("template") && !spellings(text, &Name::of(symbol).own).is_empty()
+        };
+        let was_only_there = |(unit, old): (&Compiled, &Option<Symbols>)| {
+            let Some(old) = old.as_ref().filter(|old| old.defines(symbol)) else { return false };
+            old.strong.contains(symbol)
+                || symbol.starts_with("vtable")
+                || is_own_template(unit)
+                || instantiates(&before_files.source(&unit.build.about().subject).text, symbol)
+        };
+        let was_strong = changed.iter().zip(&before).any(was_only_there);
         linker.look_for_definition(symbol, was_defined(symbol), was_strong).await?;
     }
     for (symbol, unit) in added.iter().filter(|(symbol, _)| symbol != "main") {
         linker.look_for_rival(symbol, unit).await?;
     }
     Ok(linker.outcome)
+}
+
+/// Whether a text has an explicit instance of the class that a symbol is a member of.
+fn instantiates(text: &str, symbol: &str) -> bool {
+    let mut instances = text
+        .lines()
+        .map(str::trim_start)
+        .filter(|line| line.starts_with("template class ") || line.starts_with("template struct "));
+    Name::of(symbol).owner.is_some_and(|owner| instances.any(|line| line.contains(&owner)))
 }
 
 impl Linker<'_> {

@@ -31,7 +31,8 @@ pub(super) fn generation(build: &dyn Build, job: &Job) -> Result<u64, Failure> {
     let record = mirror.store.join("layout.json");
     let stored = std::fs::read(&record).unwrap_or_default();
     let mut layout: Layout = serde_json::from_slice(&stored).unwrap_or_default();
-    let now: BTreeSet<PathBuf> = files.all().iter().filter(|path| is_read(path)).cloned().collect();
+    let generated = files.workspace.ignored_files().filter(|path| build.is_code(path));
+    let now: BTreeSet<PathBuf> = files.all().iter().cloned().chain(generated).filter(|path| is_read(path)).collect();
     let manifests = now.iter().filter(|path| build.steers_imports(path)).map(|path| files.hash(path));
     let manifests = hash_of((manifests.collect::<Vec<_>>(), files.links()));
     let packages = build.packages(files);

@@ -94,7 +94,8 @@ pub async fn reply(
     let whole = if is_stop { options.gate_budget } else { options.budget() };
     let (conversation, agent, budget) =
         (conversation.to_owned(), agent.to_owned(), whole.saturating_sub(began.elapsed()));
-    let replying = link.hook(asker, Event { conversation, agent, budget, patience: options.patience(), kind });
+    let replying =
+        link.hook(asker, Event { conversation, agent, home: None, budget, patience: options.patience(), kind });
     match timeout_at(began + whole + GRACE, replying).await {
         Ok(Ok(reply)) => Reply { for_agent: clip(&reply.for_agent, MAX_CONTEXT_CHARACTERS), ..reply },
         Ok(Err(why)) if is_stop => {
