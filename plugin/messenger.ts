@@ -43,6 +43,13 @@ export class Messenger {
     if (this.#isOpen) this.open();
   }
 
+  /** Says something at once, however often it has been said. */
+  tell(message: string): void {
+    this.log("warn", message.replace(/^Sextant: /, ""), {});
+    clearTimeout(this.#renewal);
+    this.#client.tui.showToast({ body: { message, variant: "warning", duration: TOAST_MS } }).catch(ignore);
+  }
+
   /** From now on, problems are shown as they come. */
   open(): void {
     this.#isOpen = true;

@@ -2,6 +2,7 @@
 
 import path from "node:path";
 import { pathToFileURL } from "node:url";
+import { Gate, type Sessions } from "./gate1.ts";
 import { type Audience, Messenger, type Send } from "./messenger.ts";
 import {
   type Args,
@@ -18,6 +19,7 @@ import {
 
 interface Client extends Audience {
   postSessionIdPermissionsPermissionId: Send;
+  session: Sessions;
   _client?: { patch: Send };
 }
 
@@ -43,6 +45,7 @@ interface Part extends Call {
 }
 
 type Event =
+  | { type: "session.idle" | "session.compacted"; properties: { sessionID: string } }
   | { type: "message.part.updated"; properties: { part: Part } }
   | {
       type: "permission.asked";
@@ -56,7 +59,9 @@ export async function server(input: { client: Client; directory: string; worktre
   const { client, directory, worktree } = input;
   const host: Host = { version: 1, directory, declaration: { options } };
   const messenger = new Messenger(client);
-  const sextant = new Sextant(host, (problems) => messenger.report(problems));
+  const parentOf = async (id: string) => (await client.session.get({ path: { id } })).data?.parentID;
+  const sextant = new Sextant(host, (problems) => messenger.report(problems), parentOf);
+  const gate = new Gate(client.session, sextant, (message) => messenger.tell(message));
   const tools = installedTools();
   const runningParts = new Map<string, Part>();
   const wholeOutputs = new Map<string, string>();
@@ -105,8 +110,9 @@ export async function server(input: { client: Client; directory: string; worktre
       void sextant.start().then((directories) => messenger.log("info", "started", { directories }));
     },
 
-    async "chat.message"() {
+    async "chat.message"({ sessionID }: { sessionID: string }) {
       messenger.open();
+      gate.cancel(sessionID);
     },
 
     async event({ event: { type, properties } }: { event: Event }) {
@@ -116,6 +122,10 @@ export async function server(input: { client: Client; directory: string; worktre
         if (!sextant.approves(key({ sessionID, callID: tool.callID }), patterns)) return;
         const reply = { path: { id: sessionID, permissionID: id }, body: { response: "once" } };
         await client.postSessionIdPermissionsPermissionId(reply).catch(ignore);
+      } else if (type === "session.idle") {
+        void gate.hold(properties.sessionID);
+      } else if (type === "session.compacted") {
+        sextant.compacted(properties.sessionID);
       } else if (type === "message.part.updated" && properties.part.state) {
         const [call, { status }] = [key(properties.part), properties.part.state];
         if (status === "running") runningParts.set(call, properties.part);
@@ -134,6 +144,11 @@ export async function server(input: { client: Client; directory: string; worktre
 
     async "tool.execute.after"(call: Call & { tool: string; args: Args }, result: Result) {
       if (isSearch(call.tool)) Object.assign(result, await sextant.searched(key(call), call.tool, call.args, result));
+      // A sub-session's idleness is not waited for, and the result of its task is.
+      const { sessionId: child, background } = result.metadata ?? {};
+      if (call.tool === "task" && typeof child === "string" && !background) {
+        result.output = paragraphs(result.output, await gate.hold(child));
+      }
       const news = await sextant.ran(key(call), call.sessionID, call.tool, call.args, result.output ?? "");
       if (news) result.output = paragraphs(result.output, news);
       // OpenCode cuts a plugin's result at 2,000 lines, and with it the line that says where to read on.
@@ -142,6 +157,7 @@ export async function server(input: { client: Client; directory: string; worktre
     },
 
     async dispose() {
+      await gate.close();
       sextant.close();
     },
   };

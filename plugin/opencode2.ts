@@ -12,8 +12,11 @@ import {
   Sextant,
 } from "./sextant.ts";
 
-interface Call {
+interface Session {
   sessionID: string;
+}
+
+interface Call extends Session {
   id: string;
 }
 
@@ -53,6 +56,13 @@ interface Context {
     transform(change: (tools: { add(tool: object): void }) => void): Promise<unknown>;
     hook(name: "execute.before" | "execute.after", hook: (event: ToolEvent) => Promise<void>): Promise<unknown>;
   };
+  session: {
+    hook(name: "experimental.idle" | "compaction", hook: (session: Session) => Promise<void>): Promise<unknown>;
+    get(session: Session): Promise<{ parentID?: string }>;
+    wait(session: Session): Promise<unknown>;
+    /** The model gets the `text`, and the user sees the `description`. */
+    synthetic(message: Session & { text: string; description: string; resume?: boolean }): Promise<unknown>;
+  };
   permission: {
     hook(name: "evaluate", hook: (evaluation: Evaluation) => void): Promise<unknown>;
     assert(request: object): Promise<void>;
@@ -62,8 +72,9 @@ interface Context {
 const EDITING_TOOLS = ["write", "edit", "patch"];
 
 const key = ({ sessionID, id }: Call) => `${sessionID} ${id}`;
+const ignore = () => {};
 
-export async function setup({ options, location, tool: hooks, permission }: Context) {
+export async function setup({ options, location, tool: hooks, permission, session }: Context) {
   if (!hooks) return;
   const problemsOf = new Map<string, Problem[]>();
   const told = new Set<string>();
@@ -72,6 +83,7 @@ export async function setup({ options, location, tool: hooks, permission }: Cont
     (problems, call) => {
       if (call) problemsOf.set(call, problems);
     },
+    async (sessionID) => (await session.get({ sessionID })).parentID,
   );
 
   /** There are no toasts, so each session hears of a problem in a tool's result, once. */
@@ -90,7 +102,7 @@ export async function setup({ options, location, tool: hooks, permission }: Cont
     const source = { type: "tool", messageID, id };
     const ask = (needed: Ask) =>
       permission.assert({ sessionID, agent, source, ...permissionRequest(needed, location) });
-    const progress = (title: string) => void context.progress({ title }).catch(() => {});
+    const progress = (title: string) => void context.progress({ title }).catch(ignore);
     const { output, title, metadata } = await sextant.run(key(context), tool, args, ask, { signal, progress });
     // A result that says whether it was cut is not cut again.
     return { content: paragraphs(output, untold(context)), metadata: { ...metadata, title, truncated: false } };
@@ -116,6 +128,17 @@ export async function setup({ options, location, tool: hooks, permission }: Cont
     return text ? { ...result, content: [...result.content, { type: "text", text }] } : result;
   }
 
+  /** OpenCode waits for this before a session goes idle, and goes on if it has been given a message. */
+  async function gate({ sessionID }: Session) {
+    const { forAgent, forUser } = await sextant.stopping(sessionID);
+    problemsOf.delete(sessionID);
+    if (forAgent) await session.synthetic({ sessionID, text: forAgent, description: forAgent });
+    if (!forUser) return;
+    // Any sooner, it would send the agent back.
+    const tell = () => session.synthetic({ sessionID, text: forUser, description: forUser, resume: false });
+    void session.wait({ sessionID }).then(tell).catch(ignore);
+  }
+
   const tools = installedTools();
   await hooks.transform((editor) => {
     for (const { name, description, parameters: input } of tools) {
@@ -133,6 +156,8 @@ export async function setup({ options, location, tool: hooks, permission }: Cont
     problemsOf.delete(key(event));
     sextant.forget(key(event));
   });
+  await session.hook("experimental.idle", (idle) => gate(idle).catch(ignore));
+  await session.hook("compaction", async ({ sessionID }) => sextant.compacted(sessionID));
   await permission.hook("evaluate", (evaluation) => {
     const { action, effect, sessionID, source, resources } = evaluation;
     if (action !== "external_directory" || effect !== "ask" || !source) return;

@@ -38,6 +38,21 @@ export interface Result {
   title?: string;
 }
 
+/** What to do about a stop. */
+export interface Verdict {
+  /** Any text sends the agent back. */
+  forAgent?: string;
+  forUser?: string;
+}
+
+/** A sub-session is an agent within the conversation of its top-level session. */
+interface Place {
+  conversation: string;
+  agent: string;
+}
+
+type ParentOf = (session: string) => Promise<string | undefined>;
+
 interface Ran extends Result {
   /** A change that is written by a second call, once these are granted. */
   confirm?: { asks: Ask[]; digest: string } | null;
@@ -69,9 +84,11 @@ export const PROGRAM = process.env.SEXTANT_BIN || "sextant";
 /** A hook delays one of OpenCode's own tools, so it never waits for long. */
 const BEFORE_MS = 15_000;
 const AFTER_MS = 60_000;
+/** More than the greatest `hook.gate_budget`. */
+const STOP_MS = 600_000;
 
-/** OpenCode's tools after which there may be something to tell. */
-const WATCHED = ["write", "edit", "multiedit", "patch", "apply_patch", "bash", "shell", "grep"];
+/** The tools after which there may be something to tell. */
+const WATCHED = ["write", "edit", "multiedit", "patch", "apply_patch", "bash", "shell", "grep", "refactor"];
 
 /** One file for each tool that `sextant init` installed. */
 export function installedTools(): Tool[] {
@@ -99,13 +116,17 @@ export class Sextant {
   readonly #report: (problems: Problem[], call?: string) => void;
   readonly #calls = new Map<string, Prepared>();
   readonly #conversations = new Map<string, Promise<unknown>>();
+  readonly #parentOf: ParentOf;
+  readonly #places = new Map<string, Promise<Place>>();
+  readonly #compacted = new Set<string>();
   #running?: { connection: Connection; ready: Promise<unknown> };
   /** The last that were heard of, to name when the binary cannot. */
   #directories: string[];
 
   /** `report` gets the current problems again with each reply. */
-  constructor(host: Host, report: (problems: Problem[], call?: string) => void) {
+  constructor(host: Host, report: (problems: Problem[], call?: string) => void, parentOf: ParentOf) {
     this.#host = host;
+    this.#parentOf = parentOf;
     this.#report = report;
     const { directories, compile_commands_dir: database } = host.declaration.options ?? {};
     this.#directories = [directories ?? [], database ? `those of ${database}/compile_commands.json` : []]
@@ -162,8 +183,9 @@ export class Sextant {
     );
   }
 
-  /** Takes a conversation's baseline and warms the servers, once. It never throws. */
-  async begin(conversation: string): Promise<void> {
+  /** Takes the baseline of a session's conversation and warms the servers, once. It never throws. */
+  async begin(session: string): Promise<void> {
+    const { conversation } = await this.#place(session);
     if (!this.#conversations.has(conversation)) {
       const options = { signal: AbortSignal.timeout(AFTER_MS) };
       const begun = this.#request("sextant/began", { conversation }, conversation, options).catch(() => {});
@@ -173,12 +195,32 @@ export class Sextant {
   }
 
   /** After a tool whose result is `output`: what it broke, or which symbols a grep mixed. It never throws. */
-  async ran(call: string, conversation: string, tool: string, args: Args, output: string): Promise<string> {
+  async ran(call: string, session: string, tool: string, args: Args, output: string): Promise<string> {
     if (!isWatched(tool)) return "";
-    const options = { signal: AbortSignal.timeout(AFTER_MS) };
-    return this.#request<Result>("sextant/ran", { conversation, tool, args, output }, call, options).then(
+    const params = { ...(await this.#place(session)), tool, args, output, compacted: this.#compacted.delete(session) };
+    return this.#request<Result>("sextant/ran", params, call, { signal: AbortSignal.timeout(AFTER_MS) }).then(
       (result) => result.output,
       (error) => (tool !== "grep" && !output.includes(error.message) ? `(Not checked: ${error.message})` : ""),
+    );
+  }
+
+  /** A session has been summarised, so it hears its errors again after its next tool. */
+  compacted(session: string): void {
+    this.#compacted.add(session);
+  }
+
+  /** Whether any session has used a tool that may change something. */
+  get hasBegun(): boolean {
+    return this.#conversations.size > 0;
+  }
+
+  /** When a session wants to stop: waits for the whole check. It never throws, and says nothing once `cancelled`. */
+  async stopping(session: string, cancelled?: AbortSignal): Promise<Verdict> {
+    const place = this.hasBegun ? await this.#place(session) : undefined;
+    if (!place || !this.#conversations.has(place.conversation)) return {};
+    const signal = AbortSignal.any([AbortSignal.timeout(STOP_MS), ...(cancelled ? [cancelled] : [])]);
+    return this.#request<Verdict>("sextant/stopping", place, session, { signal }).catch((error) =>
+      cancelled?.aborted ? {} : { forUser: `Sextant could not check the changes: ${error.message}` },
     );
   }
 
@@ -188,6 +230,16 @@ export class Sextant {
 
   close(): void {
     this.#running?.connection.close();
+  }
+
+  #place(session: string): Promise<Place> {
+    const find = async () => {
+      const parent = await this.#parentOf(session).catch(() => undefined);
+      return parent ? { ...(await this.#place(parent)), agent: session } : { conversation: session, agent: "" };
+    };
+    const place = this.#places.get(session) ?? find();
+    this.#places.set(session, place);
+    return place;
   }
 
   async #prepare(call: string, tool: string, args: Args): Promise<Prepared> {

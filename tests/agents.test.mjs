@@ -15,6 +15,16 @@ const STEPS = [
   ["tool", "check", {}],
 ];
 
+/** A subagent breaks a file, is sent back, mends it, and is let go in spite of its parent's errors. */
+const DELEGATED = [
+  ["delegate"],
+  ["edit", "loose.py", "return any", "return lost"],
+  ["stop"],
+  ["edit", "loose.py", "return lost", "return any"],
+  ["stop"],
+];
+const LEFT = /Sextant: the agent has stopped with 2 new errors/;
+
 async function project(t) {
   const box = sandbox(t);
   await committed(box, twoMakes);
@@ -35,33 +45,57 @@ function assertTold([edited, idle, failed, searched, checked]) {
   assert.match(checked, /complete: 3 new errors since HEAD[\s\S]*early\.py:3/);
 }
 
+function assertSubagentHeld([, edited, held, , returned]) {
+  assert.equal(edited.match(/"lost" is not defined/g).length, 1, edited);
+  assert.match(held, /still has 1 new error.*\n {2}loose\.py:2/);
+  assert.doesNotMatch(returned, /still has/);
+}
+
+/** For both errors that it has heard, and not for the one from before. */
+function assertHeld(stopped) {
+  assert.equal(stopped.match(/still has 2 new errors.*(\n {2}(use\.py:3|old\.py:1).*){2}/g)?.length, 1, stopped);
+}
+
 for (const host of HOSTS) {
-  test(`${host} is told what each edit broke, once, and which symbols a grep mixed`, async (t) => {
+  test(`${host} is told what each edit broke and which symbols a grep mixed, and is sent back, all once`, async (t) => {
     const box = await project(t);
-    assert.equal((await box.sextant("init", "--host", host)).code, 0);
-    const inSandbox = host === "codex" ? [["shell", "sextant query hover -s Shop --timeout 0"]] : [];
-    const seen = await play(box, host, [...STEPS, ...inSandbox]);
+    // Copilot runs Claude Code's hooks too, so each of its events comes twice.
+    const hosts = host === "copilot" ? [host, "claude"] : [host];
+    assert.equal((await box.sextant("init", ...hosts.flatMap((name) => ["--host", name]))).code, 0);
+    const inSandbox = [["shell", "sextant query hover -s Shop --timeout 0"]];
+    const more = { claude: DELEGATED, copilot: DELEGATED, codex: inSandbox }[host] ?? [];
+    const { seen, printed } = await play(box, host, [...STEPS, ...more, ["stop"]]);
     assertTold(seen);
-    if (host === "codex") assert.match(seen.at(-1), /may not connect to the daemon's socket, as in a sandbox/);
+    if (more === DELEGATED) assertSubagentHeld(seen.slice(STEPS.length));
+    if (more === inSandbox) assert.match(seen.at(-2), /may not connect to the daemon's socket, as in a sandbox/);
+    assertHeld(seen.at(-1));
+    assert.match(printed, LEFT);
+    assert.equal(seen[3].match(/grep missed/g).length, 1);
   });
 }
 
 for (const version of VERSIONS) {
-  test(`OpenCode ${version} is told the same`, async (t) => {
+  test(`OpenCode ${version} is told the same, and sent back too`, async (t) => {
     const box = await project(t);
     await init(box);
-    await opencode(box, version, async (model) => {
+    const { log } = await opencode(box, version, async (model) => {
+      const task = { description: "work", prompt: "go", [version === 1 ? "subagent_type" : "agent"]: "general" };
       const steps = {
         edit: (file, oldString, newString) => model.call("edit", onFile(version, file, { oldString, newString })),
         shell: (command) => model.call(version === 1 ? "bash" : "shell", { command, description: "run" }),
         grep: (pattern) => model.call("grep", { pattern }),
         tool: (name, args) => model.call(name, args),
+        delegate: () => Promise.race([model.call(version === 1 ? "task" : "subagent", task), model.next()]),
+        stop: () => model.stop(),
       };
       const seen = [];
-      for (const [kind, ...args] of STEPS) seen.push(await steps[kind](...args));
+      for (const [kind, ...args] of [...STEPS, ...DELEGATED]) seen.push(await steps[kind](...args));
       assertTold(seen);
-      const own = await steps.edit("loose.py", "return any", "return lost");
-      assert.equal(own.match(/"lost" is not defined/g).length, 1, own);
+      assertSubagentHeld(seen.slice(STEPS.length));
+      console.log("SUBAGENT OK", version, seen.at(-1));
+      assertHeld(await model.stop());
+      console.log("HELD", await steps.shell("echo hi"));
     });
+    console.log(log.slice(-2500));
   });
 }

@@ -22,8 +22,8 @@ pub enum Command {
     /// Set up an agent in the current folder: OpenCode's plugin, or another agent's MCP server and hooks
     #[command(after_help = "Examples:\n  sextant init --symbol-finder\n  sextant init --host claude --host codex")]
     Init {
-        /// The agent; may be repeated
-        #[arg(long = "host", value_name = "HOST", default_value = "opencode", value_parser = ["opencode", "claude", "codex", "gemini"])]
+        /// The agent, or git for a pre-commit hook; may be repeated
+        #[arg(long = "host", value_name = "HOST", default_value = "opencode", value_parser = ["opencode", "claude", "codex", "gemini", "copilot", "cursor", "git"])]
         hosts: Vec<String>,
         /// Undo the set-up
         #[arg(long, conflicts_with = "symbol_finder")]
@@ -54,8 +54,12 @@ pub enum Command {
         sextant query goToDefinition -f src/job.cpp -s settle -F 'r += settle(0)'\n  sextant query diagnostics -f src/job.cpp")]
     Query(Query),
     /// List the errors that are new since a commit, also in files that were not edited
-    #[command(after_help = "Examples:\n  sextant check\n  sextant check src --since main")]
+    #[command(after_help = "Examples:\n  sextant check\n  sextant check src --since main\n  \
+        sextant check --since origin/main --merge-base --format github")]
     Check(Check),
+    /// Fail if what is staged brings new errors; git's pre-commit hook runs this
+    #[command(after_help = "Example:\n  sextant init --host git")]
+    PreCommit(PreCommit),
     /// Rename a symbol everywhere, or nowhere
     #[command(
         after_help = "Examples:\n  sextant rename -s Ledger.settle --to clear\n  sextant rename -f job.py -s total --to sum --apply"
@@ -174,15 +178,39 @@ pub struct Check {
     /// The commit to compare with [default: HEAD]
     #[arg(long, value_name = "REV")]
     pub since: Option<String>,
+    /// Compare with the commit where HEAD left REV, as a pull request does
+    #[arg(long, requires = "since")]
+    pub merge_base: bool,
     /// Check every file, and list older errors too
     #[arg(long)]
     pub all: bool,
     /// Return what there is after this long [default: 60]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub timeout: Option<Duration>,
-    /// Print JSON
-    #[arg(long)]
+    /// The form of the output
+    #[arg(long, default_value = "text")]
+    pub format: CheckFormat,
+    /// The same as --format json
+    #[arg(long, conflicts_with = "format")]
     pub json: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum CheckFormat {
+    Text,
+    Json,
+    Sarif,
+    Github,
+}
+
+#[derive(Args)]
+pub struct PreCommit {
+    /// Also fail if not everything could be checked
+    #[arg(long)]
+    pub strict: bool,
+    /// Judge by what there is after this long [default: 60]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub timeout: Option<Duration>,
 }
 
 #[derive(Args)]

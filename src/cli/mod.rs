@@ -3,6 +3,7 @@
 mod arguments;
 mod check;
 mod edit;
+mod git;
 mod navigate;
 mod search;
 mod setup;
@@ -57,6 +58,7 @@ fn recover(command: &Command) {
 fn run(command: Command) -> Result<ExitCode> {
     let has_answer = match command {
         Command::Check(arguments) => return block_on(check::check(arguments))?,
+        Command::PreCommit(arguments) => return block_on(check::pre_commit(arguments))?,
         Command::Rename(arguments) => block_on(edit::rename(arguments))?,
         Command::Move(arguments) => block_on(edit::relocate(arguments))?,
         Command::Hook => return Ok(hook()),
@@ -98,8 +100,8 @@ fn run(command: Command) -> Result<ExitCode> {
 
 /// Any other exit status would fail the agent's tool, or replace its result.
 fn hook() -> ExitCode {
-    if let Ok(Ok(Some(reply))) = std::panic::catch_unwind(|| block_on(service::hook())) {
-        _ = print(reply);
+    if let Ok(Ok(Some(lines))) = std::panic::catch_unwind(|| block_on(service::hook())) {
+        _ = lines.into_iter().try_for_each(print);
     }
     ExitCode::SUCCESS
 }

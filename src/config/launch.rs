@@ -38,7 +38,57 @@ pub const SIGNIFICANT_VARIABLES: [&str; 20] = [
     "DOTNET_ROOT",
 ];
 
-/// The same for a compiler or a type checker.
+/// Those that `is_significant_to_checkers` takes by their prefix, as far as they can be named.
+const CHECKER_VARIABLES: [&str; 25] = [
+    "CARGO_BUILD_JOBS",
+    "CARGO_BUILD_RUSTFLAGS",
+    "CARGO_BUILD_TARGET",
+    "CARGO_ENCODED_RUSTFLAGS",
+    "CARGO_INCREMENTAL",
+    "CARGO_NET_OFFLINE",
+    "CARGO_TARGET_DIR",
+    "CARGO_TERM_COLOR",
+    "RUSTC",
+    "RUSTC_BOOTSTRAP",
+    "RUSTC_WORKSPACE_WRAPPER",
+    "RUSTC_WRAPPER",
+    "RUSTDOCFLAGS",
+    "RUSTUP_HOME",
+    "RUST_BACKTRACE",
+    "RUST_LOG",
+    "RUST_SRC_PATH",
+    "RUST_VERSION",
+    "CGO_CFLAGS",
+    "CGO_CPPFLAGS",
+    "CGO_CXXFLAGS",
+    "CGO_ENABLED",
+    "CGO_LDFLAGS",
+    "MYPYPATH",
+    "MYPY_CACHE_DIR",
+];
+
+/// Where the daemon, the settings, and Sextant's state, cache and servers are.
+const PLACE_VARIABLES: [&str; 9] = [
+    "SEXTANT_RUNTIME_DIR",
+    "SEXTANT_CONFIG",
+    "XDG_RUNTIME_DIR",
+    "XDG_CONFIG_HOME",
+    "XDG_STATE_HOME",
+    "XDG_CACHE_HOME",
+    "XDG_DATA_HOME",
+    "APPDATA",
+    "LOCALAPPDATA",
+];
+
+/// Git sets these for a hook. A server outlives the commit, and must not meet its index.
+const HOOK_VARIABLES: [&str; 2] = ["GIT_DIR", "GIT_INDEX_FILE"];
+
+/// What a host that passes on only named variables must pass, for its MCP server to share the work of its hooks.
+pub fn variables_to_pass_on() -> impl Iterator<Item = &'static str> {
+    PLACE_VARIABLES.into_iter().chain(SIGNIFICANT_VARIABLES).chain(CHECKER_VARIABLES)
+}
+
+/// Whether a variable changes what a compiler or a type checker finds.
 pub fn is_significant_to_checkers(variable: &str) -> bool {
     SIGNIFICANT_VARIABLES.contains(&variable)
         || ["CARGO_", "RUST", "CGO_", "MYPY"].iter().any(|start| variable.starts_with(start))
@@ -91,6 +141,7 @@ impl Caller {
         let variables =
             std::env::vars_os().filter_map(|(name, value)| Some((variable_name(text(name)?), text(value)?)));
         let mut env: BTreeMap<String, String> = variables.collect();
+        env.retain(|name, _| !HOOK_VARIABLES.contains(&name.as_str()));
         if let (Some(path), Some(_)) = (env.get_mut("PATH"), &settings.untrusted) {
             // A server starts in the project, so a relative entry leads there too.
             let is_outside = |folder: &PathBuf| folder.is_absolute() && !settings.is_within_trust(&real_path(folder));

@@ -24,7 +24,7 @@ pub mod trust;
 
 pub use above::{may_take, nearest};
 pub use document::parse_jsonc;
-pub use launch::{Caller, Launch, fill_in, is_significant_to_checkers};
+pub use launch::{Caller, Launch, fill_in, is_significant_to_checkers, variables_to_pass_on};
 pub use opencode::{Declaration, declares_plugin, plugin_options, settings_files};
 pub use options::{CheckOptions, CheckerSettings, IndexOptions, Readiness, SearchOptions, ServerSettings, TextRules};
 pub use packages::{Manager, Mend, Packages, Prefix, fingerprint};

@@ -19,7 +19,7 @@ use super::refactor::{Leave, applies, forces, refactor};
 use super::{Input, Project, blocking, edited, hook, tools, until_abandoned};
 use crate::config::trust::Consent;
 use crate::config::{Declaration, Problem};
-use crate::hook::EventKind;
+use crate::hook::{EventKind, Reply};
 use crate::host::Link;
 use crate::query::{Asker, Question};
 use crate::search::{Builtin, Kind};
@@ -38,6 +38,7 @@ pub async fn serve() {
         .custom_method("sextant/edited", Service::edited)
         .custom_method("sextant/began", Service::began)
         .custom_method("sextant/ran", Service::ran)
+        .custom_method("sextant/stopping", Service::stopping)
         .finish();
     let (input, ended) = Input::new();
     until_abandoned(Server::new(input, tokio::io::stdout(), socket).concurrency_level(64).serve(service), ended).await;
@@ -88,19 +89,27 @@ struct Edited {
 }
 
 #[derive(Deserialize)]
-struct Began {
+struct Session {
+    /// The top-level session.
     conversation: String,
+    /// A sub-session of it, at any depth.
+    #[serde(default)]
+    agent: String,
 }
 
 #[derive(Deserialize)]
 struct Ran {
-    conversation: String,
+    #[serde(flatten)]
+    session: Session,
     tool: String,
     #[serde(default)]
     args: Value,
     /// All that the model is shown of the call.
     #[serde(default)]
     output: String,
+    /// The session has been summarised since its last call.
+    #[serde(default)]
+    compacted: bool,
 }
 
 enum Progress {}
@@ -251,30 +260,41 @@ impl Service {
         reply(&project, json!({"output": output}), &problems)
     }
 
-    async fn began(&self, Began { conversation }: Began) -> Result<Value> {
-        self.hook(&conversation, EventKind::Began).await
+    /// A session that is resumed keeps its baseline, and still holds what it has heard.
+    async fn began(&self, session: Session) -> Result<Value> {
+        let project = self.project().await?;
+        self.hook(&project, &session, EventKind::Continued).await?;
+        reply(&project, json!({"output": ""}), &[])
     }
 
-    async fn ran(&self, Ran { conversation, tool, args, output }: Ran) -> Result<Value> {
+    async fn ran(&self, Ran { session, tool, args, output, compacted }: Ran) -> Result<Value> {
+        let project = self.project().await?;
         let call = hook::Call { name: &tool, input: &args, output: &output, directory: &self.host()?.directory };
-        self.hook(&conversation, EventKind::ToolRan(call.to_tool())).await
+        let mut told = Vec::new();
+        for kind in compacted.then_some(EventKind::Continued).into_iter().chain([EventKind::ToolRan(call.to_tool())]) {
+            told.push(self.hook(&project, &session, kind).await?.for_agent);
+        }
+        told.retain(|text| !text.is_empty());
+        reply(&project, json!({"output": project.after_notices(&session.conversation, told.join("\n"))}), &[])
     }
 
-    async fn hook(&self, conversation: &str, kind: EventKind) -> Result<Value> {
-        let (began, project) = (tokio::time::Instant::now(), self.project().await?);
-        let asker = self.asker(&project, &project)?;
-        // What `began` says is shown to nobody.
-        let tells_notices = matches!(kind, EventKind::ToolRan { .. });
-        let output = match asker.servers == false {
-            true => String::new(),
-            false => {
-                hook::reply(&self.link, &project, asker, hook::Arrival { conversation, agent: "", kind, began })
-                    .await
-                    .for_agent
-            }
-        };
-        let output = if tells_notices { project.after_notices(conversation, output) } else { output };
-        reply(&project, json!({"output": output}), &[])
+    async fn stopping(&self, session: Session) -> Result<Value> {
+        let project = self.project().await?;
+        let Reply { for_agent, for_user } = self.hook(&project, &session, EventKind::Stopping).await?;
+        reply(&project, json!({"forAgent": for_agent, "forUser": for_user}), &[])
+    }
+
+    async fn hook(
+        &self,
+        project: &Project,
+        Session { conversation, agent }: &Session,
+        kind: EventKind,
+    ) -> Result<Reply> {
+        let (began, asker) = (tokio::time::Instant::now(), self.asker(project, project)?);
+        if asker.servers == false {
+            return Ok(Reply::default());
+        }
+        Ok(hook::reply(&self.link, project, asker, hook::Arrival { conversation, agent, kind, began }).await)
     }
 
     fn host(&self) -> Result<&Host> {

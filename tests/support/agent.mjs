@@ -1,4 +1,4 @@
-// Runs the real Claude Code, Codex or Gemini CLI with a scripted model, in a network that has only loopback.
+// Runs the real Claude Code, Codex, Gemini CLI or Copilot CLI with a scripted model, in a network that has only loopback.
 
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
@@ -11,10 +11,13 @@ import { checkout } from "./sandbox.mjs";
 
 const self = fileURLToPath(import.meta.url);
 
+/** Without these, Claude Code prints only the last answer. */
+const EVENTS = ["--output-format", "stream-json", "--verbose"];
+
 /** Each agent's command, its calls for each kind of step, and its model's protocol. */
 const AGENTS = {
   claude: {
-    args: ["-p", "go", "--permission-mode", "acceptEdits", "--allowedTools", "Bash,mcp__sextant"],
+    args: ["-p", "go", "--permission-mode", "acceptEdits", "--allowedTools", "Bash,mcp__sextant", ...EVENTS],
     env: (url) => ({ ANTHROPIC_BASE_URL: url, ANTHROPIC_API_KEY: "x", CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1" }),
     home: () => ({}),
     isTurn: (url, body) => /\/messages(\?|$)/.test(url) && body.tools?.length > 0,
@@ -29,6 +32,9 @@ const AGENTS = {
       tool: (name, args) => [
         ["ToolSearch", { query: `select:mcp__sextant__${name}`, max_results: 1 }],
         [`mcp__sextant__${name}`, args],
+      ],
+      delegate: () => [
+        ["Agent", { description: "work", prompt: "go", subagent_type: "general-purpose", run_in_background: false }],
       ],
     },
     reply(call, id) {
@@ -111,6 +117,28 @@ const AGENTS = {
       return [{ candidates: [{ content: { role: "model", parts }, finishReason: "STOP" }] }];
     },
   },
+  copilot: {
+    args: ["-p", "go", "--allow-all-tools", "--no-auto-update"],
+    env: (url) => ({ COPILOT_OFFLINE: "true", COPILOT_PROVIDER_BASE_URL: `${url}/v1`, COPILOT_MODEL: "script" }),
+    home: (_, project) => ({ ".copilot/config.json": { trustedFolders: [project] } }),
+    isTurn: (url, body) => url.includes("/chat/completions") && body.tools?.length > 0,
+    history: (body) => body.messages,
+    steps: {
+      edit: (file, old_str, new_str) => [["edit", { path: path.resolve(file), old_str, new_str }]],
+      shell: (command) => [["bash", { command, description: "run" }]],
+      grep: (pattern) => [["grep", { pattern, output_mode: "content", "-n": true }]],
+      tool: (name, args) => [[`sextant-${name}`, args]],
+      delegate: () => [["task", { name: "work", description: "work", prompt: "go", agent_type: "general-purpose", mode: "sync" }]],
+    },
+    reply(call, id) {
+      const [name, args] = call ?? [];
+      const calls = [{ index: 0, id: `c${id}`, type: "function", function: { name, arguments: JSON.stringify(args) } }];
+      return [
+        { index: 0, delta: { role: "assistant", ...(call ? { tool_calls: calls } : { content: "done" }) } },
+        { index: 0, delta: {}, finish_reason: call ? "tool_calls" : "stop" },
+      ].map((choice) => ({ id: `r${id}`, object: "chat.completion.chunk", model: "script", choices: [choice] }));
+    },
+  },
 };
 
 export const HOSTS = Object.keys(AGENTS);
@@ -119,16 +147,21 @@ export const HOSTS = Object.keys(AGENTS);
 const PORT = 8080;
 const URL = `http://127.0.0.1:${PORT}`;
 
-/** Plays steps such as `["shell", "ls"]`, and returns all that the model was sent after each. */
+/**
+ * Plays steps such as `["shell", "ls"]`. After `["delegate"]` the steps are a subagent's, until it is let go at a
+ * `["stop"]`. Returns `seen`, all that the model was sent after each step, and `printed`, the agent's own output.
+ * It fails unless the agent is let go when the steps are over.
+ */
 export async function play(box, host, steps) {
-  for (const [file, content] of Object.entries(AGENTS[host].home(URL)))
+  for (const [file, content] of Object.entries(AGENTS[host].home(URL, box.project)))
     box.write({ [path.join(box.home, file)]: content });
   const user = process.getuid() === 0 ? [] : ["--map-root-user"];
   const inside = ["sh", "-c", 'PATH="$PATH:/usr/sbin:/sbin" ip link set lo up && exec "$@"', "sh"];
   const words = ["--net", ...user, ...inside, process.execPath, self, host, JSON.stringify(steps)];
   const run = await box.run("unshare", words, { env: { SHELL: "/bin/bash" } });
-  assert.equal(run.json.length, steps.length, `${host} ended early: ${run.stdout}\n${run.stderr.slice(-3000)}`);
-  return run.json;
+  const story = `${host} did not end with its steps: ${run.stdout}\n${run.stderr.slice(-3000)}`;
+  assert.equal(run.json.length, steps.length, story);
+  return { seen: run.json, printed: run.stderr };
 }
 
 const strings = (value) =>
@@ -137,7 +170,7 @@ const strings = (value) =>
 async function drive(host, steps) {
   const agent = AGENTS[host];
   const calls = steps.flatMap(([kind, ...args]) =>
-    agent.steps[kind](...args).map((call, at, all) => ({ call, isLast: at === all.length - 1 })),
+    (kind === "stop" ? [undefined] : agent.steps[kind](...args)).map((call, at, all) => ({ call, isLast: at === all.length - 1 })),
   );
   const seen = [];
   let turn = 0;
@@ -146,7 +179,7 @@ async function drive(host, steps) {
     if (!agent.isTurn(request.url, body)) return response.writeHead(404).end();
     const history = agent.history(body);
     const own = history.findLastIndex(({ role, type }) => /assistant|model/.test(role) || /_call$/.test(type));
-    if (calls[turn - 1]?.isLast) seen.push(strings(history.slice(own + 1)).join("\n"));
+    if (calls[turn - 1]?.isLast || turn > calls.length) seen.push(strings(history.slice(own + 1)).join("\n"));
     response.writeHead(200, { "Content-Type": "text/event-stream" });
     for (const event of agent.reply(calls[turn]?.call, turn++)) {
       response.write(`${event.type ? `event: ${event.type}\n` : ""}data: ${JSON.stringify(event)}\n\n`);

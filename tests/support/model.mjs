@@ -4,6 +4,8 @@ import { once } from "node:events";
 import http from "node:http";
 import { json } from "node:stream/consumers";
 
+const textOf = (content) => (typeof content === "string" ? content : content.map((part) => part.text).join("\n"));
+
 /**
  * Plays `script(model)`, an async function that makes tool calls with `await model.call(tool, args)` and gets the
  * text that a real model would be shown. Calls made without awaiting in between share one turn.
@@ -21,6 +23,7 @@ export class ScriptedModel {
   #queued = [];
   #waiting = new Map();
   #wake = () => {};
+  #hear;
 
   constructor(script) {
     this.#script = script;
@@ -52,6 +55,19 @@ export class ScriptedModel {
     return new Promise((resolve) => this.#waiting.set(id, resolve));
   }
 
+  /** Resolves to all that is new in the next request, which may be the first of a subagent. */
+  next() {
+    return new Promise((resolve) => {
+      this.#hear = resolve;
+    });
+  }
+
+  /** Ends the turn without a call. It resolves only if the model is asked again, to what it was told. */
+  stop() {
+    this.#wake();
+    return this.next();
+  }
+
   async #serve(request, response) {
     const body = await json(request).catch(() => ({}));
     // A request without tools asks for a title or a summary.
@@ -73,11 +89,13 @@ export class ScriptedModel {
       this.#wake = resolve;
     });
     for (const { tool_call_id: id, content } of messages.filter((message) => this.#waiting.has(message.tool_call_id))) {
-      const text = typeof content === "string" ? content : content.map((part) => part.text).join("\n");
+      const text = textOf(content);
       this.calls.get(id).text = text;
       this.#waiting.get(id)(text);
       this.#waiting.delete(id);
     }
+    const news = messages.slice(messages.findLastIndex(({ role }) => role === "assistant") + 1);
+    this.#hear?.(news.map(({ content }) => textOf(content)).join("\n"));
     this.#start();
     await woken;
     return this.#queued.splice(0);

@@ -1,49 +1,62 @@
-//! The MCP server and the hooks in a project's settings for Claude Code, Codex and Gemini CLI.
+//! The MCP server and the hooks in a project's settings, for each agent but OpenCode.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use jsonc_parser::cst::{CstInputValue, CstObject};
-use serde_json::{Value, json};
+use jsonc_parser::cst::CstObject;
+use serde_json::json;
 
-use super::edit::is_sextant;
-use super::init::{Rewrite, read_settings, refuse};
+use super::codex;
+use super::files::{Rewrite, read_settings, refuse};
+use super::hooks::{self, Hook, Layout};
 use super::json::{self, empty, input, object, property, property_or, remove_if_empty};
-use crate::wire::each;
+use crate::text::read_source;
 
-/// Codex gives a server almost no environment, and without these it would meet another daemon or other tools.
-const CODEX_SERVER: &str = r#"[mcp_servers.sextant]
-command = "sextant"
-args = ["mcp"]
-omit_tools_from = ["deferred"]
-env_vars = [
-  "SEXTANT_RUNTIME_DIR", "SEXTANT_CONFIG", "XDG_RUNTIME_DIR", "XDG_CONFIG_HOME", "VIRTUAL_ENV", "CONDA_PREFIX",
-  "PYTHONPATH", "GOFLAGS", "GOPATH", "GOROOT", "CARGO_HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN", "XDG_DATA_HOME",
-  "JAVA_HOME", "DOTNET_ROOT",
-]
-"#;
+/// Ten minutes, which is more than the greatest `hook.gate_budget`.
+const STOP_SECONDS: u64 = 600;
+const STOP_TIMEOUT: &[(&str, u64)] = &[("timeout", STOP_SECONDS)];
 
 pub struct Agent {
     pub name: &'static str,
     /// Also its name after `--host`.
     pub program: &'static str,
-    pub server_file: &'static str,
-    pub hook_file: &'static str,
-    /// Each event, and the tools that it is wanted for.
-    hooks: &'static [(&'static str, Option<&'static str>)],
+    server_file: &'static str,
+    server_arguments: &'static [&'static str],
+    hook_file: &'static str,
+    layout: Layout,
+    hooks: &'static [Hook],
     /// What only the user can do.
     pub trust: &'static str,
 }
 
-pub const AGENTS: [Agent; 3] = [
+const fn start(event: &'static str) -> Hook {
+    Hook { event, tools: &[], limits: &[] }
+}
+
+const fn after(event: &'static str, tools: &'static [&'static str]) -> Hook {
+    Hook { event, tools, limits: &[] }
+}
+
+const fn stop(event: &'static str, limits: &'static [(&'static str, u64)]) -> Hook {
+    Hook { event, tools: &[], limits }
+}
+
+pub const AGENTS: [Agent; 5] = [
     Agent {
         name: "Claude Code",
         program: "claude",
         server_file: ".mcp.json",
+        server_arguments: &["mcp"],
         hook_file: ".claude/settings.json",
+        layout: Layout::Grouped,
         hooks: &[
-            ("SessionStart", None),
-            ("PostToolUse", Some("Edit|MultiEdit|Write|NotebookEdit|Bash|Grep")),
-            ("PostToolUseFailure", Some("Bash")),
+            start("SessionStart"),
+            after(
+                "PostToolUse",
+                &["Edit", "MultiEdit", "Write", "NotebookEdit", "Bash", "Grep", "PowerShell", "mcp__sextant__refactor"],
+            ),
+            after("PostToolUseFailure", &["Bash", "PowerShell", "mcp__sextant__refactor"]),
+            stop("Stop", STOP_TIMEOUT),
+            stop("SubagentStop", STOP_TIMEOUT),
         ],
         trust: "start `claude` in this folder, trust the folder, and approve the `sextant` server",
     },
@@ -51,77 +64,145 @@ pub const AGENTS: [Agent; 3] = [
         name: "Codex",
         program: "codex",
         server_file: ".codex/config.toml",
+        server_arguments: &["mcp"],
         hook_file: ".codex/hooks.json",
-        hooks: &[("SessionStart", None), ("PostToolUse", Some("Edit|Write|Bash"))],
-        trust: "start `codex`, trust the project, and trust both hooks with /hooks; until then it skips them silently",
+        layout: Layout::Grouped,
+        hooks: &[
+            start("SessionStart"),
+            after("PostToolUse", &["Edit", "Write", "Bash", "mcp__sextant__refactor"]),
+            stop("Stop", STOP_TIMEOUT),
+            stop("SubagentStop", STOP_TIMEOUT),
+        ],
+        trust: "start `codex`, trust the project, and trust each new or changed hook with /hooks; until then it skips them silently",
     },
     Agent {
         name: "Gemini CLI",
         program: "gemini",
         server_file: ".gemini/settings.json",
+        server_arguments: &["mcp"],
         hook_file: ".gemini/settings.json",
-        hooks: &[("SessionStart", None), ("AfterTool", Some("write_file|replace|run_shell_command|grep_search"))],
+        layout: Layout::Grouped,
+        hooks: &[
+            start("SessionStart"),
+            after("AfterTool", &["write_file", "replace", "run_shell_command", "grep_search", "mcp_sextant_refactor"]),
+            stop("AfterAgent", &[("timeout", STOP_SECONDS * 1000)]),
+        ],
         trust: "start `gemini` in this folder, and trust the folder",
+    },
+    Agent {
+        name: "Copilot",
+        program: "copilot",
+        server_file: ".mcp.json",
+        server_arguments: &["mcp"],
+        hook_file: ".github/hooks/sextant.json",
+        layout: Layout::Flat,
+        // Named so, the CLI's events have the form of VS Code's, and say which they are.
+        hooks: &[
+            start("SessionStart"),
+            after("PostToolUse", &["Edit", "Write", "Bash", "Grep", "sextant-refactor"]),
+            stop("Stop", STOP_TIMEOUT),
+            stop("SubagentStop", STOP_TIMEOUT),
+        ],
+        trust: "start `copilot` or VS Code in this folder, and trust the folder",
+    },
+    Agent {
+        name: "Cursor",
+        program: "cursor",
+        server_file: ".cursor/mcp.json",
+        server_arguments: &["mcp", "${workspaceFolder}"],
+        hook_file: ".cursor/hooks.json",
+        layout: Layout::Flat,
+        hooks: &[
+            start("sessionStart"),
+            after("postToolUse", &["Write", "Delete", "Shell", "Grep", "MCP:refactor"]),
+            // By default it follows up five times in a whole conversation. The gate ends a loop itself.
+            stop("stop", &[("timeout", STOP_SECONDS), ("loop_limit", 1000)]),
+        ],
+        trust: "open this folder in Cursor, trust it, and turn on the `sextant` server",
     },
 ];
 
 impl Agent {
-    /// What setting it up, or undoing that, would do to a project's files.
-    pub fn plan(&self, project: &Path, removes: bool) -> Result<Vec<Rewrite>, String> {
+    /// What setting it up would do to a project's files.
+    pub fn setting_up(&self, project: &Path) -> Result<Vec<Rewrite>, String> {
+        self.rewrite(project, |name, text, changes| {
+            if name.ends_with(".toml") {
+                return codex::add_server(text, changes);
+            }
+            json::edit(text, |settings| {
+                if name == self.server_file {
+                    self.add_server(settings, changes)?;
+                }
+                if name == self.hook_file {
+                    hooks::add(settings, self.layout, self.hooks, changes)?;
+                }
+                Ok(())
+            })
+        })
+    }
+
+    /// What undoing that would do. A server stays for an agent that shares it, and is not among those `leaving`.
+    pub fn removal(&self, project: &Path, leaving: &[&Self]) -> Result<Vec<Rewrite>, String> {
+        let stays = |other: &&Self| leaving.iter().all(|agent| agent.program != other.program);
+        let is_needed = self.sharers().filter(stays).any(|other| mentions_sextant(project, other.hook_file));
+        self.rewrite(project, |name, text, changes| {
+            if name.ends_with(".toml") {
+                return codex::remove_server(text, changes);
+            }
+            json::edit(text, |settings| {
+                if name == self.server_file && !is_needed {
+                    remove_server(settings, changes);
+                }
+                if name == self.hook_file {
+                    hooks::remove(settings, self.layout, changes);
+                }
+                Ok(())
+            })
+        })
+    }
+
+    /// Wholly or in part. A server without any hooks is taken for that of the first agent that reads its file.
+    pub fn is_set_up(&self, project: &Path) -> bool {
+        let is_first = self.sharers().next().is_some_and(|first| first.program == self.program);
+        let is_anothers = || self.sharers().any(|other| mentions_sextant(project, other.hook_file));
+        mentions_sextant(project, self.hook_file)
+            || (is_first && mentions_sextant(project, self.server_file) && !is_anothers())
+    }
+
+    /// The agents that read its server's file, itself among them.
+    fn sharers(&self) -> impl Iterator<Item = &'static Self> {
+        AGENTS.iter().filter(|other| other.server_file == self.server_file)
+    }
+
+    fn rewrite(
+        &self,
+        project: &Path,
+        edit: impl Fn(&str, &str, &mut Vec<String>) -> Result<String, String>,
+    ) -> Result<Vec<Rewrite>, String> {
         let mut names = vec![self.server_file, self.hook_file];
         names.dedup();
         let rewrite = |name: &str| {
-            let (file, mut changes): (PathBuf, _) = (project.join(name), Vec::new());
-            let (old, is_toml) = (read_settings(&file)?, name.ends_with(".toml"));
-            let change = |settings: &CstObject| {
-                if name == self.server_file {
-                    if removes { remove_server(settings, &mut changes) } else { add_server(settings, &mut changes)? }
-                }
-                match (name == self.hook_file, removes) {
-                    (true, true) => remove_hooks(settings, &mut changes),
-                    (true, false) => self.add_hooks(settings, &mut changes)?,
-                    (false, _) => {}
-                }
-                Ok(())
-            };
-            let text = if is_toml { edit_toml(&old, removes, &mut changes) } else { json::edit(&old, change) };
+            let (file, mut changes) = (project.join(name), Vec::new());
+            let text = edit(name, &read_settings(&file)?, &mut changes);
             let text = text.map_err(|why| refuse(format!("{}: {why}.", file.display())))?;
             Ok(Rewrite { file, text, changes })
         };
         names.into_iter().map(rewrite).collect()
     }
 
-    fn add_hooks(&self, settings: &CstObject, changes: &mut Vec<String>) -> Result<(), String> {
-        let events = property_or(settings, "hooks", empty()).object_value().ok_or("`hooks` must be an object")?;
-        for (event, matcher) in self.hooks {
-            let list = property_or(&events, event, CstInputValue::Array(Vec::new()));
-            if each(&json::value(&list)).iter().flat_map(|group| each(&group["hooks"])).any(is_own_hook) {
-                continue;
-            }
-            let mut group = matcher.map_or(json!({}), |matcher| json!({"matcher": matcher}));
-            group["hooks"] = json!([{"type": "command", "command": "sextant hook"}]);
-            let list = list.array_value().ok_or_else(|| format!("`hooks.{event}` must be a list"))?;
-            list.ensure_multiline();
-            list.append(input(&group));
-            changes.push(format!("hooks.{event}: sextant hook"));
+    fn add_server(&self, settings: &CstObject, changes: &mut Vec<String>) -> Result<(), String> {
+        let servers =
+            property_or(settings, "mcpServers", empty()).object_value().ok_or("`mcpServers` must be an object")?;
+        if property(&servers, "sextant").is_none() {
+            servers.append("sextant", input(&json!({"command": "sextant", "args": self.server_arguments})));
+            changes.push("mcpServers.sextant: sextant mcp".to_owned());
         }
         Ok(())
     }
 }
 
-fn is_own_hook(hook: &Value) -> bool {
-    let program = hook["command"].as_str().and_then(|command| command.trim().strip_suffix(" hook"));
-    program.is_some_and(|program| is_sextant(program.trim_matches(['"', '\''])))
-}
-
-fn add_server(settings: &CstObject, changes: &mut Vec<String>) -> Result<(), String> {
-    let servers =
-        property_or(settings, "mcpServers", empty()).object_value().ok_or("`mcpServers` must be an object")?;
-    if property(&servers, "sextant").is_none() {
-        servers.append("sextant", input(&json!({"command": "sextant", "args": ["mcp"]})));
-        changes.push("mcpServers.sextant: sextant mcp".to_owned());
-    }
-    Ok(())
+fn mentions_sextant(project: &Path, name: &str) -> bool {
+    read_source(&project.join(name)).is_ok_and(|text| text.contains("sextant"))
 }
 
 fn remove_server(settings: &CstObject, changes: &mut Vec<String>) {
@@ -130,63 +211,4 @@ fn remove_server(settings: &CstObject, changes: &mut Vec<String>) {
         remove_if_empty(settings, "mcpServers");
         changes.push("mcpServers.sextant: removed".to_owned());
     }
-}
-
-fn remove_hooks(settings: &CstObject, changes: &mut Vec<String>) {
-    let Some(events) = object(settings, "hooks") else { return };
-    for event in events.properties() {
-        let name = event.decoded_name().unwrap_or_default();
-        for group in event.array_value().into_iter().flat_map(|list| list.elements()) {
-            let hooks = group.as_object().and_then(|group| property(&group, "hooks")?.array_value());
-            let (own, others): (Vec<_>, Vec<_>) = (hooks.into_iter().flat_map(|hooks| hooks.elements()))
-                .partition(|hook| hook.to_serde_value().is_some_and(|hook| is_own_hook(&hook)));
-            if own.is_empty() {
-                continue;
-            }
-            if others.is_empty() {
-                group.remove()
-            } else {
-                own.into_iter().for_each(|hook| hook.remove())
-            }
-            remove_if_empty(&events, &name);
-            remove_if_empty(settings, "hooks");
-            changes.push(format!("hooks.{name}: removed"));
-        }
-    }
-}
-
-/// Appends or cuts out the server's table as text, and makes sure by parsing that nothing else changed.
-fn edit_toml(text: &str, removes: bool, changes: &mut Vec<String>) -> Result<String, String> {
-    let split = |text: &str| {
-        let mut rest: Value =
-            toml::from_str(text.trim_start_matches('\u{feff}')).map_err(|it| it.message().to_owned())?;
-        let own = rest["mcp_servers"].as_object_mut().and_then(|servers| servers.remove("sextant"));
-        rest["mcp_servers"] = Some(rest["mcp_servers"].take()).filter(|it| !it.is_null()).unwrap_or(json!({}));
-        Ok::<_, String>((own.is_some(), rest))
-    };
-    let (is_present, rest) = split(text)?;
-    if is_present != removes {
-        return Ok(text.to_owned());
-    }
-    let end = if text.contains("\r\n") { "\r\n" } else { "\n" };
-    let table = CODEX_SERVER.replace('\n', end);
-    let edited = if !removes {
-        format!("{text}{}{table}", if text.is_empty() { "" } else { end })
-    } else if let Some(before) = text.strip_suffix(&table) {
-        before.strip_suffix(end).unwrap_or(before).to_owned()
-    } else {
-        let mut is_own = false;
-        let is_kept = |line: &&str| {
-            if let Some(name) = line.trim_start_matches(['\u{feff}', ' ', '\t']).strip_prefix('[') {
-                is_own = name.strip_prefix("mcp_servers.sextant").is_some_and(|rest| rest.starts_with([']', '.']));
-            }
-            !is_own || line.starts_with('#')
-        };
-        text.split_inclusive('\n').filter(is_kept).collect()
-    };
-    if split(&edited) != Ok((!removes, rest)) {
-        return Err("`mcp_servers` must be written as tables, such as [mcp_servers.NAME]".to_owned());
-    }
-    changes.push(format!("mcp_servers.sextant: {}", if removes { "removed" } else { "sextant mcp" }));
-    Ok(edited)
 }

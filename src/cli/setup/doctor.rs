@@ -2,17 +2,18 @@
 
 use std::ffi::OsStr;
 use std::fmt::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
 use super::agents::AGENTS;
 use super::edit::is_sextant;
+use super::pre_commit::PreCommit;
 use super::{checkers, languages, plugin, shown, trial};
 use crate::config::{Problem, Settings, trust};
 use crate::host;
 use crate::search::Scope;
-use crate::text::{clip, count, read_source};
+use crate::text::{clip, count};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// How long a program may take to print its version.
@@ -114,21 +115,18 @@ impl Report {
         }
     }
 
-    /// Returns whether any is set up.
+    /// Returns whether any is set up, or git is.
     async fn agents(&mut self, settings: &Settings) -> bool {
         let mut has_any = false;
         for agent in &AGENTS {
-            let mentions = |file: PathBuf| read_source(&file).is_ok_and(|text| text.contains("sextant"));
-            let is_set_up =
-                |it: &&Path| [agent.server_file, agent.hook_file].iter().any(|name| mentions(it.join(name)));
             let top = settings.worktree.as_ref().unwrap_or(&settings.opened);
             let mut folders = settings.opened.ancestors().take_while(|folder| folder.starts_with(top));
-            let Some(project) = folders.find(is_set_up) else { continue };
+            let Some(project) = folders.find(|folder| agent.is_set_up(folder)) else { continue };
             has_any = true;
             let program = version(agent.program).await.map(|line| line.unwrap_or_else(|why| why));
             self.row("Agents", format!("{}: {}", agent.name, program.as_deref().unwrap_or("not on PATH")));
             let mend = format!("Run `sextant init --host {}` in {}.", agent.program, project.display());
-            match agent.plan(project, false).map(|all| all.into_iter().flat_map(|it| it.changes).collect::<Vec<_>>()) {
+            match agent.setting_up(project).map(|all| all.into_iter().flat_map(|it| it.changes).collect::<Vec<_>>()) {
                 Ok(missing) if missing.is_empty() => {
                     self.row("Agents", format!("  has the MCP server and the hooks; once, {}", agent.trust))
                 }
@@ -142,7 +140,12 @@ impl Report {
         if has_any {
             self.binary("The agent", "sextant".into()).await;
         }
-        has_any
+        let Some(hook) = PreCommit::find(&settings.opened).ok().filter(PreCommit::is_set_up) else { return has_any };
+        self.row("Git", format!("{} checks each commit", shown(hook.file(), &settings.opened)));
+        if !has_any {
+            self.binary("Git", "sextant".into()).await;
+        }
+        true
     }
 
     async fn opencode(&mut self, settings: &Settings, has_other_agent: bool) {

@@ -1,45 +1,51 @@
-//! `sextant init`: OpenCode's plugin and its place in `opencode.json`, and the settings of other agents.
+//! `sextant init`: OpenCode's plugin and its place in `opencode.json`, the settings of other agents, and git's hook.
 
-use std::io::{self, Write};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::agents::AGENTS;
+use super::agents::{AGENTS, Agent};
 use super::edit::{Edit, add_sextant, ext_search, remove_sextant};
+use super::files::{Rewrite, read_settings, refuse, replace};
 use super::languages::{self, Language};
-use super::{json, plugin, shown};
+use super::pre_commit::PreCommit;
+use super::{plugin, shown};
 use crate::config::{Caller, Settings, declares_plugin, parse_jsonc, settings_files, trust};
-use crate::text::{count, uri::real_path};
-
-/// A settings file's new text.
-pub struct Rewrite {
-    pub file: PathBuf,
-    pub text: String,
-    /// One line for each. Without any, the file is left alone.
-    pub changes: Vec<String>,
-}
+use crate::text::count;
 
 /// Sets up the opened directory or undoes that, and returns the lines that say what changed.
 pub fn init(settings: &Settings, hosts: &[String], removes: bool, symbol_finder: bool) -> Result<Vec<String>, String> {
     let (project, is_wanted) = (&settings.opened, |host: &str| hosts.iter().any(|wanted| wanted == host));
     // First, so that a file that cannot be edited leaves the project as it was.
-    let agents = AGENTS.iter().filter(|agent| is_wanted(agent.program));
-    let plans = agents.map(|it| Ok((it, it.plan(project, removes)?))).collect::<Result<Vec<_>, String>>()?;
+    let agents: Vec<&Agent> = AGENTS.iter().filter(|agent| is_wanted(agent.program)).collect();
+    let plan = |agent: &Agent| if removes { agent.removal(project, &agents) } else { agent.setting_up(project) };
+    let plans = agents.iter().map(|agent| Ok((agent, plan(agent)?))).collect::<Result<Vec<_>, String>>()?;
+    let git = is_wanted("git").then(|| PreCommit::find(project)).transpose()?;
+    if let Some(why) = git.as_ref().filter(|_| !removes).and_then(PreCommit::obstacle) {
+        return Err(why);
+    }
     let mut lines = match (is_wanted("opencode"), removes) {
         (true, false) => add_opencode(settings, symbol_finder)?,
         (true, true) => remove_opencode(settings)?,
         (false, _) => Vec::new(),
     };
+    // Two agents may read one file, and then plan the same for it.
+    let mut done = HashSet::new();
     for (agent, rewrites) in plans {
         let before = lines.len();
-        rewrites.iter().try_for_each(|rewrite| rewrite.apply(project, &mut lines))?;
+        let mut rewrites = rewrites.iter().filter(|rewrite| done.insert(rewrite.file.clone()));
+        rewrites.try_for_each(|rewrite| rewrite.apply(project, &mut lines))?;
         if lines.len() == before {
             lines.push(format!("Nothing to change: {} is {}set up.", agent.name, if removes { "not " } else { "" }));
         }
         lines.extend((!removes).then(|| format!("Left for you, once: {}.", agent.trust)));
     }
-    if !removes {
+    if let Some(git) = git {
+        lines.extend(if removes { git.remove(project) } else { git.add(project) }?);
+    }
+    // Trust is for agents: git's hook is a command of the user's.
+    if !removes && hosts.iter().any(|host| host != "git") {
         let was_trusted = trust::is_remembered(project, &settings.home);
         let line = super::trust(settings, false).unwrap_or_else(|why| format!("Note: it is not trusted. {why}"));
         lines.extend((!was_trusted).then_some(line));
@@ -49,25 +55,6 @@ pub fn init(settings: &Settings, hosts: &[String], removes: bool, symbol_finder:
         lines.extend(missing.map(|remark| format!("Note: {remark}")));
     }
     Ok(lines)
-}
-
-impl Rewrite {
-    fn apply(&self, project: &Path, lines: &mut Vec<String>) -> Result<(), String> {
-        let Self { file, text, changes } = self;
-        if changes.is_empty() {
-            return Ok(());
-        }
-        let verb = if json::is_blank(text) && !file.is_symlink() {
-            delete(file, project).map_err(|error| format!("Cannot delete {}: {error}.", file.display()))?;
-            "Deleted"
-        } else {
-            let verb = if file.exists() { "Changed" } else { "Created" };
-            replace(file, text).map(|()| verb)?
-        };
-        lines.push(format!("{verb} {}", shown(file, project)));
-        lines.extend(changes.iter().map(|change| format!("  {change}")));
-        Ok(())
-    }
 }
 
 fn remove_opencode(settings: &Settings) -> Result<Vec<String>, String> {
@@ -123,24 +110,6 @@ fn settings_file(project: &Path) -> PathBuf {
     found.or(files.iter().find(|file| file.exists())).unwrap_or(&files[1]).clone()
 }
 
-pub fn refuse(reason: String) -> String {
-    format!("{reason} Nothing was changed: correct the file and run `sextant init` again.")
-}
-
-/// Empty for a file that does not exist.
-pub fn read_settings(file: &Path) -> Result<String, String> {
-    if !file.exists() {
-        return Ok(String::new());
-    }
-    if !file.is_file() || file.extension().is_none_or(|extension| extension != "toml") {
-        parse_jsonc(file).map_err(|problem| refuse(problem.message))?;
-    }
-    std::fs::read_to_string(file).map_err(|error| match error.kind() {
-        io::ErrorKind::InvalidData => refuse(format!("{} is not saved as UTF-8.", file.display())),
-        _ => refuse(format!("Cannot read {}: {error}.", file.display())),
-    })
-}
-
 fn edited(file: &Path, languages: &[Language], settings: &Settings) -> Result<Edit, String> {
     // OpenCode's own client gets the server of a language that it has an id for.
     let presets = Caller::new(settings).chosen_presets();
@@ -177,36 +146,4 @@ fn remarks(settings: &Settings, file: &Path, languages: &[Language]) -> Vec<Stri
         remarks.push(format!("{} declares the plugin too. Keep only one of the two entries.", outer.display()));
     }
     remarks
-}
-
-/// Deletes a file, and the folders in the project that this leaves empty.
-pub fn delete(file: &Path, project: &Path) -> io::Result<()> {
-    std::fs::remove_file(file)?;
-    _ = file.ancestors().skip(1).take_while(|folder| *folder != project).try_for_each(std::fs::remove_dir);
-    Ok(())
-}
-
-/// Writes beside the file and renames, so that an interruption leaves the old file or the new one, whole.
-fn replace(path: &Path, content: &str) -> Result<(), String> {
-    // A link to a file in someone's dotfiles stays a link.
-    let real = real_path(path);
-    let temporary = real.with_file_name(format!(".sextant-{}.tmp", std::process::id()));
-    let write = || {
-        let permissions = real.metadata().ok().map(|metadata| metadata.permissions());
-        if permissions.as_ref().is_some_and(std::fs::Permissions::readonly) {
-            return Err(io::Error::new(io::ErrorKind::PermissionDenied, "it is read-only"));
-        }
-        real.parent().map_or(Ok(()), std::fs::create_dir_all)?;
-        _ = std::fs::remove_file(&temporary);
-        let mut file = std::fs::File::create_new(&temporary)?;
-        permissions.map_or(Ok(()), |permissions| file.set_permissions(permissions))?;
-        file.write_all(content.as_bytes())?;
-        file.sync_all()?;
-        drop(file);
-        crate::os::files::replace(&temporary, &real)
-    };
-    write().map_err(|error| {
-        _ = std::fs::remove_file(&temporary);
-        format!("Cannot write {}: {error}. Mend that and run `sextant init` again.", path.display())
-    })
 }

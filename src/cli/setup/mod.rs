@@ -1,16 +1,21 @@
 //! Setting a project up (`init`, `trust`, `install`), and saying what is wrong with its set-up (`doctor`).
 //!
-//! They look at the `plugin`'s files, the project's `languages`, `opencode.json`, and the settings of other `agents`.
+//! They look at the `plugin`'s files, the project's `languages`, `opencode.json`, the settings of other `agents`, and
+//! git's `pre_commit` hook.
 
 mod agents;
 mod checkers;
+mod codex;
 mod doctor;
 mod edit;
+mod files;
+mod hooks;
 mod init;
 mod install;
 mod json;
 mod languages;
 mod plugin;
+mod pre_commit;
 mod trial;
 mod trust;
 

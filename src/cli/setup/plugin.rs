@@ -14,9 +14,9 @@ macro_rules! files {
 }
 
 /// The entry point is last: until it is written, nothing loads the others.
-const PLUGIN: [(&str, &str); 11] = files!(".opencode/plugins/sextant/":
+const PLUGIN: [(&str, &str); 12] = files!(".opencode/plugins/sextant/":
     "tools/lsp.json", "tools/check.json", "tools/refactor.json", "tools/deps_read.json", "connection.ts", "messenger.ts",
-    "sextant.ts", "opencode1.ts", "opencode2.ts", "package.json", "index.ts");
+    "sextant.ts", "gate1.ts", "opencode1.ts", "opencode2.ts", "package.json", "index.ts");
 const SYMBOL_FINDER: [(&str, &str); 1] = files!(".opencode/plugins/sextant/": "tools/symbol-finder.json");
 const SKILL: [(&str, &str); 1] = files!(".opencode/": "skills/go-to-definition/SKILL.md");
 /// The plugin is not the project's code: this keeps it out of a model's searches and of reference checks.
@@ -43,7 +43,7 @@ pub fn has_edited_skill(project: &Path) -> bool {
 pub fn uninstall(project: &Path) -> bool {
     let is_own_skill = read_source(&skill(project)).is_ok_and(|text| text.lines().eq(SKILL[0].1.lines()));
     let files = PLUGIN.iter().chain(&SYMBOL_FINDER).chain(&IGNORE).chain(SKILL.iter().filter(|_| is_own_skill));
-    files.filter(|(name, _)| super::init::delete(&project.join(name), project).is_ok()).count() > 0
+    files.filter(|(name, _)| super::files::delete(&project.join(name), project).is_ok()).count() > 0
 }
 
 /// The files that are missing from a project or differ from this binary's, with what they should hold.

@@ -1,25 +1,35 @@
-//! `sextant hook`: one event of Claude Code, Codex or Gemini CLI, and the answer in that agent's form.
+//! `sextant hook`: one event of an agent, and the answer in that agent's form.
+//!
+//! Each host has an `adapter`, in a file of its own, which reads its events and shapes its answers.
 
+mod adapter;
+mod claude;
+mod copilot;
+mod cursor;
+mod gemini;
 mod input;
 mod tool;
+mod twice;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 use tokio::time::{Instant, timeout, timeout_at};
 
+use self::adapter::{Adapter, Answer, Reading, name_of};
 pub use self::tool::Call;
 use super::Project;
-use super::tools::text;
-use crate::config::HOOK_BUDGET;
 use crate::config::trust::Consent;
-use crate::hook::{Event, EventKind, Reply, Tool};
+use crate::config::{HOOK_BUDGET, fingerprint};
+use crate::hook::{Event, EventKind, Reply};
 use crate::host::Link;
 use crate::query::Asker;
 use crate::search::worktree_top;
 use crate::text::clip;
 
+/// The last takes whatever the others have not sent.
+const ADAPTERS: [Adapter; 4] = [cursor::ADAPTER, gemini::ADAPTER, copilot::ADAPTER, claude::ADAPTER];
 /// What the agents pass on whole.
 const MAX_CONTEXT_CHARACTERS: usize = 9000;
 /// Past the budget, for the daemon's answer to arrive.
@@ -37,47 +47,32 @@ pub struct Arrival<'a> {
     pub began: Instant,
 }
 
-/// The JSON to print for the event on standard input, if there is anything to say.
-pub async fn hook() -> Option<Value> {
+/// The lines to print for the event on standard input, if there is anything to say.
+pub async fn hook() -> Option<Vec<Value>> {
     let event = timeout(READ_WITHIN, input::read_event()).await.ok()??;
-    let (began, name) = (Instant::now(), text(&event, "hook_event_name")?);
-    let current = text(&event, "cwd").map(PathBuf::from).or_else(|| std::env::current_dir().ok())?;
-    let kind = kind_of(name, &event, &current)?;
+    let (began, adapter) = (Instant::now(), ADAPTERS.iter().find(|adapter| (adapter.has_sent)(&event))?);
+    let mut named = [&event["cwd"], &event["workspace_roots"][0]].into_iter().filter_map(Value::as_str);
+    let current =
+        named.find(|folder| !folder.is_empty()).map(PathBuf::from).or_else(|| std::env::current_dir().ok())?;
+    let Reading { conversation, agent, mut kind, identity } = (adapter.read)(&event, &current)?;
     let is_stop = matches!(kind, EventKind::Stopping);
+    if is_stop && conversation.is_empty() {
+        return None;
+    }
     let project =
         timeout(HOOK_BUDGET, Project::load(project_of(current)?, None, Consent::Remembered)).await.ok()?.ok()?;
-    let (conversation, agent) =
-        (text(&event, "session_id").unwrap_or_default(), text(&event, "agent_id").unwrap_or_default());
-    let Reply { for_agent, for_user } =
-        reply(&Link::new(), &project, project.asker(), Arrival { conversation, agent, kind, began }).await;
-    match is_stop {
-        true if !for_agent.is_empty() => Some(json!({"decision": "block", "reason": for_agent})),
-        true => (!for_user.is_empty()).then(|| json!({"systemMessage": for_user})),
-        false => {
-            let context = project.after_notices(conversation, for_agent);
-            (!context.is_empty())
-                .then(|| json!({"hookSpecificOutput": {"hookEventName": name, "additionalContext": context}}))
-        }
+    let identity = identity.map(|identity| format!("{conversation} {agent} {} {identity}", name_of(&event)));
+    match (&mut kind, identity, &project.settings.home.state) {
+        (EventKind::ToolRan(tool), Some(identity), _) => tool.call = Some(fingerprint(&identity)),
+        (_, Some(identity), Some(state)) if twice::is_repeated(state, &identity) => return None,
+        _ => {}
     }
-}
-
-fn kind_of(name: &str, event: &Value, directory: &Path) -> Option<EventKind> {
-    let tool = text(event, "tool_name").unwrap_or_default();
-    match name {
-        "SessionStart" if matches!(text(event, "source"), Some("compact" | "resume")) => Some(EventKind::Continued),
-        "SessionStart" => Some(EventKind::Began),
-        // Gemini CLI drops what is said after an edit that failed.
-        "AfterTool" if !event["tool_response"]["error"].is_null() && !tool::is_shell(tool) => None,
-        "PostToolUse" | "PostToolUseFailure" | "AfterTool" => {
-            let parts =
-                [&event["tool_response"], &event["error"]].into_iter().filter(|_| tool::prints_its_response(tool));
-            let output = parts.flat_map(tool::strings).collect::<Vec<_>>().join("\n");
-            let ran = Call { name: tool, input: &event["tool_input"], output: &output, directory }.to_tool();
-            Some(EventKind::ToolRan(Tool { call: text(event, "tool_use_id").map(str::to_owned), ..ran }))
-        }
-        "Stop" | "SubagentStop" | "AfterAgent" => text(event, "session_id").map(|_| EventKind::Stopping),
-        _ => None,
+    let mut reply = reply(&Link::new(), &project, project.asker(), Arrival { conversation, agent, kind, began }).await;
+    if !is_stop {
+        reply.for_agent = project.after_notices(conversation, reply.for_agent);
     }
+    let is_silent = reply.for_agent.is_empty() && reply.for_user.is_empty();
+    (!is_silent).then(|| (adapter.answer)(&Answer { event: &event, is_stop, reply }))
 }
 
 /// What to tell the agent and the user, within the event's budget.

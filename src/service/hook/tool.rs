@@ -9,14 +9,32 @@ use crate::service::grep::{commands, name_in_command, name_in_pattern};
 use crate::service::tools::text;
 use crate::text::clip;
 use crate::text::uri::real_path;
+use crate::wire::each;
 
 /// How much of a tool's result is compared with what there is to tell.
 const MAX_SHOWN_CHARACTERS: usize = 200_000;
 const MAX_WORDS: usize = 500;
-const SHELLS: [&str; 6] = ["Bash", "PowerShell", "run_shell_command", "bash", "powershell", "shell"];
-const GREPS: [&str; 4] = ["Grep", "grep_search", "search_file_content", "grep"];
-const EDITORS: [&str; 10] =
-    ["Edit", "Write", "MultiEdit", "NotebookEdit", "write_file", "replace", "edit", "write", "apply_patch", "patch"];
+const SHELLS: &[&str] =
+    &["Bash", "PowerShell", "Shell", "run_shell_command", "run_in_terminal", "bash", "powershell", "shell"];
+const GREPS: &[&str] = &["Grep", "grep_search", "search_file_content", "grep"];
+const EDITORS: &[&str] = &[
+    "Edit",
+    "Write",
+    "MultiEdit",
+    "NotebookEdit",
+    "Delete",
+    "write_file",
+    "replace",
+    "edit",
+    "multiedit",
+    "write",
+    "apply_patch",
+    "patch",
+    "create_file",
+    "replace_string_in_file",
+    "multi_replace_string_in_file",
+    "insert_edit_into_file",
+];
 const PATH_KEYS: [&str; 4] = ["file_path", "filePath", "notebook_path", "path"];
 const PATCH_HEADS: [&str; 4] = ["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
 
@@ -35,24 +53,35 @@ pub fn is_shell(tool: &str) -> bool {
 
 /// An edit's response repeats the file, which the agent is not shown.
 pub fn prints_its_response(tool: &str) -> bool {
-    is_shell(tool) || GREPS.contains(&tool) || tool.ends_with("refactor")
+    is_shell(tool) || GREPS.contains(&tool) || is_refactor(tool)
+}
+
+/// Each host has its own prefix for the tools of an MCP server.
+fn is_refactor(tool: &str) -> bool {
+    tool.ends_with("refactor")
 }
 
 impl Call<'_> {
     pub fn to_tool(&self) -> Tool {
         let mut tool = Tool { shown: clip(self.output, MAX_SHOWN_CHARACTERS), ..Tool::default() };
         if GREPS.contains(&self.name) {
-            tool.searched = text(self.input, "pattern").and_then(name_in_pattern);
+            tool.searched = text(self.input, "pattern").or(text(self.input, "query")).and_then(name_in_pattern);
         } else if let Some(command) = text(self.input, "command").filter(|_| is_shell(self.name)) {
             tool.searched = name_in_command(command);
             let words = commands(command).into_iter().flatten().take(MAX_WORDS);
             tool.named =
                 words.map(|word| self.path(word.trim_start_matches('>'))).filter(|path| path.is_file()).collect();
         } else if EDITORS.contains(&self.name) {
-            let named: Vec<&str> = PATH_KEYS.iter().filter_map(|key| text(self.input, key)).collect();
+            let edits = [self.input].into_iter().chain(each(&self.input["replacements"]));
+            let named: Vec<&str> = edits.flat_map(|edit| PATH_KEYS.iter().filter_map(|key| text(edit, key))).collect();
             let patch = strings(self.input).into_iter().filter(|_| named.is_empty()).flat_map(str::lines);
             let patched = patch.filter_map(|line| PATCH_HEADS.iter().find_map(|head| line.strip_prefix(head)));
             tool.written = named.iter().copied().chain(patched).map(|name| self.path(name.trim_end())).collect();
+        } else if is_refactor(self.name) {
+            // Its answer names the files that it has written.
+            let words = self.output.split(|letter: char| letter.is_whitespace() || ",:".contains(letter));
+            let names = words.map(|word| word.strip_prefix("b/").unwrap_or(word)).filter(|word| word.contains('.'));
+            tool.named = names.take(MAX_WORDS).map(|name| self.path(name)).filter(|path| path.is_file()).collect();
         }
         tool
     }
