@@ -1,5 +1,6 @@
 // The gate in OpenCode 1. No hook there can hold a stop, so a session that has gone idle is prompted again.
 
+import { isMainThread } from "node:worker_threads";
 import type { Sextant } from "./sextant.ts";
 
 interface Message {
@@ -24,11 +25,18 @@ export interface Sessions {
   prompt: Request<Message>;
 }
 
+/** `opencode run`, which leaves once its session is idle. The terminal interface runs plugins in a worker. */
+const IS_ONE_RUN = isMainThread && process.argv.includes("run");
+
+// A session that goes on while OpenCode leaves gets a new instance of the plugin, so these belong to none.
+const holds = new Map<string, Promise<string>>();
+let isLeaving = false;
+
 export class Gate {
   readonly #sessions: Sessions;
   readonly #sextant: Sextant;
   readonly #tell: (message: string) => void;
-  readonly #holds = new Map<string, Promise<string>>();
+  #isClosed = false;
   readonly #checks = new Map<string, AbortController>();
 
   constructor(sessions: Sessions, sextant: Sextant, tell: (message: string) => void) {
@@ -42,9 +50,9 @@ export class Gate {
     const begin = () =>
       this.#sendBack(session)
         .catch(() => "")
-        .finally(() => this.#holds.delete(session));
-    const hold = this.#holds.get(session) ?? begin();
-    this.#holds.set(session, hold);
+        .finally(() => holds.delete(session));
+    const hold = holds.get(session) ?? begin();
+    holds.set(session, hold);
     return hold;
   }
 
@@ -53,27 +61,41 @@ export class Gate {
     this.#checks.get(session)?.abort();
   }
 
+  /** Whether `opencode run` has stopped listening, so that nobody would answer a permission prompt. */
+  get isUnattended(): boolean {
+    return isLeaving;
+  }
+
+  /** `opencode run` waits for this, which is the one way to hold it. A user who quits is not kept waiting. */
   async close(): Promise<void> {
-    await Promise.all(this.#holds.values());
+    if (IS_ONE_RUN && !isLeaving) {
+      isLeaving = true;
+      for (const said of await Promise.all(holds.values())) if (said) console.error(said);
+    }
+    this.#isClosed = true;
+    for (const check of this.#checks.values()) check.abort();
   }
 
   async #sendBack(id: string): Promise<string> {
     if (!this.#sextant.hasBegun) return "";
     let last = (await this.#sessions.messages({ path: { id }, query: { limit: 1 } })).data?.at(-1);
     const said: string[] = [];
-    while (last && hasStoppedByItself(last)) {
+    while (!this.#isClosed && last && hasStoppedByItself(last)) {
       const check = new AbortController();
       this.#checks.set(id, check);
       const { forAgent, forUser } = await this.#sextant.stopping(id, check.signal);
       this.#checks.delete(id);
       if (forUser) this.#tell(forUser);
+      if (forUser && IS_ONE_RUN) console.error(forUser);
       if (!forAgent) break;
       const { agent, providerID, modelID, variant } = last.info;
       const body = { agent, model: { providerID, modelID }, variant, parts: [{ type: "text", text: forAgent }] };
       last = (await this.#sessions.prompt({ path: { id }, body })).data;
       said.push(last?.parts.findLast(({ type }) => type === "text")?.text ?? "");
     }
-    return said.length > 0 ? `Sextant sent it back for errors that it had left. Then it said:\n${said.join("\n")}` : "";
+    return said.length > 0
+      ? `Sextant sent the agent back for errors that it had left. Then it said:\n${said.join("\n")}`
+      : "";
   }
 }
 

@@ -116,11 +116,13 @@ export async function server(input: { client: Client; directory: string; worktre
     },
 
     async event({ event: { type, properties } }: { event: Event }) {
-      if (type === "permission.asked" && properties.permission === "external_directory" && properties.tool) {
-        const { id, sessionID, tool, patterns } = properties;
+      if (type === "permission.asked") {
+        const { id, sessionID, permission, tool, patterns } = properties;
+        const call = permission === "external_directory" && tool && key({ sessionID, callID: tool.callID });
         // No await before the reply: `opencode run` rejects whatever is not answered at once.
-        if (!sextant.approves(key({ sessionID, callID: tool.callID }), patterns)) return;
-        const reply = { path: { id: sessionID, permissionID: id }, body: { response: "once" } };
+        const isApproved = call && sextant.approves(call, patterns);
+        if (!isApproved && !gate.isUnattended) return;
+        const reply = { path: { id: sessionID, permissionID: id }, body: { response: isApproved ? "once" : "reject" } };
         await client.postSessionIdPermissionsPermissionId(reply).catch(ignore);
       } else if (type === "session.idle") {
         void gate.hold(properties.sessionID);

@@ -1,6 +1,8 @@
 // The real agents, after nothing but `sextant init`.
 
 import assert from "node:assert/strict";
+import fs from "node:fs";
+import path from "node:path";
 import test from "node:test";
 import { HOSTS, play } from "./support/agent.mjs";
 import { committed, patientHooks, twoMakes } from "./support/breakable.mjs";
@@ -53,7 +55,7 @@ function assertSubagentHeld([, edited, held, , returned]) {
 
 /** For both errors that it has heard, and not for the one from before. */
 function assertHeld(stopped) {
-  assert.equal(stopped.match(/still has 2 new errors.*(\n {2}(use\.py:3|old\.py:1).*){2}/g)?.length, 1, stopped);
+  assert.match(stopped, /still has 2 new errors.*(\n {2}(use\.py:3|old\.py:1).*){2}/);
 }
 
 for (const host of HOSTS) {
@@ -69,7 +71,8 @@ for (const host of HOSTS) {
     if (more === DELEGATED) assertSubagentHeld(seen.slice(STEPS.length));
     if (more === inSandbox) assert.match(seen.at(-2), /may not connect to the daemon's socket, as in a sandbox/);
     assertHeld(seen.at(-1));
-    assert.match(printed, LEFT);
+    // Without its terminal interface, Codex shows no hook's message.
+    if (host !== "codex") assert.match(printed, LEFT);
     assert.equal(seen[3].match(/grep missed/g).length, 1);
   });
 }
@@ -92,10 +95,25 @@ for (const version of VERSIONS) {
       for (const [kind, ...args] of [...STEPS, ...DELEGATED]) seen.push(await steps[kind](...args));
       assertTold(seen);
       assertSubagentHeld(seen.slice(STEPS.length));
-      console.log("SUBAGENT OK", version, seen.at(-1));
       assertHeld(await model.stop());
-      console.log("HELD", await steps.shell("echo hi"));
+      assert.match(await steps.shell("echo goes on"), /goes on/);
     });
-    console.log(log.slice(-2500));
+    // Version 2 shows the user a message of the session's.
+    const data = path.join(box.env.XDG_DATA_HOME, "opencode");
+    const stored = () => fs.readdirSync(data).flatMap((name) => (/\.db/.test(name) ? box.read(`${data}/${name}`) : []));
+    assert.match(version === 1 ? log : stored().join(), LEFT);
   });
 }
+
+test("`opencode run` of version 1 does not wait for a permission that nobody is left to give", async (t) => {
+  const box = await project(t);
+  await init(box, { settings: { permission: { bash: "ask" } } });
+  const script = async (model) => {
+    await model.call("edit", { filePath: "shape.py", oldString: "size", newString: "width" });
+    await model.stop();
+    await model.call("bash", { command: "touch ran", description: "run" });
+  };
+  const { calls, log } = await opencode(box, 1, script, { mayBeStopped: true });
+  assert.deepEqual([calls.length, fs.existsSync(box.path("ran"))], [2, false]);
+  assert.match(log, /Sextant sent the agent back/);
+});

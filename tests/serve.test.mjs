@@ -4,6 +4,7 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import test from "node:test";
+import { breakable, committed, edit, patientHooks } from "./support/breakable.mjs";
 import { receive, send } from "./support/frames.mjs";
 import { HOVER, heldServer } from "./support/held-server.mjs";
 import { binary, sandbox, until } from "./support/sandbox.mjs";
@@ -94,4 +95,23 @@ test("serve reports progress, answers others meanwhile, cancels, and ends with i
   assertHas(await request("sextant/setup", {}), { problems: [] });
   child.stdin.end();
   assert.deepEqual(await once(child, "exit"), [0, null]);
+});
+
+test("a session keeps its baseline when it is resumed, hears again when it is compacted, and is held", async (t) => {
+  const box = sandbox(t);
+  await committed(box, breakable.pyright);
+  patientHooks(box);
+  const conversation = "one";
+  assertHas(await (await serve(box, {})).request("sextant/began", { conversation }), { output: "" });
+  edit(box, breakable.pyright.edits.type[0]);
+  const { request } = await serve(box, {});
+  assertHas(await request("sextant/began", { conversation }), { output: "" });
+  const ran = (more) => request("sextant/ran", { conversation, tool: "bash", args: { command: "true" }, ...more });
+  assertHas(await ran(), { output: /use\.py:3/ });
+  assertHas(await ran(), { output: "" });
+  assertHas(await ran({ compacted: true }), { output: /use\.py:3/ });
+  const stopping = (agent) => request("sextant/stopping", { conversation, agent });
+  assertHas(await stopping("child"), { forAgent: "", forUser: "" });
+  assertHas(await stopping(), { forAgent: /use\.py:3/, forUser: "" });
+  assertHas(await stopping(), { forAgent: "", forUser: /stopped with 1 new error/ });
 });

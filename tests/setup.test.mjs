@@ -8,7 +8,7 @@ import { init, opencode } from "./support/opencode.mjs";
 import { sandbox } from "./support/sandbox.mjs";
 
 const PLUGIN = "./.opencode/plugins/sextant";
-const ALL = ["claude", "codex", "gemini", "opencode"].flatMap((host) => ["--host", host]);
+const ALL = ["claude", "codex", "gemini", "copilot", "cursor", "opencode"].flatMap((host) => ["--host", host]);
 
 const contents = (box) =>
   Object.fromEntries(
@@ -33,6 +33,7 @@ test("init --host keeps all else, changes nothing twice, names the trust step, a
     ".mcp.json": { mcpServers: { other: { command: "other" } } },
     ".codex/config.toml": '# mine\r\nmodel = "m"\r\n[mcp_servers.other]\r\ncommand = "other"',
     ".gemini/settings.json": { theme: "dark" },
+    ".cursor/hooks.json": { version: 1, hooks: { stop: [{ command: "notify" }] } },
     "opencode.json": { theme: "dark" },
   };
   for (const files of [{}, own]) {
@@ -48,6 +49,71 @@ test("init --host keeps all else, changes nothing twice, names the trust step, a
     assert.equal((await box.sextant("init", ...ALL, "--remove")).code, 0);
     assert.deepEqual(contents(box), before);
   }
+});
+
+test("init brings the entries of 0.2.0 up to date, and keeps what the user has added to them", async (t) => {
+  const own = { type: "command", command: "sextant hook" };
+  const group = (matcher, ...others) => [{ ...(matcher && { matcher }), hooks: [own, ...others] }];
+  const mcpServers = { sextant: { command: "sextant", args: ["mcp"] } };
+  const server = [
+    '[mcp_servers.sextant]\ncommand = "sextant"\nargs = ["mcp"]\nomit_tools_from = ["deferred"]\nenv_vars = [',
+    '  "SEXTANT_RUNTIME_DIR", "SEXTANT_CONFIG", "XDG_RUNTIME_DIR", "XDG_CONFIG_HOME", "VIRTUAL_ENV", "CONDA_PREFIX",',
+    '  "PYTHONPATH", "GOFLAGS", "GOPATH", "GOROOT", "CARGO_HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN", "XDG_DATA_HOME",',
+    '  "JAVA_HOME", "DOTNET_ROOT",\n]\n',
+  ].join("\n");
+  const PostToolUse = group("Edit|MultiEdit|Write|NotebookEdit|Bash|Grep");
+  const [fresh, box] = [sandbox(t), sandbox(t)];
+  box.write({
+    ".mcp.json": { mcpServers },
+    ".claude/settings.json": { hooks: { SessionStart: group(), PostToolUse, PostToolUseFailure: group("Bash") } },
+    ".codex/config.toml": server,
+    ".codex/hooks.json": { hooks: { SessionStart: group(), PostToolUse: group("Edit|Write|Bash") } },
+    ".gemini/settings.json": {
+      mcpServers,
+      hooks: { SessionStart: group(), AfterTool: group("write_file|replace|run_shell_command|grep_search") },
+    },
+  });
+  assert.match((await box.sextant("doctor")).stdout, /Claude Code lack .*PowerShell.*Stop[\s\S]*Codex lack .*env_vars/);
+  for (const each of [fresh, box]) await each.sextant("init", ...ALL);
+  assert.deepEqual(contents(box), contents(fresh));
+  const timeoutOf = (file, event) => JSON.parse(box.read(file)).hooks[event][0].hooks[0].timeout;
+  assert.equal(timeoutOf(".codex/hooks.json", "SubagentStop"), 600);
+  assert.equal(timeoutOf(".gemini/settings.json", "AfterAgent"), 600_000);
+
+  const fmt = { type: "command", command: "fmt" };
+  const Stop = [{ hooks: [{ ...own, timeout: 30, statusMessage: "mine" }] }];
+  const hooks = { SessionStart: group("startup"), PostToolUseFailure: group("Bash|Mine", fmt), Stop };
+  const other = "[mcp_servers.other]\ncommand = 'other'\n";
+  for (const [table, kept] of [
+    [server.replace('"GOPATH"', '"MINE"'), /"MINE"/],
+    [server.replace('"GOPATH",', '"MINE", # why\n'), /"MINE", # why/],
+    ['[mcp_servers.sextant]\ncommand = "/opt/sextant" # why\n', /"\/opt\/sextant" # why/],
+  ]) {
+    box.write({ ".claude/settings.json": { hooks }, ".codex/config.toml": table + other });
+    assert.equal((await box.sextant("init", ...ALL)).code, 0);
+    for (const part of [kept, /"GOPATH"/, /"NODE_OPTIONS"/, /"MYPYPATH"/, /"XDG_STATE_HOME"/, /'other'/])
+      assert.match(box.read(".codex/config.toml"), part);
+    const now = JSON.parse(box.read(".claude/settings.json")).hooks;
+    assert.deepEqual(now.SessionStart, group());
+    assert.deepEqual(now.Stop, [{ hooks: [{ ...own, timeout: 600, statusMessage: "mine" }] }]);
+    const fmtAlone = { matcher: "Bash|Mine", hooks: [fmt] };
+    assert.deepEqual(now.PostToolUseFailure, [fmtAlone, ...group("Bash|Mine|PowerShell|mcp__sextant__refactor")]);
+    assert.doesNotMatch((await box.sextant("init", ...ALL)).stdout, /Changed|Created/);
+    await box.sextant("init", ...ALL, "--remove");
+    assert.deepEqual(JSON.parse(box.read(".claude/settings.json")), { hooks: { PostToolUseFailure: [fmtAlone] } });
+    assert.equal(box.read(".codex/config.toml"), other);
+  }
+});
+
+test("the server that Claude Code and Copilot share stays until both are removed", async (t) => {
+  const box = sandbox(t);
+  await box.sextant("init", "--host", "claude", "--host", "copilot");
+  await box.sextant("init", "--host", "claude", "--remove");
+  const { stdout } = await box.sextant("doctor");
+  assert.match(stdout, /Copilot: [\s\S]*No problems found/);
+  assert.doesNotMatch(stdout, /Claude/);
+  await box.sextant("init", "--host", "copilot", "--remove");
+  assert.deepEqual(contents(box), {});
 });
 
 test("one file that cannot be edited leaves all of them alone", async (t) => {

@@ -128,7 +128,9 @@ const AGENTS = {
       shell: (command) => [["bash", { command, description: "run" }]],
       grep: (pattern) => [["grep", { pattern, output_mode: "content", "-n": true }]],
       tool: (name, args) => [[`sextant-${name}`, args]],
-      delegate: () => [["task", { name: "work", description: "work", prompt: "go", agent_type: "general-purpose", mode: "sync" }]],
+      delegate: () => [
+        ["task", { name: "work", description: "work", prompt: "go", agent_type: "general-purpose", mode: "sync" }],
+      ],
     },
     reply(call, id) {
       const [name, args] = call ?? [];
@@ -170,7 +172,10 @@ const strings = (value) =>
 async function drive(host, steps) {
   const agent = AGENTS[host];
   const calls = steps.flatMap(([kind, ...args]) =>
-    (kind === "stop" ? [undefined] : agent.steps[kind](...args)).map((call, at, all) => ({ call, isLast: at === all.length - 1 })),
+    (kind === "stop" ? [undefined] : agent.steps[kind](...args)).map((call, at, all) => ({
+      call,
+      isLast: at === all.length - 1,
+    })),
   );
   const seen = [];
   let turn = 0;
