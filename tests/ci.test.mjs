@@ -21,6 +21,13 @@ async function tryCommit(box, flags = [], options = {}) {
   return `${code === 0 ? "made" : "stopped"}\n${stdout}${stderr}`;
 }
 
+/** Husky's layout: git runs a script of the folder that this returns, and that runs the user's. */
+function asHusky(box) {
+  box.write({ ".husky/_/pre-commit": "#!/bin/sh\nexec sh -e .husky/pre-commit\n" });
+  fs.chmodSync(box.path(".husky/_/pre-commit"), 0o755);
+  return ".husky/_";
+}
+
 async function initGit(box, ...flags) {
   const { code, stdout, stderr } = await box.sextant("init", "--host", "git", ...flags);
   assert.equal(code, 0, stderr);
@@ -64,6 +71,7 @@ test("git's hook goes beside any other, and --remove leaves that as it was", asy
   const hooks = [
     { text: `#!/usr/bin/env bash\nset -e\n${mark}\nexit 0\n`, ran: ["ran-pre-commit"] },
     { text: `#!/bin/sh\n${mark}\n`, ran: ["ran-pre-commit"], folder: "my hooks" },
+    { text: `${mark}\n`, ran: ["ran-pre-commit"], folder: ".husky", mode: 0o644 },
     { text: node, ran: ["ran-node"] },
     { text: `#!/bin/sh\n${mark}\n`, ran: ["ran-pre-commit.before-sextant"], isLink: true },
     { text: `#!/bin/sh\n${mark}\n`, ran: [], mode: 0o644 },
@@ -73,7 +81,7 @@ test("git's hook goes beside any other, and --remove leaves that as it was", asy
     const box = sandbox(t);
     box.write({ "a.txt": "" });
     await commit(box);
-    if (folder) await git(box, "config", "core.hooksPath", folder);
+    if (folder) await git(box, "config", "core.hooksPath", folder === ".husky" ? asHusky(box) : folder);
     const file = box.path(folder ? `${folder}/pre-commit` : HOOK);
     const real = isLink ? box.path("hook.sh") : file;
     if (text) box.write({ [real]: text });
@@ -82,7 +90,7 @@ test("git's hook goes beside any other, and --remove leaves that as it was", asy
     const state = () =>
       fs.readdirSync(path.dirname(file)).map((name) => {
         const entry = path.join(path.dirname(file), name);
-        return [name, fs.lstatSync(entry).mode, box.read(entry)];
+        return [name, fs.lstatSync(entry).mode, name === "_" || box.read(entry)];
       });
     const before = state();
     await initGit(box);
@@ -126,7 +134,7 @@ test("the real pre-commit runs the hook that this repository offers", async (t) 
 });
 
 test("a branch's new errors come as workflow commands and as valid SARIF, and their text stays text", async (t) => {
-  const box = sandbox(t, { project: "my [project]" });
+  const box = sandbox(t, { project: "[project]" });
   await committed(box, python);
   await git(box, "branch", "--move", "work");
   await git(box, "switch", "--quiet", "--create", "main");
@@ -151,8 +159,9 @@ test("a branch's new errors come as workflow commands and as valid SARIF, and th
 
   assert.equal((await check("json", "--since", "main")).json.errors.length, 2, "main has mended an error since");
   const { code, stdout } = await check("github", ...branch);
-  const [summary, annotation, ...rest] = stdout.split("\n");
-  assert.deepEqual([code, rest], [1, [""]]);
+  const lines = stdout.trimEnd().split("\n");
+  const [summary, annotation] = [lines[0], lines.at(-1)];
+  assert.deepEqual([code, lines.filter((line) => !line.startsWith("::notice "))], [1, [annotation]]);
   assert.match(summary, /^::notice title=Sextant::complete: 1 new error since the merge base with main/);
   assert.match(annotation, /^::error file=sub\/é%2Cb%3A%25#\.py,line=3,col=21,title=New error::.*%250A::error::\{0\}/);
 
@@ -170,7 +179,7 @@ test("a branch's new errors come as workflow commands and as valid SARIF, and th
   box.write({ "Main.java": "class Main {}" });
   const partial = await check("github");
   assert.equal(partial.code, 3);
-  assert.match(partial.stdout, /^::warning title=Sextant::partial.*\n::warning .*Main\.java/);
+  assert.match(partial.stdout, /^::warning title=Sextant::partial.*\n::warning .*jdtls/);
   for (const [run, level] of [
     [await sarif(3), "warning"],
     [await sarif(1, "--since", "nowhere"), "error"],

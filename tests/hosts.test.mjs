@@ -26,7 +26,7 @@ test("Cursor and VS Code get answers in their own forms, once for an event that 
 
   assert.equal(await cursor("sessionStart"), undefined);
   box.write({ "Main.java": "class Main {}" });
-  assert.match((await cursorStop("first", 0)).followup_message, /could not check.*Main\.java.*\nThis is for the user/);
+  assert.match((await cursorStop("first", 0)).followup_message, /could not check.*jdtls.*\nThis is for the user/);
   assert.equal(await cursorStop("first", 1), undefined);
   const undo = edit(box, breakable.pyright.edits.type[0]);
   const written = { tool_name: "Write", tool_input: { file_path: box.path("shape.py") }, tool_use_id: "1" };

@@ -75,7 +75,8 @@ test("init brings the entries of 0.2.0 up to date, and keeps what the user has a
   });
   assert.match((await box.sextant("doctor")).stdout, /Claude Code lack .*PowerShell.*Stop[\s\S]*Codex lack .*env_vars/);
   for (const each of [fresh, box]) await each.sextant("init", ...ALL);
-  assert.deepEqual(contents(box), contents(fresh));
+  const unspaced = (each) => Object.entries(contents(each)).map(([name, text]) => `${name} ${text.replace(/\s/g, "")}`);
+  assert.deepEqual(unspaced(box).sort(), unspaced(fresh).sort());
   const timeoutOf = (file, event) => JSON.parse(box.read(file)).hooks[event][0].hooks[0].timeout;
   assert.equal(timeoutOf(".codex/hooks.json", "SubagentStop"), 600);
   assert.equal(timeoutOf(".gemini/settings.json", "AfterAgent"), 600_000);

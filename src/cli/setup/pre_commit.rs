@@ -9,6 +9,7 @@ use super::files::{refuse, replace};
 use super::shown;
 use crate::cli::git;
 use crate::os::files::rename_unless_taken;
+use crate::text::read_source;
 
 /// Only status 1 means new errors: a program that is missing or older stops no commit.
 const LINES: &str = "# Added by `sextant init --host git`, and removed with --remove.\n\
@@ -49,7 +50,7 @@ impl PreCommit {
 
     pub fn is_set_up(&self) -> bool {
         let runs_it = |line: &str| line.contains("sextant pre-commit") && !line.trim_start().starts_with('#');
-        std::fs::read_to_string(&self.file).is_ok_and(|text| text.lines().any(runs_it))
+        read_source(&self.file).is_ok_and(|text| text.lines().any(runs_it))
     }
 
     /// Why it cannot be added, found before anything is changed.
