@@ -147,6 +147,8 @@ test("OpenCode 2: a patch is told each file's errors, capped, or that a server i
     [path.join(box.env.XDG_CONFIG_HOME, "sextant/config.toml")]: [
       '[servers.mute]\ncommand = ["node", "-e", "process.stdin.resume()"]\nextensions = [".mute"]',
       '[servers.absent]\ncommand = ["no-such-server"]\nextensions = [".absent"]',
+      // The stop would wait for the mute server.
+      "[hook]\ngate = false",
     ].join("\n"),
   });
   await init(box);
