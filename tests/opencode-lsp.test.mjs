@@ -177,7 +177,9 @@ test("OpenCode 2: a patch is told each file's errors, capped, or that a server i
     );
     assert.match(moved, /1 error in src\/moved\.cpp/);
     assert.ok(!fs.existsSync(box.path("src/answer.cpp")));
-    assert.doesNotMatch(await patch("*** Add File: src/clean.cpp", "+int clean;"), /error|Sextant/i);
+    // The link error that the deletion caused may be told at any later step.
+    const clean = await patch("*** Add File: src/clean.cpp", "+int clean;");
+    assert.equal(clean.match(/clean\.cpp/g).length, 1, clean);
 
     assert.match(await patch("*** Add File: a.mute", "+x"), /a\.mute is not fully checked/);
     assert.match(await patch("*** Add File: a.absent", "+x"), /no-such-server/);
