@@ -24,7 +24,9 @@ for (const name of ["mypy", "pyright", "ty", "pyrefly"]) {
     const box = sandbox(t, { project: "мой project" });
     withMypy(box);
     box.installedServers();
-    await committed(box, { files: { ...python, "pyproject.toml": `[tool.${name}]\n${name === "mypy" ? 'files = ["."]\n' : ""}` } });
+    await committed(box, {
+      files: { ...python, "pyproject.toml": `[tool.${name}]\n${name === "mypy" ? 'files = ["."]\n' : ""}` },
+    });
     const undo = edit(box, ["shape.py", "size", "wide"]);
     assert.equal(await checked(box), "complete use.py:3");
     assert.equal(await checkers(box), name);
@@ -74,7 +76,11 @@ def sizes() -> int:
 `,
   };
   await committed(box, { files });
-  const mypyCache = () => fs.readdirSync(box.home, { recursive: true }).map((it) => `${box.home}/${it}`).find((it) => /cache\/3\.\d+$/.test(it));
+  const mypyCache = () =>
+    fs
+      .readdirSync(box.home, { recursive: true })
+      .map((it) => `${box.home}/${it}`)
+      .find((it) => /cache\/3\.\d+$/.test(it));
   let round = 0;
   await until("an answer that needs no command", async () => {
     edit(box, ["kinds.py", /return \d+/, `return ${++round}`]);
@@ -96,7 +102,11 @@ def sizes() -> int:
 test("a warm tsc sees generated files come and go, and a package that is written over", async (t) => {
   const box = sandbox(t);
   const project = breakable.typescript;
-  const more = { ".gitignore": "node_modules\ngenerated\n", "node_modules/fees/index.d.ts": "export const fee: 1;\n", "src/pay.ts": 'export { fee } from "fees";\n' };
+  const more = {
+    ".gitignore": "node_modules\ngenerated\n",
+    "node_modules/fees/index.d.ts": "export const fee: 1;\n",
+    "src/pay.ts": 'export { fee } from "fees";\n',
+  };
   await committed(box, { ...project, files: { ...project.files, ...more } });
   const undo = edit(box, ["src/use.ts", "make(1)", "make(LIMIT)"]);
   assert.equal(await checked(box), "complete src/use.ts:2");

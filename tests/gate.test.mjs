@@ -113,6 +113,18 @@ for (const move of [
   });
 }
 
+test("an agent is held for what it breaks in another worktree", async (t) => {
+  const box = await project(t);
+  const one = agent(box);
+  await one.begin();
+  for (const name of ["edited", "entered"]) await git(box, "worktree", "add", `../${name}`);
+  assert.equal(placesIn(await one.write("../edited/a.txt", "bad there\n")), `${box.path("../edited/a.txt")}:1`);
+  box.write({ "../entered/b.txt": "bad there\n" });
+  await commit(box, "../entered");
+  assert.equal(placesIn(await one.shell("./change-and-commit", "", { cwd: box.path("../entered") })), "b.txt:1");
+  assert.match((await one.stop()).reason, /entered\/b\.txt:1[\s\S]*edited\/a\.txt:1/);
+});
+
 test("an output hides only the error that it shows, however large it is, and a doubled event is told once", async (t) => {
   const box = await project(t);
   const one = agent(box);

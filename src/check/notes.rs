@@ -58,7 +58,7 @@ impl Note {
 
     /// Whether mending the new errors may remove it.
     pub fn may_follow_from_errors(&self) -> bool {
-        ["FILE_NOT_CHECKED", "NOT_CHECKED", "NO_BASELINE"].contains(&&*self.code)
+        ["FILE_NOT_CHECKED", "NO_BASELINE"].contains(&&*self.code)
     }
 
     pub fn kept_changing() -> Self {

@@ -191,12 +191,16 @@ impl Runner {
         if job.mirror.is_none() {
             // The hashes are taken first, so that they are of what the second look confirms.
             let (read, its) = (verdict.clone(), files.clone());
-            _ = blocking(move |_| Ok(read.reads.iter().for_each(|path| _ = its.hash(path)))).await;
+            _ = blocking(move |_| Ok(read.reads.iter().map(|path| its.hash(path)).fold(0, u64::wrapping_add))).await;
             files.confirm(|path| verdict.reads.contains(path) || build.is_settings(path, &files)).await?;
         }
         let kept = verdict.clone();
         if !verdict.is_passing {
-            _ = blocking(move |_| Ok(runner.memo.keep(build.about(), frame, &files, kept, depth))).await;
+            let keeping = blocking(move |_| {
+                runner.memo.keep(build.about(), frame, &files, kept, depth);
+                Ok(())
+            });
+            _ = keeping.await;
         }
         Ok(verdict)
     }
@@ -240,7 +244,8 @@ impl Runner {
         let showing = OwnedRwLockReadGuard::try_map(place.clone().read_owned().await, |mirror| {
             mirror.as_ref().filter(|mirror| mirror.shows(files, &contents))
         });
-        if let Some(shown) = showing.ok() {
+        // The error holds the lock, which must be free for the copying.
+        if let Ok(shown) = showing.map_err(drop) {
             return Ok(shown);
         }
         let (mut held, its, cache, name) =

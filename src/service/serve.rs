@@ -294,7 +294,8 @@ impl Service {
         if asker.servers == false {
             return Ok(Reply::default());
         }
-        Ok(hook::reply(&self.link, project, asker, hook::Arrival { conversation, agent, kind, began }).await)
+        Ok(hook::reply(&self.link, project, asker, hook::Arrival { conversation, agent, home: None, kind, began })
+            .await)
     }
 
     fn host(&self) -> Result<&Host> {

@@ -93,9 +93,8 @@ fn is_checked(build: &Tsc, job: &Job, path: &Path) -> bool {
     let is_javascript =
         has_extension(path, &["js", "jsx", "mjs", "cjs"]) || (has_extension(path, &["vue"]) && !is_typed_component);
     let checks_javascript = build.settings.is_on("checkJs") || text.contains("@ts-check");
-    !text.contains("@ts-nocheck")
-        && (checks_javascript || !is_javascript)
-        && !(name.contains(".d.") && build.settings.is_on("skipLibCheck"))
+    let is_skipped = text.contains("@ts-nocheck") || (name.contains(".d.") && build.settings.is_on("skipLibCheck"));
+    !is_skipped && (checks_javascript || !is_javascript)
 }
 
 #[cfg(test)]

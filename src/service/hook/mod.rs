@@ -11,7 +11,7 @@ mod input;
 mod tool;
 mod twice;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde_json::Value;
@@ -25,8 +25,9 @@ use crate::config::{HOOK_BUDGET, fingerprint};
 use crate::hook::{Event, EventKind, Reply};
 use crate::host::Link;
 use crate::query::Asker;
-use crate::search::worktree_top;
+use crate::search::{repository_of, worktree_top};
 use crate::text::clip;
+use crate::text::uri::real_path;
 
 /// The last takes whatever the others have not sent.
 const ADAPTERS: [Adapter; 4] = [cursor::ADAPTER, gemini::ADAPTER, copilot::ADAPTER, claude::ADAPTER];
@@ -42,6 +43,8 @@ pub struct Arrival<'a> {
     pub conversation: &'a str,
     /// Empty for the top-level agent.
     pub agent: &'a str,
+    /// Where the agent works, if the event is about another worktree.
+    pub home: Option<PathBuf>,
     pub kind: EventKind,
     /// When the agent began to wait.
     pub began: Instant,
@@ -59,15 +62,18 @@ pub async fn hook() -> Option<Vec<Value>> {
     if is_stop && conversation.is_empty() {
         return None;
     }
-    let project =
-        timeout(HOOK_BUDGET, Project::load(project_of(current)?, None, Consent::Remembered)).await.ok()?.ok()?;
+    let usual = project_of(current)?;
+    let (folder, home) =
+        other_worktree(&kind, &usual).map_or((usual.clone(), None), |other| (other, Some(real_path(&usual))));
+    let project = timeout(HOOK_BUDGET, Project::load(folder, None, Consent::Remembered)).await.ok()?.ok()?;
     let identity = identity.map(|identity| format!("{conversation} {agent} {} {identity}", name_of(&event)));
     match (&mut kind, identity, &project.settings.home.state) {
         (EventKind::ToolRan(tool), Some(identity), _) => tool.call = Some(fingerprint(&identity)),
         (_, Some(identity), Some(state)) if twice::is_repeated(state, &identity) => return None,
         _ => {}
     }
-    let mut reply = reply(&Link::new(), &project, project.asker(), Arrival { conversation, agent, kind, began }).await;
+    let mut reply =
+        reply(&Link::new(), &project, project.asker(), Arrival { conversation, agent, home, kind, began }).await;
     if !is_stop {
         reply.for_agent = project.after_notices(conversation, reply.for_agent);
     }
@@ -80,7 +86,7 @@ pub async fn reply(
     link: &Link,
     project: &Project,
     asker: Asker,
-    Arrival { conversation, agent, kind, began }: Arrival<'_>,
+    Arrival { conversation, agent, home, kind, began }: Arrival<'_>,
 ) -> Reply {
     let (root, options, is_stop) = (asker.project(), &project.settings.hook, matches!(kind, EventKind::Stopping));
     if root.parent().is_none() || project.settings.home.folder.as_deref() == Some(root) || (is_stop && !options.gate) {
@@ -89,8 +95,7 @@ pub async fn reply(
     let whole = if is_stop { options.gate_budget } else { options.budget() };
     let (conversation, agent, budget) =
         (conversation.to_owned(), agent.to_owned(), whole.saturating_sub(began.elapsed()));
-    let replying =
-        link.hook(asker, Event { conversation, agent, home: None, budget, patience: options.patience(), kind });
+    let replying = link.hook(asker, Event { conversation, agent, home, budget, patience: options.patience(), kind });
     match timeout_at(began + whole + GRACE, replying).await {
         Ok(Ok(reply)) => Reply { for_agent: clip(&reply.for_agent, MAX_CONTEXT_CHARACTERS), ..reply },
         Ok(Err(why)) if is_stop => {
@@ -111,4 +116,12 @@ fn project_of(current: PathBuf) -> Option<PathBuf> {
     let named = ["CLAUDE_PROJECT_DIR", "GEMINI_PROJECT_DIR"].into_iter().find_map(std::env::var_os).map(PathBuf::from);
     let named = named.filter(|named| worktree_top(&current).is_none_or(|top| named.starts_with(top)));
     named.into_iter().chain([current]).find(|folder| folder.is_dir())
+}
+
+/// The top of another worktree of the project's repository, if the tool wrote there.
+fn other_worktree(kind: &EventKind, project: &Path) -> Option<PathBuf> {
+    let EventKind::ToolRan(tool) = kind else { return None };
+    let top_of = |path: &Path| path.ancestors().find(|folder| folder.join(".git").exists()).map(real_path);
+    let top = top_of(tool.written.first()?)?;
+    (Some(&top) != top_of(project).as_ref() && repository_of(&top)? == repository_of(project)?).then_some(top)
 }
