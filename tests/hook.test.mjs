@@ -52,7 +52,7 @@ for (const git of [true, false]) {
     assert.match(await shell(box), /could not check.*Main\.java/);
 
     const late = await shell(box, "true", "", { session_id: "never began" });
-    assert.match(late, git ? /new errors since git's HEAD/ : /edits up to now are not checked/);
+    assert.match(late, git ? /1 new error since git's HEAD/ : /edits up to now are not checked/);
   });
 }
 

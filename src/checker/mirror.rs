@@ -8,10 +8,12 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Component, Path, PathBuf};
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, SystemTime};
 
 use super::{Files, hash_of};
+use crate::backend::Source;
 use crate::config::{is_secret, may_take};
 use crate::os::files::link;
 use crate::os::scratch::Scratch;
@@ -153,6 +155,9 @@ impl Mirror {
             let is_own = roots.iter().any(|root| folder.starts_with(root));
             let entries = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
             let entries = entries.take(if is_own { usize::MAX } else { MAX_NEIGHBOURS });
+            let is_crowded = !is_own && (folder.ancestors().count() <= 2 || std::env::temp_dir() == **folder);
+            let namers = if is_crowded { ways_up_to(folder, &roots, files) } else { Vec::new() };
+            let entries = entries.filter(|path| !is_crowded || is_of_use(path, &namers));
             for path in entries.filter(|path| !folders.contains(&**path) && !files.replaced.contains_key(path)) {
                 let is_own =
                     is_own && (!contents.links_only_packages || path.iter().any(|name| name == "node_modules"));
@@ -266,6 +271,20 @@ impl Mirror {
             false => Ok(()),
         }
     }
+}
+
+/// The texts that may have a relative path through a folder above the project.
+fn ways_up_to(folder: &Path, roots: &[PathBuf], files: &Files) -> Vec<Arc<Source>> {
+    let depth = roots.iter().filter_map(|root| Some(root.strip_prefix(folder).ok()?.iter().count())).min().unwrap_or(1);
+    let own = files.workspace.containing(&"../".repeat(depth), false, &AtomicBool::new(false)).into_iter();
+    let databases = files.workspace.ignored_files().filter(|path| path.ends_with("compile_commands.json"));
+    own.chain(databases).chain(files.replaced.keys().cloned()).map(|path| files.source(&path)).collect()
+}
+
+/// Near the top of the file system, most folders have nothing to do with the project.
+fn is_of_use(path: &Path, namers: &[Arc<Source>]) -> bool {
+    let way = format!("../{}", path.file_name().unwrap_or_default().to_string_lossy());
+    !path.is_dir() || path.ends_with("node_modules") || namers.iter().any(|source| source.text.contains(&way))
 }
 
 pub(super) fn inside(base: &Path, real: &Path) -> PathBuf {
