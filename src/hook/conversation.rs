@@ -235,15 +235,18 @@ impl<'a> Turn<'a> {
 
     /// Waits for the check if it should end soon, and otherwise for a moment, in case of first errors.
     async fn wait(&self, baseline: &Baseline) {
-        let (ended, is_quick, glance) = {
+        let (ended, whole, glance) = {
             let state = lock(&self.conversation.state);
             let Some(job) = &state.job else { return };
             let is_small = || job.look.listing.files().nth(SMALL_PROJECT).is_none() || self.patience > GLANCE * 10;
-            let is_quick = state.expected().map_or_else(is_small, |expected| expected <= self.patience);
-            (job.ended.clone(), is_quick, self.clock.at_most(GLANCE.saturating_sub(job.began.elapsed())))
+            let whole = match state.expected() {
+                Some(expected) => (expected <= self.patience).then(|| self.clock.at_most(self.patience * 2)),
+                None => is_small().then_some(self.clock),
+            };
+            (job.ended.clone(), whole, self.clock.at_most(GLANCE.saturating_sub(job.began.elapsed())))
         };
-        if is_quick {
-            self.clock.within(ended.cancelled()).await;
+        if let Some(whole) = whole {
+            whole.within(ended.cancelled()).await;
         }
         while !ended.is_cancelled() && !glance.is_over() && !self.has_news(baseline) {
             glance.at_most(POLL).within(ended.cancelled()).await;
