@@ -51,7 +51,12 @@ test("the server judges what mypy skips or stops before, and keeps its opinions 
   const undo = edit(box, ["make.py", "n: int", "n: int, m: int"]);
   assert.equal(await checked(box), "complete untyped.py:5 use.py:3");
   undo();
-  box.write({ "broken.py": "def (:\n" });
+  box.write({ "port.py": 'import sys\nimport shape\n\nif sys.platform == "win32":\n    shape.Shape.size\n' });
+  await commit(box);
+  const again = edit(box, ["shape.py", "size", "wide"]);
+  assert.match(await checked(box), /^partial use\.py:3 .*port\.py: a test of the platform leaves out line 5/);
+  again();
+  box.write({ "port.py": "", "broken.py": "def (:\n" });
   await commit(box);
   edit(box, ["shape.py", "size", "wide"]);
   assert.equal(await checked(box), "complete use.py:3");

@@ -17,6 +17,7 @@ import re
 import subprocess
 import sys
 import threading
+import time
 from typing import Any, Iterator
 
 import mypy.main
@@ -33,6 +34,7 @@ FORMAT = [
     "--no-error-summary",
 ]
 SETTING_COMMENT = re.compile(rb"#\s*(?:mypy:|type:\s*(?!\s|ignore)).*")
+IGNORE = re.compile(rb"#\s*type:\s*ignore")
 UNUSED_IGNORE = re.compile(r"^(.+?):\d+(?::\d+)?: error: .*\[unused-ignore\]$", re.MULTILINE)
 
 outlines: dict[str, tuple[tuple[int, int, int], str]] = {}
@@ -60,9 +62,13 @@ def describe(body: list[ast.stmt]) -> Iterator[str]:
             yield ast.dump(node)
 
 
-def outline_of(path: str) -> str:
+def stamp_of(path: str) -> tuple[int, int, int]:
     stat = os.stat(path)
-    stamp = (stat.st_ino, stat.st_size, stat.st_ctime_ns)
+    return (stat.st_ino, stat.st_size, stat.st_ctime_ns)
+
+
+def outline_of(path: str) -> str:
+    stamp = stamp_of(path)
     if outlines.get(path, (None,))[0] != stamp:
         with open(path, "rb") as file:
             text = file.read()
@@ -74,23 +80,63 @@ def outline_of(path: str) -> str:
     return outlines[path][1]
 
 
+def targets_with_ignores(module: str, path: str) -> set[str]:
+    """The functions that have an ignore comment, and the module if it has one elsewhere."""
+    with open(path, "rb") as file:
+        text = file.read()
+    lines = {number for number, line in enumerate(text.splitlines(), 1) if IGNORE.search(line)}
+    targets = set()
+    waiting: list[tuple[str, ast.AST]] = [(module, ast.parse(text))] if lines else []
+    while waiting:
+        owner, node = waiting.pop()
+        for inner in ast.iter_child_nodes(node):
+            if isinstance(inner, (ast.FunctionDef, ast.AsyncFunctionDef)):
+                if any(inner.lineno <= line <= (inner.end_lineno or line) for line in lines):
+                    targets.add(f"{owner}.{inner.name}")
+                    lines = {line for line in lines if not inner.lineno <= line <= (inner.end_lineno or line)}
+            else:
+                waiting.append((f"{owner}.{inner.name}" if isinstance(inner, ast.ClassDef) else owner, inner))
+    return targets | ({module} if lines else set())
+
+
+def with_ignores_at_stake(manager: Any, changed: list[tuple[str, str]], own: dict[str, str]) -> set[str]:
+    """The other files in which these changes may have left an ignore comment unused."""
+    manager.update(changed, [])
+    targets = set(manager.processed_targets)
+    owners = {target.rsplit(".", depth)[0] for target in targets for depth in range(4)} - dict(changed).keys()
+    is_warned = {name for name in owners & own.keys() if manager.graph[name].options.warn_unused_ignores}
+    return {os.path.abspath(own[name]) for name in is_warned if targets & targets_with_ignores(name, own[name])}
+
+
 def serve(arguments: list[str], status: str) -> None:
     """The daemon's own process."""
     from mypy.dmypy_server import Server
 
     server = Server(mypy.main.process_options(arguments)[1], status)
     wanted = inspect.signature(server.check).parameters
-    given = {"export_types": False, "is_tty": False, "terminal_width": 10_000}
+    given: dict[str, Any] = {"export_types": False, "is_tty": False, "terminal_width": 10_000}
     sources = mypy.main.process_options(arguments)[0]
+    own: dict[str, str] = {}
+    stamps: dict[str, tuple[int, int, int]] = {}
     for _ in sys.stdin:
+        began = time.time()
+        changed = [(name, path) for name, path in own.items() if stamps[path] != stamp_of(path)]
+        stamps.update((path, stamp_of(path)) for _, path in changed)
+        doubted = with_ignores_at_stake(server.fine_grained_manager, changed, own) if changed else set()
         result = server.check(list(sources), **{name: value for name, value in given.items() if name in wanted})
         output, manager = result["out"] + result["err"], server.fine_grained_manager
         if manager is None or manager.blocking_error is not None:
             print(MARK + "null", flush=True)
             continue
         modules = [(name, state.path) for name, state in manager.graph.items() if state.path]
+        own = {name: path for name, path in modules if not {"site-packages", "typeshed"} & set(path.split(os.sep))}
+        # A file that it meets for the first time may have changed while it was being read.
+        stamps = {
+            path: stamps.get(path) or (stamp_of(path) if os.path.getmtime(path) < began else (0, 0, 0))
+            for path in own.values()
+        }
         # It loses track of the ignore comments in a file of which it checks only a part.
-        doubted = set(UNUSED_IGNORE.findall(output))
+        doubted.update(UNUSED_IGNORE.findall(output))
         if doubted:
             whole = [(name, path) for name, path in modules if os.path.abspath(path) in doubted]
             output = "\n".join(manager.update(whole, []))
@@ -170,7 +216,11 @@ class Checker:
         os.chdir(request["directory"])
         arguments, sources, options = self.read_settings(request)
         outline = (request["shape"], [outline_of(path) for path in request["files"] if os.path.isfile(path)])
-        if self.daemon and self.daemon.outline != outline and (outline == self.last_outline or not self.daemon.is_ready):
+        if (
+            self.daemon
+            and self.daemon.outline != outline
+            and (outline == self.last_outline or not self.daemon.is_ready)
+        ):
             # One that is still starting may have read these very files.
             if outline == self.last_outline or self.daemon.answers.empty():
                 self.daemon.end()

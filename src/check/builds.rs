@@ -15,6 +15,8 @@ use crate::backend::{Diagnostic, Doubt};
 use crate::checker::{Build, Compiled, Complaint, Failure, Files, Part, Reached, Runner, Verdict, link};
 use crate::os::threads::lock;
 
+const FEW_FILES: usize = 30;
+
 /// What became of one build.
 pub struct Judged {
     pub build: Arc<dyn Build>,
@@ -26,7 +28,8 @@ pub enum Outcome {
     Independent(Option<Arc<Verdict>>),
     /// With the errors that the baseline had too.
     Ran(Arc<Verdict>, Vec<Diagnostic>),
-    Failed,
+    /// It failed, or its server is quicker.
+    LeftToServer,
 }
 
 /// What the changes alone show of a build.
@@ -34,6 +37,8 @@ enum Bearing {
     None,
     /// With the files to judge, for a checker that takes any.
     Sure(BTreeSet<PathBuf>),
+    /// On so few files that the checker's own language server, which stays warm, is quicker.
+    Few,
     /// It depends on whether the build reads one of these.
     Through(Vec<PathBuf>),
 }
@@ -96,7 +101,7 @@ impl Run<'_> {
                     self.doubt(note)
                 }
                 self.tally().witnesses.is_lasting = false;
-                Outcome::Failed
+                Outcome::LeftToServer
             }
         };
         let tally = &mut self.tally();
@@ -116,6 +121,7 @@ impl Run<'_> {
         let (runner, Sides { now, .. }) = (&self.checks.runner, &*self.sides);
         let wanted = match bearing {
             Bearing::None => return Ok(Outcome::Independent(None)),
+            Bearing::Few => return Ok(Outcome::LeftToServer),
             Bearing::Sure(wanted) => wanted,
             Bearing::Through(paths) => match self.listing_without(build, &paths).await {
                 Err(Failure::Changed(path)) => return Err(Failure::Changed(path)),
@@ -366,7 +372,12 @@ impl Sides {
                 read.iter().any(|it| build.is_code(it)) && (self.is_required(path) || self.may_depend(path, stop))
             })
             .collect();
-        if reached.is_empty() { Bearing::None } else { wanted(&mut reached.into_iter()) }
+        let has_server = self.servers.contains(&build.about().name) && build.about().agrees_with_server;
+        match reached.len() {
+            0 => Bearing::None,
+            ..=FEW_FILES if build.about().takes_files && has_server => Bearing::Few,
+            _ => wanted(&mut reached.into_iter()),
+        }
     }
 }
 

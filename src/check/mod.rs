@@ -21,6 +21,7 @@ mod recent;
 mod rest;
 mod run;
 mod served;
+mod toolset;
 
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
@@ -35,9 +36,9 @@ pub use self::notes::Note;
 pub use self::outcome::{Age, Finding, Outcome, Tally, one_line, shown};
 pub use self::reach::module_name;
 use self::recent::Recent;
-pub use self::recent::installed;
 pub use self::run::{Run, Selection, builds_of};
 pub use self::served::roots_of;
+pub use self::toolset::Toolset;
 use crate::backend::{Clock, Progress, Reply, Workspace};
 use crate::checker::Runner;
 use crate::os::threads::lock;

@@ -115,7 +115,7 @@ impl Tally {
         self.findings.values().flatten().any(|error| error.line == line && error.path == path)
     }
 
-    /// The new ones first. One that several builds report is listed once, and is new if it is in any of them.
+    /// One that several builds report is listed once, and is new if it is in any of them.
     pub fn errors(&self) -> Vec<Finding> {
         let is_settled = |early: &&Finding| {
             let at_its_line = || {
@@ -128,7 +128,6 @@ impl Tally {
             self.findings.values().flatten().chain(self.early.iter().filter(|it| !is_settled(it))).collect();
         errors.sort_by_key(|error| (error.identity(), error.age));
         errors.dedup_by_key(|error| error.identity());
-        errors.sort_by_key(|error| error.age);
         errors.into_iter().cloned().collect()
     }
 
@@ -213,7 +212,9 @@ impl Outcome {
     /// Paths below `base` are written from there.
     pub fn to_text(&self, base: &Path) -> String {
         let mut text = self.headline();
-        for error in self.errors.iter().take(MAX_LISTED) {
+        let mut errors = Vec::from_iter(&self.errors);
+        errors.sort_by_key(|error| error.known && self.errors.len() > MAX_LISTED);
+        for error in errors.into_iter().take(MAX_LISTED) {
             let age = if error.known { " (from before)" } else { "" };
             _ = write!(text, "\n{}{age}\n    {}", error.to_line(base), one_line(&error.text, 200));
         }

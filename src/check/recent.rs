@@ -1,12 +1,12 @@
 //! The outcomes of the last checks. Each holds for as long as nothing that it rests on has changed.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeMap, VecDeque};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, Weak};
 
 use super::run::{Run, builds_of};
 use super::{Git, Head, Outcome, Request};
-use crate::backend::{Reply, Server, Workspace};
+use crate::backend::{Server, Workspace};
 use crate::checker::{Files, Found, Verdict, hash_of};
 use crate::os::threads::lock;
 use crate::query::Asker;
@@ -112,23 +112,7 @@ impl Recent {
     }
 }
 
-/// Differs when the checkers do, or what is installed for them.
-#[tracing::instrument(level = "debug", skip_all)]
-pub async fn installed(asker: &Asker, workspace: &Arc<Workspace>) -> Reply<u64> {
-    let (files, asker) = (Files::new(workspace.clone(), BTreeMap::new(), Default::default()), asker.clone());
-    let identify = move |_: &_, _: &_| {
-        let builds = builds_of(&asker, &files).0.builds;
-        hash_of(
-            builds
-                .iter()
-                .map(|build| (files.hash(&build.about().program), build.packages(&files)))
-                .collect::<BTreeSet<_>>(),
-        )
-    };
-    workspace.search(identify).await
-}
-
-fn identity_of(asker: &Asker) -> u64 {
+pub(super) fn identity_of(asker: &Asker) -> u64 {
     hash_of((
         asker.caller.identity(),
         asker.checkout(),

@@ -10,7 +10,7 @@ use super::builds::{Judged, Outcome};
 use super::names::edited_lines;
 use super::run::{Run, Sides};
 use super::served::Errand;
-use crate::backend::{FilePosition, Reply};
+use crate::backend::{FilePosition, Reply, Source};
 use crate::checker::{Build, Part, Reached, Verdict};
 use crate::os::files::changed_at;
 use crate::syntax::{Habit, Region, lexer};
@@ -208,7 +208,7 @@ impl Coverage {
                     let is_stuck = |part: &Part| part.reached == Reached::OwnErrors && part.errors.iter().any(is_known);
                     coverage.add(index, verdict, &verdict.parts.iter().map(is_stuck).collect::<Vec<_>>());
                 }
-                Outcome::Failed => {}
+                Outcome::LeftToServer => {}
             }
         }
         coverage
@@ -309,12 +309,12 @@ impl Finder<'_> {
             let build = &self.judged[**index].build;
             build.is_code(path) && (build.about().is_unit || path.starts_with(&build.about().directory))
         };
-        let has_failed = |index: &usize| matches!(&self.judged[*index], Judged { build, outcome: Outcome::Failed } if build.owns(path));
+        let is_left = |index: &usize| matches!(&self.judged[*index], Judged { build, outcome: Outcome::LeftToServer } if build.owns(path));
         let around = builds
             .iter()
             .filter(is_around)
             .max_by_key(|index| self.judged[**index].build.about().directory.as_os_str().len());
-        let checker = block.map(|block| block.build).or(around.copied()).filter(|_| !builds.iter().any(has_failed));
+        let checker = block.map(|block| block.build).or(around.copied()).filter(|_| !builds.iter().any(is_left));
         let is_hidden = block.is_some_and(|block| block.is_old && !block.is_leaf);
         let is_suspect = || match block {
             Some(Block { is_old: false, .. }) => {
@@ -350,6 +350,7 @@ impl Finder<'_> {
     /// The edited lines of a judged file, and the changed names in it, if its checker may have passed over any.
     fn note_places(&mut self, path: &Path, judges: &[(usize, usize)]) {
         let source = self.sides.now.source(path);
+        self.doubt_dead_branches(&source, &*self.judged[judges[0].0].build);
         let may_skip = |(build, part): &(usize, usize)| match &self.judged[*build] {
             Judged { build, outcome: Outcome::Ran(verdict, _) } => build.may_skip(&verdict.parts[*part], &source),
             _ => false,
@@ -363,6 +364,18 @@ impl Finder<'_> {
         let offsets: BTreeSet<usize> = edited.into_iter().chain(spelt).collect();
         if !offsets.is_empty() && self.may_matter(path) {
             self.rest.places.push(offsets.into_iter().map(|offset| source.at(offset)).collect());
+        }
+    }
+
+    fn doubt_dead_branches(&mut self, source: &Arc<Source>, build: &dyn Build) {
+        let dead = build.dead_branches(source);
+        let is_dead = |offset: &usize| {
+            dead.iter().any(|body| body.contains(offset)) && source.syntax.region(*offset) == Region::Code
+        };
+        let first = (!dead.is_empty()).then(|| self.sides.names.spelt_in(source).find(is_dead)).flatten();
+        if let Some(offset) = first.filter(|_| self.may_matter(&source.path)) {
+            let why = format!("a test of the platform leaves out line {}", source.at(offset).place().line);
+            self.rest.unchecked.entry((build.about().name.clone(), why)).or_default().push(source.path.clone());
         }
     }
 

@@ -49,6 +49,8 @@ pub struct Sides {
     pub selection: Selection,
     /// One for each language.
     pub languages: Vec<Preset>,
+    /// The names of the servers that may answer for a checker of the same name.
+    pub servers: Vec<String>,
     pub found: Found,
     pub first_sight: Mutex<FirstSight>,
     /// Each language's dependants of the changes, once they were needed.
@@ -176,7 +178,13 @@ impl Sides {
         first_sight.meet(&found.builds, &before, &now);
         let (names, dependants) =
             (Arc::new(Names::of(&before, &now)), languages.iter().map(|_| Default::default()).collect());
-        Self { now, before, names, selection, languages, found, first_sight: first_sight.into(), dependants }
+        // A checker that the user prefers may not be the one whose server the project gets.
+        let servers = Choices::new(asker)
+            .presets()
+            .filter(|_| asker.caller.checks.prefer.is_empty())
+            .map(|preset| preset.name.clone())
+            .collect();
+        Self { now, before, names, selection, languages, servers, found, first_sight: first_sight.into(), dependants }
     }
 
     pub fn language<'s>(&'s self, index: usize, stop: &'s std::sync::atomic::AtomicBool) -> Language<'s> {

@@ -14,6 +14,7 @@ mod memo;
 mod mirror;
 mod mypy;
 mod plain;
+mod platform;
 mod python;
 mod resident;
 mod runner;
@@ -111,6 +112,11 @@ pub trait Build: Send + Sync {
     }
 
     async fn run(&self, job: &Job) -> Result<Verdict, Failure>;
+
+    /// The parts of a file that neither it nor a language server judges here.
+    fn dead_branches(&self, _: &Source) -> Vec<std::ops::Range<usize>> {
+        Vec::new()
+    }
 
     /// Whether it may have passed over some code in a file of this part.
     fn may_skip(&self, _: &Part, _: &Source) -> bool {

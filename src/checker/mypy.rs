@@ -99,6 +99,10 @@ impl Build for Mypy {
         Ok(Verdict { parts, reads: reads.into_iter().collect(), is_passing: false })
     }
 
+    fn dead_branches(&self, source: &Source) -> Vec<std::ops::Range<usize>> {
+        super::platform::dead_branches(&source.text)
+    }
+
     fn may_skip(&self, part: &Part, source: &Source) -> bool {
         part.details == SKIPS_UNTYPED || source.text.contains("no_type_check")
     }

@@ -202,6 +202,10 @@ impl Build for Plain {
         }
     }
 
+    fn dead_branches(&self, source: &crate::backend::Source) -> Vec<std::ops::Range<usize>> {
+        self.python.as_ref().map_or_else(Vec::new, |_| super::platform::dead_branches(&source.text))
+    }
+
     fn packages(&self, files: &Files) -> u64 {
         self.python
             .as_ref()

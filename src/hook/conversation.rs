@@ -56,7 +56,7 @@ impl Conversation {
         let (state, store) = (Arc::<Mutex<State>>::default(), Store::of(&asker, id));
         let (means, own_asker, own_state, own_store) = (means.clone(), asker.clone(), state.clone(), store.clone());
         let taking = tokio::spawn(async move {
-            let look = Look::take(&means, &own_asker).await?;
+            let look = Look::take(&means, &own_asker, None).await?;
             let baseline = Arc::new(Baseline::take(&look.listing, &own_asker, arrival).await?);
             if baseline.beginning != Beginning::AtCommit {
                 lock(&own_state).begin(&look);
@@ -226,7 +226,9 @@ impl<'a> Turn<'a> {
         let (baseline, state) = (self.conversation.baseline.clone(), self.conversation.state.clone());
         let (means, asker) = (self.means.clone(), self.conversation.asker());
         let catching_up = tokio::spawn(async move {
-            let (baseline, look) = (baseline.await?, Look::take(&means, &asker).await?);
+            let baseline = baseline.await?;
+            let latest = lock(&state).latest.clone();
+            let look = Look::take(&means, &asker, latest).await?;
             lock(&state).catch_up(&means, asker, &baseline, look, again);
             Ok(baseline)
         });

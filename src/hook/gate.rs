@@ -68,7 +68,8 @@ impl Turn<'_> {
                 }
             };
             ended.cancelled().await;
-            let look = Look::take(&self.means, &self.conversation.asker()).await?;
+            let latest = lock(state).latest.clone();
+            let look = Look::take(&self.means, &self.conversation.asker(), latest).await?;
             let state = &mut lock(state);
             state.absorb(&baseline);
             let is_current = state.job.is_none() && state.look.as_ref().is_some_and(|last| look.is_like(last));
@@ -86,9 +87,7 @@ impl Turn<'_> {
         };
         let (authors, changes) = (self.authors(), now.changes_since(then));
         let is_anothers = |path: &std::path::PathBuf| authors.origin(&[Cause::of(path, then.time)]) == Origin::Another;
-        now.installed != then.installed
-            || !changes.iter().all(is_anothers)
-            || (changes.is_empty() && state.gated.is_none())
+        now.toolset != then.toolset || !changes.iter().all(is_anothers) || (changes.is_empty() && state.gated.is_none())
     }
 
     fn verdict(&self, state: &mut State, baseline: &Baseline) -> Reply {

@@ -14,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 use super::Means;
 use super::baseline::Baseline;
 use crate::backend::{Clock, Fault, Workspace};
-use crate::check::{self, Age, Changes, Finding, Head, Names, Note, Run, Selection, Since, Tally, survey};
+use crate::check::{Age, Changes, Finding, Head, Names, Note, Run, Selection, Since, Tally, Toolset, survey};
 use crate::os::threads::lock;
 use crate::query::Asker;
 use crate::syntax::Grammar;
@@ -28,7 +28,7 @@ const MAX_FOREIGN: usize = 2;
 pub struct Look {
     pub time: SystemTime,
     pub listing: Arc<Workspace>,
-    pub installed: u64,
+    pub toolset: Toolset,
 }
 
 /// Dropping it ends the check.
@@ -81,10 +81,12 @@ pub struct Findings {
 }
 
 impl Look {
-    pub async fn take(means: &Means, asker: &Asker) -> Result<Arc<Self>, Note> {
+    pub async fn take(means: &Means, asker: &Asker, earlier: Option<Arc<Self>>) -> Result<Arc<Self>, Note> {
         let time = SystemTime::now();
         let listing = survey(&*means.host, asker, Clock::start(TIME_LIMIT)).await?;
-        Ok(Arc::new(Self { time, installed: check::installed(asker, &listing).await?, listing }))
+        let known =
+            earlier.as_ref().filter(|earlier| listing.is_listing_of(&earlier.listing)).map(|earlier| &earlier.toolset);
+        Ok(Arc::new(Self { time, toolset: Toolset::of(asker, &listing, known).await?, listing }))
     }
 
     /// Generated code counts, and no other ignored file.
@@ -97,7 +99,7 @@ impl Look {
     }
 
     pub fn is_like(&self, other: &Self) -> bool {
-        self.installed == other.installed && self.changes_since(other).is_empty()
+        self.toolset == other.toolset && self.changes_since(other).is_empty()
     }
 }
 

@@ -101,7 +101,7 @@ impl Outstanding {
         let broken: BTreeSet<PathBuf> = self.0.iter().map(|entry| entry.error.path.clone()).collect();
         let mut changes = HashMap::<*const Look, Vec<PathBuf>>::new();
         let is_present = |entry: &&mut Entry| {
-            let Some(seen) = entry.seen.as_ref().filter(|seen| seen.installed == now.installed) else { return false };
+            let Some(seen) = entry.seen.as_ref().filter(|seen| seen.toolset == now.toolset) else { return false };
             let changes = changes.entry(Arc::as_ptr(seen)).or_insert_with(|| now.changes_since(seen));
             changes.len() <= MAX_LATER_CHANGES
                 && !changes.iter().any(|path| entry.may_be_mended_by(path, broken.contains(path), now))

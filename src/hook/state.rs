@@ -18,7 +18,9 @@ const MAX_REMARKS: usize = 200;
 #[derive(Default)]
 pub struct State {
     pub memory: Memory,
-    /// The files as they were at the last event, and when the conversation began.
+    /// The files as they were at the last event.
+    pub latest: Option<Arc<Look>>,
+    /// The same when they last changed, and when the conversation began.
     pub look: Option<Arc<Look>>,
     pub first_look: Option<Arc<Look>>,
     /// The last state that a stop waited for.
@@ -69,6 +71,7 @@ impl State {
     /// Starts a check of this state unless one has been. With `again`, one that has ended does not count.
     pub fn catch_up(&mut self, means: &Means, asker: Asker, baseline: &Arc<Baseline>, look: Arc<Look>, again: bool) {
         self.absorb(baseline);
+        self.latest = Some(look.clone());
         // A missing server may have been installed.
         let again = self.job.is_none() && (again || self.doubts.iter().any(|doubt| !doubt.is_lasting()));
         if self.look.as_ref().is_some_and(|last| last.time > look.time || (look.is_like(last) && !again)) {

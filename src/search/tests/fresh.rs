@@ -22,8 +22,12 @@ pub(super) fn check(files: &[(&str, &str)], steps: &[Step]) {
             let changes = after.changes_since(before).into_iter();
             let changes: Vec<_> = changes.map(|(path, change)| format!("{change:?} {}", path.display())).collect();
             assert_eq!(repo.short(&changes.join(", ")).replace(" lib/", " "), *expected, "engine {kind}");
-            assert!(tree.snapshot(&GO).unwrap().changes_since(&after).is_empty());
-            *before = after;
+            // A program that another test starts holds this one's open files for a moment, and closes them late.
+            *before = tree.snapshot(&GO).unwrap();
+            let is_repeated = |(path, _): &(std::path::PathBuf, _)| {
+                changes.iter().any(|change| change.ends_with(&*path.to_string_lossy()))
+            };
+            assert!(before.changes_since(&after).iter().all(is_repeated));
         }
     }
 }
