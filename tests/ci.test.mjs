@@ -173,7 +173,7 @@ test("a branch's new errors come as workflow commands and as valid SARIF, and th
   });
   assert.ok(results[0].message.text.includes("%0A::error::{{0}} \\[x\\](1)"), results[0].message.text);
   const ages = (await sarif(1, ...branch, "--all")).results.map((result) => `${result.baselineState} ${result.level}`);
-  assert.deepEqual(ages, ["new error", "unchanged note"]);
+  assert.deepEqual(ages, ["unchanged note", "new error"]);
   assert.deepEqual((await sarif(0)).results, []);
 
   box.write({ "Main.java": "class Main {}" });
