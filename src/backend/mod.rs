@@ -24,6 +24,7 @@ mod private;
 mod quirks;
 mod readiness;
 mod references;
+pub mod rustc;
 mod server;
 mod session;
 mod source;

@@ -10,6 +10,7 @@ use std::time::SystemTime;
 use super::Failure;
 use crate::backend::{Source, Workspace};
 use crate::mux::Text;
+pub(super) use crate::os::files::has_extension;
 use crate::os::files::{Stamp, is_recent};
 use crate::os::threads::lock;
 use crate::text::{decode, read_bytes};
@@ -194,10 +195,6 @@ fn hash_of_entries(folder: &Path, marks: &dyn Fn(&str) -> bool) -> u64 {
         name => hash_of(name),
     };
     entries.map(hash).fold(0, u64::wrapping_add)
-}
-
-pub(super) fn has_extension(path: &Path, extensions: &[impl AsRef<str>]) -> bool {
-    path.extension().is_some_and(|own| extensions.iter().any(|extension| own.eq_ignore_ascii_case(extension.as_ref())))
 }
 
 pub(super) fn has_name(path: &Path, names: &[impl AsRef<str>]) -> bool {

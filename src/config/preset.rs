@@ -9,6 +9,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use super::{Packages, TextRules, may_take, nearest};
+use crate::os::files::has_extension;
 use crate::text::LineEnds;
 
 macro_rules! sources {
@@ -415,10 +416,6 @@ fn has_marker(folder: &Path, marker: &str, start: &Path) -> bool {
         }
         None => may_take(&folder.join(marker), start),
     }
-}
-
-fn has_extension(path: &Path, extensions: &[String]) -> bool {
-    path.extension().is_some_and(|own| extensions.iter().any(|extension| own.eq_ignore_ascii_case(extension)))
 }
 
 impl std::ops::Deref for Pattern {

@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::config::fingerprint;
-use crate::os::files::{create_private_folder, replace};
+use crate::os::files::{ensure_private_folder, replace};
 use crate::query::Asker;
 
 const VERSION: u32 = 1;
@@ -46,11 +46,7 @@ impl Store {
     pub fn write_bytes(&self, part: &str, bytes: &[u8]) {
         let write = |stem: &PathBuf| -> io::Result<()> {
             let draft = stem.with_extension(format!("{part}-draft"));
-            let folder = stem.with_file_name("");
-            if !folder.is_dir() {
-                folder.parent().map_or(Ok(()), std::fs::create_dir_all)?;
-                create_private_folder(&folder).or_else(|error| if folder.is_dir() { Ok(()) } else { Err(error) })?;
-            }
+            ensure_private_folder(&stem.with_file_name(""))?;
             std::fs::write(&draft, bytes)?;
             replace(&draft, &stem.with_extension(part))
         };

@@ -169,6 +169,16 @@ pub fn create_private_folder(path: &Path) -> std::io::Result<()> {
     builder.create(path)
 }
 
+/// The same for a folder that may be there already, or whose parents are not.
+pub fn ensure_private_folder(folder: &Path) -> std::io::Result<()> {
+    std::fs::create_dir_all(folder.parent().unwrap_or(folder))?;
+    create_private_folder(folder).or_else(|error| if folder.is_dir() { Ok(()) } else { Err(error) })
+}
+
+pub fn has_extension(path: &Path, extensions: &[impl AsRef<str>]) -> bool {
+    path.extension().is_some_and(|own| extensions.iter().any(|extension| own.eq_ignore_ascii_case(extension.as_ref())))
+}
+
 /// Makes `place` a symbolic link.
 pub fn link(target: &Path, place: &Path) -> std::io::Result<()> {
     #[cfg(unix)]

@@ -8,6 +8,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{Quirks, Session};
+use crate::backend::rustc::Message;
 use crate::backend::{Diagnostic, Reply, Report, Severity, Source};
 use crate::text::{Encoding, LineEnds, Position, clip, uri};
 
@@ -16,7 +17,7 @@ pub struct RustAnalyzer;
 /// One line of `cargo check --message-format=json`.
 #[derive(Deserialize)]
 pub(super) struct Line {
-    pub message: Option<Complaint>,
+    pub message: Option<Message>,
     pub manifest_path: Option<PathBuf>,
     target: Option<Target>,
     /// Of the last line.
@@ -30,35 +31,6 @@ struct Target {
     path: Option<PathBuf>,
     #[serde(rename = "required-features")]
     required_features: Option<Vec<String>>,
-}
-
-#[derive(Deserialize)]
-pub(super) struct Complaint {
-    message: String,
-    level: String,
-    code: Option<Code>,
-    spans: Vec<Span>,
-}
-
-#[derive(Deserialize)]
-struct Code {
-    code: String,
-}
-
-/// It counts from 1, and columns in characters.
-#[derive(Deserialize)]
-struct Span {
-    file_name: PathBuf,
-    line_start: u32,
-    column_start: u32,
-    is_primary: bool,
-    label: Option<String>,
-    expansion: Option<Box<Expansion>>,
-}
-
-#[derive(Deserialize)]
-struct Expansion {
-    span: Span,
 }
 
 #[async_trait]
@@ -181,7 +153,7 @@ pub(super) async fn check(
 
 pub(super) fn diagnostic(
     session: &Session<'_>,
-    Complaint { message, level, code, spans }: Complaint,
+    Message { message, level, code, spans }: Message,
     manifest: &Path,
 ) -> Option<Diagnostic> {
     let severity = match level.as_str() {

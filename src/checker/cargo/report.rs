@@ -8,6 +8,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::conditions::Flags;
+use crate::backend::rustc::Message;
 use crate::checker::job::Output;
 use crate::checker::verdict::Unit;
 use crate::checker::{Complaint, Failure, Job, Part, Reached, Verdict};
@@ -51,34 +52,6 @@ struct Target {
 #[serde(default)]
 struct Profile {
     test: bool,
-}
-
-#[derive(Deserialize)]
-struct Message {
-    message: String,
-    level: String,
-    code: Option<Code>,
-    spans: Vec<Span>,
-}
-
-#[derive(Deserialize)]
-struct Code {
-    code: String,
-}
-
-#[derive(Deserialize)]
-struct Span {
-    file_name: PathBuf,
-    line_start: u32,
-    column_start: u32,
-    is_primary: bool,
-    label: Option<String>,
-    expansion: Option<Box<Expansion>>,
-}
-
-#[derive(Deserialize)]
-struct Expansion {
-    span: Span,
 }
 
 #[derive(Default, Deserialize)]

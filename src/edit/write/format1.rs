@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use super::git::Repositories;
-use super::journal::{Journal, create_private};
+use super::journal::Journal;
 use super::notice::Notice;
 use super::project::{Lock, Project, repository_top};
 use super::record::{Entry, Mark, Phase, Record, VERSION, Version, is_there};
@@ -72,7 +72,7 @@ fn set_aside(state: &Path, path: &Path, is_empty: bool, projects: &[Project]) ->
     let project = Project::around(&project.root)?;
     let name = format!("{}-{:x}", project.key(), nanoseconds(std::time::SystemTime::now()));
     let journal = Journal { state: state.to_owned(), name };
-    create_private(&journal.kept())?;
+    crate::os::files::ensure_private_folder(&journal.kept())?;
     fs::rename(path, journal.kept().join(WRITING))?;
     Notice::unsettled(&project, "its journal is damaged, and may be another project's", &journal.kept()).post(&journal)
 }

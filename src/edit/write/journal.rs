@@ -11,7 +11,7 @@ use std::time::Duration;
 use super::record::{Entry, Phase, Record, VERSION, is_there};
 use crate::edit::bytes::hash;
 use crate::os::exchange::{aside, has_writer};
-use crate::os::files::{create_private_folder, rename_unless_taken, replace};
+use crate::os::files::{ensure_private_folder, rename_unless_taken, replace};
 use crate::text::read_bytes;
 
 const RECORD: &str = "record.json";
@@ -63,7 +63,7 @@ impl Journal {
 
     /// `texts` are each file's old and new content, in the record's order.
     pub fn begin<'a>(&self, record: &Record, texts: impl IntoIterator<Item = &'a [u8]>) -> io::Result<()> {
-        create_private(&self.folder())?;
+        ensure_private_folder(&self.folder())?;
         let mut file = BufWriter::new(File::create(self.folder().join(TEXTS))?);
         texts.into_iter().try_for_each(|text| file.write_all(text))?;
         file.into_inner()?.sync_all()?;
@@ -106,7 +106,7 @@ impl Journal {
 
     /// Lays out both versions of each file for a person.
     pub fn keep_versions(&self, record: &Record) -> io::Result<()> {
-        create_private(&self.kept())?;
+        ensure_private_folder(&self.kept())?;
         for (entry, texts) in record.files.iter().zip(self.texts(record)) {
             for (side, text) in ["before", "after"].into_iter().zip(texts) {
                 let Some(text) = text else { continue };
@@ -133,7 +133,7 @@ impl Journal {
     }
 
     fn place_to_keep(&self, side: &str, path: &Path) -> io::Result<PathBuf> {
-        create_private(&self.kept())?;
+        ensure_private_folder(&self.kept())?;
         let mut place = self.kept().join(side);
         place.extend(path.components().filter(|part| matches!(part, Component::Normal(_))));
         fs::create_dir_all(place.parent().unwrap_or(&place))?;
@@ -192,7 +192,7 @@ impl Journal {
 
     /// Moves all of a journal that cannot be read out of the way.
     pub fn keep_whole(&self) -> io::Result<()> {
-        create_private(&self.kept())?;
+        ensure_private_folder(&self.kept())?;
         fs::rename(self.folder(), self.kept().join("journal"))
     }
 }
@@ -202,12 +202,6 @@ pub fn names_in(folder: &Path) -> impl Iterator<Item = String> + use<> {
     let mut names: Vec<_> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
     names.sort();
     names.into_iter()
-}
-
-/// The project's texts are nobody else's to read.
-pub fn create_private(folder: &Path) -> io::Result<()> {
-    fs::create_dir_all(folder.parent().unwrap_or(folder))?;
-    create_private_folder(folder).or_else(|error| if folder.is_dir() { Ok(()) } else { Err(error) })
 }
 
 /// Writes all of a file or none of it, even if the power fails.

@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
-use super::journal::{Journal, create_private, names_in, save};
+use super::journal::{Journal, names_in, save};
 use super::project::Project;
 use super::record::{Record, is_there};
 use super::survey::{State, Survey};
@@ -96,7 +96,7 @@ impl Notice {
         if is_there(&folder.join(FILE)) {
             return Ok(());
         }
-        create_private(&folder)?;
+        crate::os::files::ensure_private_folder(&folder)?;
         save(&folder.join(FILE), &serde_json::to_vec(self)?)
     }
 

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use super::journal::{Step, create_private, draft_of};
+use super::journal::{Step, draft_of};
 use super::record::{Entry, Version, is_there};
 use crate::edit::bytes::hash;
 use crate::os::exchange::{aside, copy_attributes, exchange, has_writer};
@@ -18,7 +18,7 @@ const CLOSE_WITHIN: Duration = Duration::from_secs(1);
 /// Makes `spare` a file like the one at `path`, with this content.
 pub fn stage(path: &Path, spare: &Path, content: &[u8]) -> io::Result<()> {
     if let Some(folder) = spare.parent().filter(|folder| !folder.join(".gitignore").exists()) {
-        create_private(folder)?;
+        crate::os::files::ensure_private_folder(folder)?;
         // So that `git add -A` does not commit it, and `git clean` and `git stash -u` leave it.
         fs::write(folder.join(".gitignore"), "*\n")?;
     }
