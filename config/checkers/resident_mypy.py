@@ -1,8 +1,12 @@
 """Runs a project's own mypy. Each line of input gets one line back.
 
-mypy's daemon is quick, but it misses what many changes to a class do to other files, such as a new member of an enum.
-So it answers only while nothing but plain functions and imports differ from the files that it started with. It starts
-in the background after the first such edit. Everything else goes to mypy's command, with its cache.
+A request names one of three roles:
+
+- `command` runs mypy's command, with its cache.
+- `daemon` asks mypy's daemon, which is quick, but misses what many changes to a class do to other files, such as a new
+  member of an enum. So it answers only while nothing but plain functions and imports differ from the files that it
+  started with. It starts in the background after the first such edit.
+- `guess` asks the daemon whatever has changed. Its errors are only told early.
 """
 
 from __future__ import annotations
@@ -115,12 +119,12 @@ def serve(arguments: list[str], status: str) -> None:
     server = Server(mypy.main.process_options(arguments)[1], status)
     wanted = inspect.signature(server.check).parameters
     given: dict[str, Any] = {"export_types": False, "is_tty": False, "terminal_width": 10_000}
-    sources = mypy.main.process_options(arguments)[0]
     own: dict[str, str] = {}
     stamps: dict[str, tuple[int, int, int]] = {}
     for _ in sys.stdin:
         began = time.time()
-        changed = [(name, path) for name, path in own.items() if stamps[path] != stamp_of(path)]
+        sources = mypy.main.process_options(arguments)[0]
+        changed = [(name, path) for name, path in own.items() if os.path.exists(path) and stamps[path] != stamp_of(path)]
         stamps.update((path, stamp_of(path)) for _, path in changed)
         doubted = with_ignores_at_stake(server.fine_grained_manager, changed, own) if changed else set()
         result = server.check(list(sources), **{name: value for name, value in given.items() if name in wanted})
@@ -146,7 +150,9 @@ def serve(arguments: list[str], status: str) -> None:
 
 class Daemon:
     def __init__(self, outline: object, arguments: list[str], cache: str) -> None:
-        self.outline, self.is_ready = outline, False
+        # The outline becomes None once the daemon may have read files with another one.
+        self.outline: object = outline
+        self.arguments, self.has_started, self.has_failed = arguments, False, False
         self.answers: queue.Queue[Any] = queue.Queue()
         command = [sys.executable, __file__, os.path.join(cache, "status"), *arguments]
         self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
@@ -168,15 +174,20 @@ class Daemon:
         except OSError:
             self.answers.put(None)
 
-    def ask(self) -> Any:
-        """Its output and its modules, unless it is still starting or has failed."""
-        if not self.is_ready and not self.answers.empty():
-            self.is_ready = self.answers.get() is not None
-        if not self.is_ready or self.process.poll() is not None:
+    def is_ready(self) -> bool:
+        if not self.has_started and not self.answers.empty():
+            self.has_started, self.has_failed = True, self.answers.get() is None
+        self.has_failed = self.has_failed or self.process.poll() is not None
+        return self.has_started and not self.has_failed
+
+    def ask(self, outline: object) -> Any:
+        """Its output and its modules, unless it is still starting, has failed or is stopped by bad syntax."""
+        if not self.is_ready():
             return None
         self.send()
         answer = self.answers.get()
-        self.is_ready = answer is not None
+        if answer is None or outline != self.outline:
+            self.outline = None
         return answer
 
     def end(self) -> None:
@@ -192,15 +203,24 @@ def ask_command(arguments: list[str], cache: str) -> tuple[str, bool]:
     return done.stdout + done.stderr, done.returncode == 2
 
 
-def without_places(output: str) -> set[str]:
-    return {re.sub(r":\d+", "", line) for line in output.splitlines()}
+def without_place(line: str, directory: str) -> str:
+    return re.sub(r":\d+", "", line.replace(directory, ""))
+
+
+def read_confirmed(path: str) -> set[str]:
+    try:
+        with open(path, encoding="utf-8") as file:
+            return set(file.read().splitlines())
+    except OSError:
+        return set()
 
 
 class Checker:
     def __init__(self) -> None:
         self.daemon: Daemon | None = None
+        # It starts while the other goes on guessing.
+        self.successor: Daemon | None = None
         self.last_outline: object = None
-        self.confirmed: set[str] = set()
         self.settings: tuple[object, list[str], list[Any], Any] | None = None
 
     def read_settings(self, request: dict[str, Any]) -> tuple[list[str], list[Any], Any]:
@@ -212,32 +232,60 @@ class Checker:
             self.settings = (request["shape"], arguments, *mypy.main.process_options(arguments))
         return self.settings[1:]
 
-    def answer(self, request: dict[str, Any]) -> dict[str, Any]:
+    def answer(self, request: dict[str, Any]) -> dict[str, Any] | None:
         os.chdir(request["directory"])
         arguments, sources, options = self.read_settings(request)
-        outline = (request["shape"], [outline_of(path) for path in request["files"] if os.path.isfile(path)])
-        if (
-            self.daemon
-            and self.daemon.outline != outline
-            and (outline == self.last_outline or not self.daemon.is_ready)
-        ):
-            # One that is still starting may have read these very files.
-            if outline == self.last_outline or self.daemon.answers.empty():
-                self.daemon.end()
-                self.daemon = None
-        quick = self.daemon.ask() if self.daemon and self.daemon.outline == outline else None
-        output, modules = quick or ("", [(source.module, source.path) for source in sources if source.path])
+        if request["role"] == "command":
+            output, is_stopped = ask_command(arguments, request["cache"])
+            with open(request["confirmed"], "w", encoding="utf-8") as file:
+                file.writelines(without_place(line, request["directory"]) + "\n" for line in output.splitlines())
+            modules = [(source.module, source.path) for source in sources if source.path]
+            return {"output": output, "isStopped": is_stopped, **coverage(sources, modules, options)}
+        has_daemon_mode = options.follow_imports != "silent" and not options.report_dirs
+        answer = self.ask_daemon(request, arguments) if has_daemon_mode else None
+        if answer is None:
+            return None
         # The daemon always infers partial types locally.
         doubted = ["[unused-ignore]", "[import"] + ([] if options.local_partial_types else ["[var-annotated]"])
-        is_stopped = False
-        if not quick or any(code in line for line in without_places(output) - self.confirmed for code in doubted):
-            output, is_stopped = ask_command(arguments, request["cache"])
-            self.confirmed = without_places(output)
-        has_daemon_mode = options.follow_imports != "silent" and not options.report_dirs
-        if not self.daemon and outline == self.last_outline and has_daemon_mode and not is_stopped:
+        lines, confirmed = answer[0].splitlines(), read_confirmed(request["confirmed"])
+        believed = [
+            line
+            for line in lines
+            if without_place(line, request["directory"]) in confirmed or not any(code in line for code in doubted)
+        ]
+        if believed != lines and request["role"] != "guess":
+            return None
+        return {"output": "\n".join(believed), "isStopped": False, **coverage(sources, answer[1], options)}
+
+    def ask_daemon(self, request: dict[str, Any], arguments: list[str]) -> Any:
+        outline = (request["shape"], [outline_of(path) for path in request["files"] if os.path.isfile(path)])
+        self.retire_daemons(outline, arguments)
+        if request["role"] == "guess":
+            self.daemon = self.daemon or Daemon(outline, arguments, request["cache"])
+            return self.daemon.ask(outline)
+        is_at_rest, self.last_outline = outline == self.last_outline, outline
+        if self.daemon and self.daemon.outline == outline:
+            return self.daemon.ask(outline)
+        if is_at_rest and not self.daemon:
             self.daemon = Daemon(outline, arguments, request["cache"])
-        self.last_outline = outline
-        return {"output": output, "isStopped": is_stopped, **coverage(sources, modules, options)}
+        elif is_at_rest and not self.successor and self.daemon and self.daemon.is_ready():
+            self.successor = Daemon(outline, arguments, request["cache"])
+        return None
+
+    def retire_daemons(self, outline: object, arguments: list[str]) -> None:
+        if self.successor and self.successor.is_ready():
+            self.daemon, self.successor = self.successor, self.daemon
+        elif self.successor and self.successor.outline == outline and not self.successor.has_failed:
+            return
+        if self.successor:
+            self.successor.end()
+            self.successor = None
+        if self.daemon and not self.daemon.is_ready() and self.daemon.outline != outline:
+            # It may be reading these very files.
+            self.daemon.outline = None
+        if self.daemon and (self.daemon.has_failed or self.daemon.arguments != arguments):
+            self.daemon.end()
+            self.daemon = None
 
 
 def coverage(sources: list[Any], modules: list[tuple[str, str]], options: Any) -> dict[str, list[str]]:

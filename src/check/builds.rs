@@ -79,8 +79,8 @@ impl Run<'_> {
         judged
     }
 
-    /// A build with more of its code turned on, for what the usual one left out.
-    pub(super) async fn judge_widened(&self, build: Arc<dyn Build>) -> Judged {
+    /// Another form of a build, for what the usual one left out.
+    pub(super) async fn judge_variant(&self, build: Arc<dyn Build>) -> Judged {
         self.judge(build, Bearing::Sure(BTreeSet::new())).await
     }
 
@@ -381,7 +381,7 @@ impl Sides {
     }
 }
 
-fn placed<'c>(errors: impl IntoIterator<Item = &'c Complaint>, files: &Files) -> Vec<Diagnostic> {
+pub(super) fn placed<'c>(errors: impl IntoIterator<Item = &'c Complaint>, files: &Files) -> Vec<Diagnostic> {
     let mut errors = errors.into_iter().map(|error| error.placed(files)).collect();
     tidy(&mut errors);
     errors

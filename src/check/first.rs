@@ -1,18 +1,31 @@
-//! The first answer: a language server's errors in the likeliest files, while a slow checker runs.
+//! The first answer, while a slow checker runs: a language server's errors in the likeliest files, and those of the
+//! checker's forerunner.
 //!
 //! The choice of files is a guess, since it only tells errors early. The checker's verdict replaces them.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
+use futures_util::FutureExt;
+use futures_util::future::join_all;
+
+use super::builds::placed;
+use super::compare::Unpaired;
 use super::run::{Run, Sides};
 use super::served::Errand;
+use super::{Age, Finding};
 use crate::backend::Diagnostic;
+use crate::checker::Build;
 
 /// A checker that took less than this is as quick as any server.
 const QUICK: Duration = Duration::from_millis(350);
+/// One that took less than this needs no forerunner.
+pub(super) const SLOW: Duration = Duration::from_secs(2);
+/// How often a forerunner is asked whether it has started.
+const MAX_WAITS: usize = 30;
 const MAX_FILES: usize = 40;
 const MAX_NAMES: usize = 8;
 
@@ -26,6 +39,12 @@ impl Run<'_> {
             .is_some_and(|time| time < QUICK);
         // Even with no patience, a verdict that is kept comes first.
         tokio::time::sleep(patience.max(if was_quick { QUICK } else { QUICK / 10 })).await;
+        let is_running = |build: &&&Arc<dyn Build>| self.tally().unfinished.contains_key(&build.about().id());
+        let forerunners: Vec<_> = slow.iter().filter(is_running).map(|build| self.run_ahead(build).boxed()).collect();
+        tokio::join!(self.ask_servers(&slow), join_all(forerunners));
+    }
+
+    async fn ask_servers(&self, slow: &[&Arc<dyn Build>]) {
         let Ok(files) = self.work(Sides::likeliest).await else { return };
         let errand = |path: PathBuf| {
             let build = slow
@@ -34,6 +53,32 @@ impl Run<'_> {
             Some((path, Errand { agrees: build.about().agrees_with_server, is_suspect: false }))
         };
         self.serve_early(files.into_iter().filter_map(errand).collect()).await;
+    }
+
+    /// Tells the errors that a build's forerunner finds now, and not in the baseline.
+    async fn run_ahead(&self, build: &Arc<dyn Build>) -> Option<()> {
+        let (runner, Sides { now, before, .. }) = (&self.checks.runner, &*self.sides);
+        let forerunner = build.forerunner().filter(|_| runner.duration(&**build).is_none_or(|time| time > SLOW))?;
+        let errors = placed(runner.verdict(&forerunner, now, BTreeSet::new()).await.ok()?.errors(), now);
+        errors.first()?;
+        let old = runner.verdict(&forerunner, before, BTreeSet::new()).await.ok()?;
+        let known = Unpaired::of(placed(old.errors(), before)).pair(&errors, &self.sides);
+        let new = errors.iter().zip(known).filter(|(_, is_known)| !is_known);
+        self.tally().tell_early(new.map(|(error, _)| Finding::of(error, Age::New)));
+        Some(())
+    }
+
+    /// Starts a build's forerunner, and has it judge the baseline once it is ready.
+    pub(super) async fn warm_forerunner(&self, build: &Arc<dyn Build>) {
+        let Some(forerunner) = build.forerunner() else { return };
+        let runner = &self.checks.runner;
+        for _ in 0..MAX_WAITS {
+            let is_needless = runner.duration(&**build).is_some_and(|time| time < SLOW);
+            if is_needless || runner.verdict(&forerunner, &self.sides.before, BTreeSet::new()).await.is_ok() {
+                return;
+            }
+            tokio::time::sleep(SLOW).await;
+        }
     }
 }
 

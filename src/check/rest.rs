@@ -1,6 +1,7 @@
 //! What the checkers did not reach, and the changes may have: it goes to a language server, or becomes a doubt.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -27,6 +28,8 @@ struct Coverage {
     blocked: HashMap<PathBuf, Block>,
     /// Files of builds that no change bears on.
     independent: HashSet<PathBuf>,
+    /// The bodies of functions in which an older error may hide new ones, each with its build.
+    stuck_bodies: Vec<(usize, PathBuf, Range<usize>)>,
 }
 
 #[derive(Clone, Copy)]
@@ -46,6 +49,8 @@ struct Rest {
     places: Vec<Vec<FilePosition>>,
     /// The builds whose wider form may reach more.
     narrow: BTreeSet<usize>,
+    /// Those that errors kept from a file that matters.
+    blocked: BTreeSet<usize>,
     notes: Vec<Note>,
 }
 
@@ -53,11 +58,20 @@ impl Run<'_> {
     #[tracing::instrument(level = "debug", skip_all)]
     pub(super) async fn account_for_rest(&self, judged: Vec<Judged>) -> Reply<()> {
         let (mut rest, mut judged) = self.rest_of(judged).await?;
+        if !rest.blocked.is_empty() {
+            for index in rest.blocked {
+                let Some(build) = judged[index].build.unblocked() else { continue };
+                if let Some(further) = self.clock.for_checking().within(self.judge_variant(build)).await {
+                    judged[index] = further;
+                }
+            }
+            (rest, judged) = self.rest_of(judged).await?;
+        }
         let wider: Vec<Arc<dyn Build>> =
             rest.narrow.iter().filter_map(|index| judged[*index].build.widened()).collect();
         if !wider.is_empty() {
             for build in wider {
-                let judging = self.clock.for_checking().within(self.judge_widened(build));
+                let judging = self.clock.for_checking().within(self.judge_variant(build));
                 judged.extend(judging.await);
             }
             (rest, judged) = self.rest_of(judged).await?;
@@ -219,6 +233,7 @@ impl Coverage {
         let holds_others_back = verdict.parts.iter().zip(stuck).any(|(part, is_stuck)| *is_stuck && !part.is_leaf);
         for (index, (part, is_stuck)) in verdict.parts.iter().zip(stuck).enumerate() {
             let is_old = *is_stuck || (part.reached == Reached::Nothing && holds_others_back);
+            self.stuck_bodies.extend(part.body.clone().filter(|_| *is_stuck).map(|(path, body)| (build, path, body)));
             for path in &part.files {
                 if *is_stuck || part.reached == Reached::Nothing {
                     self.blocked.entry(path.clone()).or_insert(Block { build, is_old, is_leaf: part.is_leaf });
@@ -268,6 +283,7 @@ impl Finder<'_> {
         unread.retain(|path| selection.includes(path) && !self.coverage.judged.contains_key(path));
         self.rest.notes.extend((!unread.is_empty()).then(|| Note::no_server(&Vec::from_iter(unread))));
         self.doubt_stale_outputs();
+        self.doubt_stuck_bodies();
         self.rest
     }
 
@@ -343,7 +359,7 @@ impl Finder<'_> {
             Some(_) => "it is compiled only once the errors in what it uses are mended",
             None => "no target of the build takes it in",
         };
-        self.rest.narrow.extend(block.is_none().then_some(index));
+        if block.is_some() { &mut self.rest.blocked } else { &mut self.rest.narrow }.insert(index);
         self.rest.unchecked.entry((about.name.clone(), why.to_owned())).or_default().push(path.to_owned());
     }
 
@@ -358,12 +374,32 @@ impl Finder<'_> {
         if !judges.iter().all(may_skip) {
             return;
         }
-        let is_edited = self.sides.before.replaced.contains_key(path);
-        let edited = if is_edited { edited_lines(&self.sides.before.source(path), &source) } else { Vec::new() };
-        let spelt = self.sides.names.spelt_in(&source).filter(|offset| source.syntax.region(*offset) == Region::Code);
-        let offsets: BTreeSet<usize> = edited.into_iter().chain(spelt).collect();
+        let offsets = self.offsets_at_stake(&source);
         if !offsets.is_empty() && self.may_matter(path) {
             self.rest.places.push(offsets.into_iter().map(|offset| source.at(offset)).collect());
+        }
+    }
+
+    /// Where a file has an edited line, or spells a changed name.
+    fn offsets_at_stake(&self, source: &Arc<Source>) -> BTreeSet<usize> {
+        let Sides { before, names, .. } = self.sides;
+        let is_edited = before.replaced.contains_key(&source.path);
+        let edited = if is_edited { edited_lines(&before.source(&source.path), source) } else { Vec::new() };
+        let spelt = names.spelt_in(source).filter(|offset| source.syntax.region(*offset) == Region::Code);
+        edited.into_iter().chain(spelt).collect()
+    }
+
+    fn doubt_stuck_bodies(&mut self) {
+        for (build, path, body) in &self.coverage.stuck_bodies {
+            let source = self.sides.now.source(path);
+            if let Some(first) = self.offsets_at_stake(&source).range(body.clone()).next() {
+                let why = format!(
+                    "an older error in its function may hide a new one on line {}",
+                    source.at(*first).place().line
+                );
+                let checker = self.judged[*build].build.about().name.clone();
+                self.rest.unchecked.entry((checker, why)).or_default().push(path.clone());
+            }
         }
     }
 

@@ -110,7 +110,11 @@ impl<'a> Run<'a> {
         let size = now.all().iter().filter(|path| builds.clone().any(|build| build.is_code(path))).count();
         for build in builds.clone().filter(|_| size <= MAX_WARMED_FILES && builds.clone().count() <= MAX_WARMED_BUILDS)
         {
-            _ = self.checks.runner.verdict(build, before, BTreeSet::new()).await;
+            let if_slow = async {
+                tokio::time::sleep(super::first::SLOW).await;
+                self.warm_forerunner(build).await;
+            };
+            _ = tokio::join!(self.checks.runner.verdict(build, before, BTreeSet::new()), if_slow);
         }
     }
 

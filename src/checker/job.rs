@@ -12,7 +12,7 @@ use tokio::sync::OwnedRwLockReadGuard;
 
 use super::mirror::inside;
 use super::resident::Residents;
-use super::{About, Failure, Files, Mirror, hash_of};
+use super::{About, Failure, Files, Mirror, Verdict, hash_of};
 use crate::os::process::{Pipes, ProcessTree};
 use crate::os::threads::lock;
 use crate::text::clip;
@@ -29,6 +29,8 @@ pub struct Job {
     /// Nothing changes it while the job lasts.
     pub(super) mirror: Option<OwnedRwLockReadGuard<Option<Mirror>, Mirror>>,
     pub(super) residents: Arc<Residents>,
+    /// That of the build's predecessor.
+    pub(super) earlier: Option<Arc<Verdict>>,
     /// Differs when anything but the content of source files does.
     pub(super) shape: u64,
     /// The same for settings, the environment and installed packages alone.

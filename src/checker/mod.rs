@@ -86,6 +86,26 @@ pub trait Build: Send + Sync {
         None
     }
 
+    /// The same build, made to go on past the errors that lie inside functions.
+    fn unblocked(&self) -> Option<Arc<dyn Build>> {
+        None
+    }
+
+    /// The build whose verdict its run begins with.
+    fn predecessor(&self) -> Option<Arc<dyn Build>> {
+        None
+    }
+
+    /// A quicker way to the same verdict, which fails at once where it cannot give that.
+    fn shortcut(&self) -> Option<Arc<dyn Build>> {
+        None
+    }
+
+    /// A quicker way to some of its errors. Its verdict proves nothing.
+    fn forerunner(&self) -> Option<Arc<dyn Build>> {
+        None
+    }
+
     /// What a mirror must hold for it. `None` where it reads these files without one.
     fn mirror(&self, _: &Files) -> Option<Contents> {
         Some(Contents::default())

@@ -1,11 +1,11 @@
-//! mypy, through a resident script that knows when its daemon can be believed.
+//! mypy, through a resident script. Its daemon has a mirror of its own, so that it never waits for its command.
 
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use async_trait::async_trait;
 use regex::Regex;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::python::{Root, is_python};
@@ -19,8 +19,18 @@ const SCRIPT: &str = include_str!("../../config/checkers/resident_mypy.py");
 const SKIPS_UNTYPED: &str = "skips untyped";
 
 pub(super) struct Mypy {
-    pub about: About,
-    pub root: Root,
+    about: About,
+    root: Root,
+    role: Role,
+}
+
+/// The head of the script describes each.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Role {
+    Command,
+    Daemon,
+    Guess,
 }
 
 #[derive(Deserialize)]
@@ -60,6 +70,14 @@ impl Build for Mypy {
         self.root.packages(files)
     }
 
+    fn shortcut(&self) -> Option<Arc<dyn Build>> {
+        self.on_the_daemon(Role::Daemon)
+    }
+
+    fn forerunner(&self) -> Option<Arc<dyn Build>> {
+        self.on_the_daemon(Role::Guess)
+    }
+
     async fn run(&self, job: &Job) -> Result<Verdict, Failure> {
         let (script, mut python) = (job.script("resident_mypy.py", SCRIPT)?, job.command(&self.about.program));
         self.root.lead_into_mirror(job, python.arg(&script));
@@ -67,7 +85,9 @@ impl Build for Mypy {
         let generated = job.files.workspace.ignored_files();
         let mut reads = Vec::from_iter(job.files.all().iter().cloned().chain(generated).filter(|path| is_python(path)));
         let request = json!({
+            "role": self.role,
             "directory": directory,
+            "confirmed": self.about.cache.join(format!("{:016x}-mypy.txt", hash_of(&self.about.subject))),
             "targets": self.targets(&job.files),
             "cache": job.kept("cache")?,
             "shape": job.shape.to_string(),
@@ -76,7 +96,8 @@ impl Build for Mypy {
         // Its plugins are Python files too, and it loads those once.
         let setup =
             hash_of((job.setup, self.plugins(&job.files).iter().map(|path| job.files.hash(path)).collect::<Vec<_>>()));
-        let answer: Answer = job.ask((hash_of((self.about.id(), &script)), setup), python, request).await?;
+        let answer: Option<Answer> = job.ask((hash_of((&self.about.subject, &script)), setup), python, request).await?;
+        let answer = answer.ok_or_else(|| Failure::Unable("has no daemon that is ready".to_owned()))?;
         let real = |paths: &[PathBuf]| paths.iter().map(|path| job.real(path)).collect::<Vec<_>>();
         let errors = errors_in(&answer.output, job);
         let (mut checked, untyped) = (real(&answer.checked), real(&answer.untyped));
@@ -123,6 +144,15 @@ impl Build for Mypy {
 }
 
 impl Mypy {
+    pub fn new(about: About, root: Root) -> Self {
+        Self { about: About { is_slow: true, ..about }, root, role: Role::Command }
+    }
+
+    fn on_the_daemon(&self, role: Role) -> Option<Arc<dyn Build>> {
+        let about = About { name: "dmypy".to_owned(), variant: format!("{role:?}"), ..self.about.clone() };
+        (self.role == Role::Command).then(|| Arc::new(Self { about, root: self.root.clone(), role }) as _)
+    }
+
     /// For settings that name no files: the packages and modules at the top, or in `src`.
     fn targets(&self, files: &Files) -> Vec<PathBuf> {
         let top = &self.about.directory;

@@ -130,7 +130,7 @@ fn build(project: &Project, name: &str, root: &Root, replaces: Option<String>) -
         ..project.about(name, &root.folder, &launch)?
     };
     match name {
-        "mypy" => Some(Arc::new(Mypy { about: About { is_slow: true, ..about }, root: root.clone() })),
+        "mypy" => Some(Arc::new(Mypy::new(about, root.clone()))),
         _ => plain::for_python(about, root.clone()),
     }
 }

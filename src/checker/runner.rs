@@ -70,7 +70,17 @@ impl Runner {
         files: &Arc<Files>,
         wanted: BTreeSet<PathBuf>,
     ) -> Result<Arc<Verdict>, Failure> {
-        let verdict = self.obtain(build, files, Depth::Judged(wanted)).await?;
+        let (depth, began) = (Depth::Judged(wanted), Instant::now());
+        if let Some(shortcut) = build.shortcut() {
+            if let (_, Some(known)) = self.recall(build, files, None, &depth).await? {
+                return Ok(known);
+            }
+            if let Ok(Some(verdict)) = self.obtain(&shortcut, files, depth.clone()).await {
+                lock(&self.durations).insert(build.about().id(), began.elapsed());
+                return Ok(verdict);
+            }
+        }
+        let verdict = self.obtain(build, files, depth).await?;
         verdict.ok_or_else(|| Failure::Unable("gave no verdict".to_owned()))
     }
 
@@ -117,8 +127,13 @@ impl Runner {
         }
         let mut inherited = BTreeSet::new();
         for other in build.needs() {
-            inherited.extend(self.reads_of(other, files).await?);
+            let listing = self.obtain_boxed(other, files, Depth::Listed).await?;
+            inherited.extend(listing.iter().flat_map(|listing| listing.reads.clone()));
         }
+        let earlier = match build.predecessor() {
+            Some(predecessor) => self.obtain_boxed(&predecessor, files, depth.clone()).await?,
+            None => None,
+        };
         let station = self.station(&about.cache, &about.name, files);
         let turn = lock(&station.turns).entry(if about.is_unit { about.id() } else { 0 }).or_default().clone();
         let turn = turn.lock_owned().await;
@@ -131,7 +146,8 @@ impl Runner {
             None => files.confirm(|path| build.may_read(path)).await.map(|()| None)?,
         };
         let core = self.cores.clone().acquire_owned().await;
-        let (runner, build, job) = (self.clone(), build.clone(), self.job(build, files, frame, mirror));
+        let (runner, build, job) =
+            (self.clone(), build.clone(), Job { earlier, ..self.job(build, files, frame, mirror) });
         let running = self.closing.clone().run_until_cancelled_owned(async move {
             let _held = (turn, core, station);
             tokio::time::timeout(LONGEST_RUN, runner.carry_out(build, job, (frame, depth), inherited)).await.ok()
@@ -140,14 +156,13 @@ impl Runner {
         outcome.unwrap_or_else(|| Err(Failure::Unable("was ended before it had a verdict".to_owned()))).map(Some)
     }
 
-    fn reads_of<'a>(
+    fn obtain_boxed<'a>(
         self: &'a Arc<Self>,
         build: &'a Arc<dyn Build>,
         files: &'a Arc<Files>,
-    ) -> BoxFuture<'a, Result<BTreeSet<PathBuf>, Failure>> {
-        Box::pin(async move {
-            Ok(self.listing(build, files).await?.map(|listing| listing.reads.clone()).unwrap_or_default())
-        })
+        depth: Depth,
+    ) -> BoxFuture<'a, Result<Option<Arc<Verdict>>, Failure>> {
+        Box::pin(self.obtain(build, files, depth))
     }
 
     async fn recall(
@@ -213,7 +228,8 @@ impl Runner {
         mirror: Option<Shown>,
     ) -> Job {
         let (about, files, residents) = (build.about().clone(), files.clone(), self.residents.clone());
-        Job { about, files, wanted: BTreeSet::new(), mirror, residents, setup, shape, escape: Mutex::default() }
+        let (wanted, earlier, escape) = Default::default();
+        Job { about, files, wanted, mirror, residents, earlier, setup, shape, escape }
     }
 
     async fn mirror_for(

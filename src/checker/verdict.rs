@@ -1,6 +1,7 @@
 //! What one run of a checker found, and how far it got.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -27,6 +28,8 @@ pub struct Part {
     pub reached: Reached,
     /// Nothing else is built from it, as from a test or a benchmark.
     pub is_leaf: bool,
+    /// For a part that is only the body of a function, and has no `files`: where that is.
+    pub body: Option<(PathBuf, Range<usize>)>,
     /// What only its checker understands, such as the features that were on.
     pub details: Value,
 }

@@ -217,7 +217,7 @@ impl Build for Unit {
         let reached = if is_fatal { Reached::OwnErrors } else { Reached::End };
         // A header that is missing may be installed or generated at any time.
         Ok(Verdict {
-            parts: vec![Part { files, errors, reached, details, is_leaf: false }],
+            parts: vec![Part { files, errors, reached, details, ..Part::default() }],
             reads,
             is_passing: is_fatal,
         })

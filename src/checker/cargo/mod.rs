@@ -5,6 +5,7 @@
 
 mod conditions;
 mod report;
+mod stubs;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -22,13 +23,19 @@ use crate::text::uri::real_path;
 
 const SETTINGS: [&str; 6] =
     ["Cargo.toml", "Cargo.lock", "rust-toolchain", "rust-toolchain.toml", ".cargo/config.toml", ".cargo/config"];
-const ALL_FEATURES: &str = "--all-features";
 
 #[derive(Clone)]
 struct Cargo {
     about: About,
     /// The folders of all the project's packages.
     packages: Arc<Vec<PathBuf>>,
+    options: Options,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+struct Options {
+    has_all_features: bool,
+    goes_past_errors: bool,
 }
 
 pub(super) fn find(project: &Project, found: &mut Found) {
@@ -38,7 +45,9 @@ pub(super) fn find(project: &Project, found: &mut Found) {
     for manifest in manifests.into_iter().filter(|manifest| is_a_workspace(manifest, project.files)) {
         let folder = manifest.parent().unwrap_or(manifest);
         match project.about("cargo", manifest, &project.launch("rust-analyzer", "cargo", folder)) {
-            Some(about) => found.builds.push(Arc::new(Cargo { about, packages: packages.clone() })),
+            Some(about) => {
+                found.builds.push(Arc::new(Cargo { about, packages: packages.clone(), options: Options::default() }))
+            }
             None => found.lacks("cargo", folder, "it is not on PATH"),
         }
     }
@@ -106,8 +115,15 @@ impl Build for Cargo {
     }
 
     fn widened(&self) -> Option<Arc<dyn Build>> {
-        let about = About { variant: ALL_FEATURES.to_owned(), ..self.about.clone() };
-        self.about.variant.is_empty().then(|| Arc::new(Self { about, ..self.clone() }) as _)
+        self.with(Options { has_all_features: true, ..self.options })
+    }
+
+    fn unblocked(&self) -> Option<Arc<dyn Build>> {
+        self.with(Options { goes_past_errors: true, ..self.options })
+    }
+
+    fn predecessor(&self) -> Option<Arc<dyn Build>> {
+        self.with(Options { goes_past_errors: false, ..self.options })
     }
 
     fn mirror(&self, files: &Files) -> Option<Contents> {
@@ -152,10 +168,34 @@ impl Build for Cargo {
     }
 
     async fn run(&self, job: &Job) -> Result<Verdict, Failure> {
+        match &job.earlier {
+            Some(earlier) => stubs::past_errors(self, job, earlier).await,
+            None => self.check(job).await,
+        }
+    }
+
+    fn may_skip(&self, _: &Part, source: &Source) -> bool {
+        source.text.contains("cfg")
+    }
+
+    async fn skipped(&self, job: &Job, parts: &[&Part], places: &[FilePosition]) -> Result<Vec<FilePosition>, Failure> {
+        conditions::skipped(job, parts, places).await
+    }
+}
+
+impl Cargo {
+    /// `None` if it has these options already.
+    fn with(&self, options: Options) -> Option<Arc<dyn Build>> {
+        let variant = if options == Options::default() { String::new() } else { format!("{options:?}") };
+        let about = About { variant, ..self.about.clone() };
+        (options != self.options).then(|| Arc::new(Self { about, options, packages: self.packages.clone() }) as _)
+    }
+
+    async fn check(&self, job: &Job) -> Result<Verdict, Failure> {
         if !job.files.exists(&self.about.subject) {
             return Ok(Verdict::default());
         }
-        let target = job.kept("target")?;
+        let (target, has_all_features) = (job.kept("target")?, self.options.has_all_features);
         let cargo = |words: &[&str]| {
             let mut command = job.command(&self.about.program);
             command
@@ -167,7 +207,7 @@ impl Build for Cargo {
         };
         let mut check =
             cargo(&["check", "--quiet", "--workspace", "--all-targets", "--keep-going", "--message-format=json"]);
-        check.args((!self.about.variant.is_empty()).then_some(ALL_FEATURES));
+        check.args(has_all_features.then_some("--all-features"));
         let began = std::time::SystemTime::now();
         let printed = output(check, b"").await?;
         let metadata = match printed.status.code() {
@@ -175,18 +215,10 @@ impl Build for Cargo {
             Some(101) => Some(output(cargo(&["metadata", "--no-deps", "--format-version=1"]), b"").await?.stdout),
             _ => return Err(printed.failure()),
         };
-        let mut verdict =
-            report::Report { job, printed: &printed, target: &target, began }.verdict(metadata.as_deref())?;
+        let report = report::Report { job, printed: &printed, target: &target, began, has_all_features };
+        let mut verdict = report.verdict(metadata.as_deref())?;
         verdict.reads.extend(self.list(job).await?);
         verdict.reads.insert(self.about.directory.join("Cargo.lock"));
         Ok(verdict)
-    }
-
-    fn may_skip(&self, _: &Part, source: &Source) -> bool {
-        source.text.contains("cfg")
-    }
-
-    async fn skipped(&self, job: &Job, parts: &[&Part], places: &[FilePosition]) -> Result<Vec<FilePosition>, Failure> {
-        conditions::skipped(job, parts, places).await
     }
 }

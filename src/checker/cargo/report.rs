@@ -21,6 +21,7 @@ pub struct Report<'a> {
     /// The folder of the build.
     pub target: &'a Path,
     pub began: SystemTime,
+    pub has_all_features: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -194,6 +195,7 @@ impl Report<'_> {
                 reached: Reached::OwnErrors,
                 is_leaf,
                 details,
+                body: None,
             });
         }
         let is_off = target.required_features.iter().any(|feature| !features.contains(feature));
@@ -203,7 +205,7 @@ impl Report<'_> {
 
     /// Those that are on when nothing else asks for more.
     fn features_of(&self, package: &Package) -> Vec<String> {
-        if !self.job.about.variant.is_empty() {
+        if self.has_all_features {
             return package.features.keys().cloned().collect();
         }
         let (mut on, mut waiting) = (BTreeSet::new(), vec!["default"]);
