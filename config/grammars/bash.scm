@@ -10,14 +10,14 @@
 (variable_name) @variable
 (command name: (command_name (word) @call))
 ; `trap tidy EXIT` names a function, and `echo tidy` does not.
-(command argument: (word) @vague)
-[(case_item value: (word) @vague) (variable_assignment value: (word) @vague) (array (word) @vague) (concatenation (word) @vague)]
-([(declaration_command) (unset_command)] @vague (#match? @vague "^\\w+\\s+-\\w*[fF]"))
+(command argument: (word) @ambiguous)
+[(case_item value: (word) @ambiguous) (variable_assignment value: (word) @ambiguous) (array (word) @ambiguous) (concatenation (word) @ambiguous)]
+([(declaration_command) (unset_command)] @ambiguous (#match? @ambiguous "^\\w+\\s+-\\w*[fF]"))
 (command
   name: (command_name) @evaluator
   argument: [
-    (raw_string) @vague
-    (string (string_content) @vague)
-    (concatenation [(raw_string) @vague (string (string_content) @vague)])
+    (raw_string) @ambiguous
+    (string (string_content) @ambiguous)
+    (concatenation [(raw_string) @ambiguous (string (string_content) @ambiguous)])
   ]
   (#any-of? @evaluator "trap" "eval" "let" "alias" "bash" "sh"))

@@ -39,4 +39,4 @@
 [(namespace_declaration name: (_) @package) (file_scoped_namespace_declaration name: (_) @package)]
 (using_directive) @import
 (using_directive name: (_) @to [(qualified_name) (generic_name) (identifier)] @from)
-[(method_declaration body: (_) @sealed) (constructor_declaration body: (_) @sealed)]
+[(method_declaration body: (_) @typed_body) (constructor_declaration body: (_) @typed_body)]

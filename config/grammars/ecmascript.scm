@@ -58,7 +58,7 @@
 (shorthand_property_identifier_pattern) @shorthand @member
 (statement_identifier) @label
 (array) @no_value
-(variable_declarator name: (identifier) value: [(identifier) (member_expression)] @retold)
+(variable_declarator name: (identifier) value: [(identifier) (member_expression)] @assigned)
 
 (import_statement) @import @modular
 (export_statement) @modular

@@ -33,4 +33,4 @@
 (label_name) @label
 (import_declaration) @import
 (import_spec name: (dot)) @wildcard
-[(function_declaration body: (_) @sealed) (method_declaration body: (_) @sealed)]
+[(function_declaration body: (_) @typed_body) (method_declaration body: (_) @typed_body)]

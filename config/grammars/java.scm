@@ -43,4 +43,4 @@
 (package_declaration [(identifier) (scoped_identifier)] @package)
 (import_declaration) @import
 (import_declaration (asterisk)) @wildcard
-[(method_declaration body: (_) @sealed) (constructor_declaration body: (_) @sealed)]
+[(method_declaration body: (_) @typed_body) (constructor_declaration body: (_) @typed_body)]

@@ -37,4 +37,4 @@
 (namespace_use_clause . [(name) (qualified_name)] @from alias: (_) @to.local)
 (use_as_clause . (_) @from (name) @to .)
 ; A Blade template's code is text to PHP.
-((text) @vague (#match? @vague "\\{\\{|\\{!!|@\\w+\\s*\\(|@php"))
+((text) @ambiguous (#match? @ambiguous "\\{\\{|\\{!!|@\\w+\\s*\\(|@php"))

@@ -35,7 +35,7 @@
 (typed_default_parameter name: (_) @name) @define.parameter
 
 (class_definition superclasses: (argument_list [(identifier) (attribute) (subscript)] @base))
-(assignment left: (identifier) right: [(identifier) (attribute) (subscript)] @retold)
+(assignment left: (identifier) right: [(identifier) (attribute) (subscript)] @assigned)
 (decorated_definition) @wrapper
 [(lambda) (list_comprehension) (set_comprehension) (dictionary_comprehension) (generator_expression)] @scope
 (global_statement (identifier) @global)
@@ -79,4 +79,4 @@
 (call function: (attribute attribute: (_) @_name) arguments: (argument_list (string (string_content) @injected @quoted))
   (#any-of? @_name "usefixtures" "getfixturevalue"))
 [(return_statement (_) @result) (yield (_) @result)]
-(function_definition return_type: (_) body: (_) @sealed)
+(function_definition return_type: (_) body: (_) @typed_body)

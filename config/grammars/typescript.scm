@@ -40,8 +40,8 @@
 (import_require_clause (identifier) @default.import source: (_) @module)
 (export_statement "=" (identifier) @default.export)
 
-(as_expression "as" @veil (predefined_type) @veil @_type (#eq? @_type "any"))
-(variable_declarator type: (type_annotation (predefined_type) @_type) @veil value: (_) (#eq? @_type "any"))
-(function_declaration return_type: (_) body: (_) @sealed)
-(method_definition return_type: (_) body: (_) @sealed)
-(arrow_function return_type: (_) body: (_) @sealed)
+(as_expression "as" @cast (predefined_type) @cast @_type (#eq? @_type "any"))
+(variable_declarator type: (type_annotation (predefined_type) @_type) @cast value: (_) (#eq? @_type "any"))
+(function_declaration return_type: (_) body: (_) @typed_body)
+(method_definition return_type: (_) body: (_) @typed_body)
+(arrow_function return_type: (_) body: (_) @typed_body)

@@ -7,9 +7,10 @@ use std::time::Duration;
 use futures_util::future::try_join_all;
 use serde_json::json;
 
-use super::{Backend, Diagnostic, Doubt, Pin, Reply, Report, Server, ServerSession, Severity, Source, lock};
-use crate::config::Quirks;
+use super::{Backend, Diagnostic, Doubt, Pin, Report, Server, ServerSession, Severity, lock};
+use crate::lang::Source;
 use crate::mux::{Command, Text, View};
+use crate::note::Reply;
 
 /// How often a file is asked about again because another request took the server's texts away meanwhile.
 const MAX_TRIES: usize = 4;
@@ -19,7 +20,7 @@ const QUIET_WITHIN: Duration = Duration::from_secs(5);
 const STRAGGLERS: Duration = Duration::from_millis(200);
 
 /// While it lives, and until the server has caught up, no pushed diagnostics are kept or passed on.
-struct Veil(Arc<Server>, Vec<crate::mux::Key>);
+struct Muting(Arc<Server>, Vec<crate::mux::Key>);
 
 impl ServerSession<'_> {
     /// How many files to ask about together. A canary's draft would be displaced by another file's request.
@@ -91,7 +92,7 @@ impl ServerSession<'_> {
     /// Whether a file's diagnostics take in the drafts of other files, and are known to be for those.
     pub fn sees_drafts(&self) -> bool {
         let preset = &self.server.launch.preset;
-        preset.pulls_diagnostics || preset.quirks == Some(Quirks::Tsserver)
+        preset.pulls_diagnostics || self.quirks.asks_for_diagnostics()
     }
 
     /// Whether it can check one file while it holds drafts of others. Its pushes must then reach no editor.
@@ -123,14 +124,14 @@ impl ServerSession<'_> {
         }
         let text = |old: &Arc<Source>| match old.exists {
             true => old.text.to_string(),
-            false => without_code(&self.workspace.source(&old.path)),
+            false => old.language().without_code(&self.workspace.source(&old.path)),
         };
         let drafts: Vec<_> =
             drafts.iter().map(|old| Source::new(old.path.clone(), Some(Text::new(&text(old))))).collect();
         if self.server.is_private() {
             return self.errors_in_private(&drafts, files).await.map(Some);
         }
-        let _veil = (self.sees_drafts() && !drafts.is_empty()).then(|| Veil::new(&self.server, files));
+        let _muting = (self.sees_drafts() && !drafts.is_empty()).then(|| Muting::new(&self.server, files));
         let draft = self.draft(drafts.iter().map(|it| (it.clone(), it.text.to_string())).collect());
         let mut errors = Vec::new();
         for batch in files.chunks(self.checks_at_once()) {
@@ -199,21 +200,14 @@ fn errors_in(report: Report, file: &Arc<Source>) -> impl Iterator<Item = Diagnos
     })
 }
 
-/// Go wants even an empty file to name its package.
-fn without_code(source: &Source) -> String {
-    let is_go = source.path.extension().is_some_and(|extension| extension == "go");
-    let clause = source.text.lines().find(|line| is_go && line.starts_with("package "));
-    clause.map_or_else(String::new, |line| format!("{line}\n"))
-}
-
-impl Veil {
+impl Muting {
     fn new(server: &Arc<Server>, files: &[Arc<Source>]) -> Self {
-        server.command(Command::Veil(true));
+        server.command(Command::Mute(true));
         Self(server.clone(), files.iter().map(|file| file.key.clone()).collect())
     }
 }
 
-impl Drop for Veil {
+impl Drop for Muting {
     fn drop(&mut self) {
         let (server, keys) = (self.0.clone(), std::mem::take(&mut self.1));
         tokio::spawn(async move {
@@ -229,20 +223,8 @@ impl Drop for Veil {
                 }
             }
             tokio::time::sleep(STRAGGLERS).await;
-            server.command(Command::Veil(false));
+            server.command(Command::Mute(false));
         });
-    }
-}
-
-impl Diagnostic {
-    /// Whether clangd reports it at an `#include`, for a place in that header.
-    pub fn is_of_a_header(&self) -> bool {
-        self.message.starts_with("In included file")
-    }
-
-    /// Whether clang reports little or nothing after it.
-    pub fn hides_others(&self) -> bool {
-        self.code.as_ref().is_some_and(|code| code == "pp_file_not_found" || code == "fatal_too_many_errors")
     }
 }
 

@@ -6,8 +6,11 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::{Clock, Fault, FilePosition, Reply, Server, ServerSession, Source};
+use super::{Server, ServerSession};
+use crate::lang::{FilePosition, Source};
 use crate::mux::{Checked, ClientId, Command, State, Text, View};
+use crate::note::{Fault, Reply};
+use crate::os::clock::Clock;
 use crate::wire::{Message, code};
 
 const PULL: &str = "textDocument/diagnostic";
@@ -128,7 +131,8 @@ impl ServerSession<'_> {
 
     /// For a file that a build constraint leaves out. Built so, it may have other neighbours, and so other errors.
     async fn report_unconditionally(&self, source: &Arc<Source>) -> Reply<Report> {
-        let draft = self.draft(source.syntax.unveiled().map(|text| (source.clone(), text)).into_iter().collect());
+        let draft =
+            self.draft(source.syntax.without_conditions().map(|text| (source.clone(), text)).into_iter().collect());
         let published = self.quirks.published(self, draft.view, source).await;
         let mut report =
             self.report_of(source, published.or_else(|it| if it.is_refusal() { Ok(Vec::new()) } else { Err(it) })?);

@@ -7,9 +7,11 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use futures_util::future::try_join_all;
 
 use super::memory::Seen;
-use super::{Reply, Server, ServerSession, Source, lock};
+use super::{Server, ServerSession, lock};
 use crate::config::Changes;
+use crate::lang::Source;
 use crate::mux::{Checked, Command, Key, Text, View};
+use crate::note::Reply;
 
 /// How many files stay open between questions, and how many a check opens at once.
 /// A server that parses each file alone, with its includes, pays far more for one.

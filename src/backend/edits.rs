@@ -9,14 +9,10 @@ use lsp_types::Range;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Fault, FilePosition, Pin, Reply, ServerSession, Source};
+use super::{Pin, ServerSession};
+use crate::lang::{FilePosition, Replacement, Source};
+use crate::note::{Fault, Reply};
 use crate::text::uri;
-
-pub struct Replacement {
-    pub start: FilePosition,
-    pub end: usize,
-    pub text: String,
-}
 
 /// Changes that create, rename or delete a file have no `textDocument`, and are passed over.
 #[derive(Default, Deserialize)]
@@ -46,7 +42,7 @@ struct TextEdit {
 }
 
 impl ServerSession<'_> {
-    pub async fn rename_edits(&self, position: &FilePosition, name: &str) -> Reply<Vec<Replacement>> {
+    pub(super) async fn ask_rename(&self, position: &FilePosition, name: &str) -> Reply<Vec<Replacement>> {
         const METHOD: &str = "textDocument/rename";
         if !self.server.mux().supports(METHOD) || self.is_for_a_peer(position.path()) {
             return Err(Fault::Unsupported { server: self.server.name().to_owned(), what: METHOD.to_owned() });
@@ -56,22 +52,34 @@ impl ServerSession<'_> {
         self.replacements(METHOD, params).await
     }
 
-    pub async fn move_edits(&self, from: &Path, to: &Path) -> Reply<Vec<Replacement>> {
+    pub(super) async fn ask_move(&self, from: &Path, to: &Path) -> Reply<Vec<Replacement>> {
         let files = json!([{"oldUri": uri::from_path(from), "newUri": uri::from_path(to)}]);
         self.replacements("workspace/willRenameFiles", json!({"files": files})).await
     }
 
-    /// Where each of some places is defined while the server holds `drafts`, in whose texts the places lie.
-    pub async fn definitions_with(
+    /// A place in another server's file, or one that this server refuses, has none.
+    pub(super) async fn definitions_in_drafts(
         &self,
         drafts: &[Arc<Source>],
         places: &[FilePosition],
     ) -> Reply<Vec<Vec<FilePosition>>> {
-        let draft = self.draft(drafts.iter().map(|it| (it.clone(), it.text.to_string())).collect());
+        let own = drafts.iter().filter(|draft| !self.is_for_a_peer(&draft.path));
+        let view = &self.draft(own.map(|draft| (draft.clone(), draft.text.to_string())).collect());
+        let define = async |place: &FilePosition| {
+            if self.is_for_a_peer(place.path()) {
+                return Ok(Vec::new());
+            }
+            let _pin = Pin::new(&self.server, &place.source);
+            let found = self.quirks.definition_in(self, view.view, place).await;
+            found.or_else(|fault| if fault.is_refusal() { Ok(Vec::new()) } else { Err(fault) })
+        };
         let mut found = Vec::new();
         for batch in places.chunks(self.batch_size()) {
-            let _pins: Vec<_> = batch.iter().map(|it| Pin::new(&self.server, &it.source)).collect();
-            found.extend(try_join_all(batch.iter().map(|it| self.ask_definition(draft.view, it))).await?);
+            let mut asked = Vec::new();
+            for place in batch {
+                asked.push(define(place));
+            }
+            found.extend(try_join_all(asked).await?);
         }
         Ok(found)
     }

@@ -1,25 +1,9 @@
-//! Why a request has no reply, why replies are unsure, and the evidence that they are not.
+//! Why replies are unsure, and the evidence that they are not.
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use crate::config::Problem;
-
-#[derive(Debug, Clone, PartialEq, thiserror::Error)]
-pub enum Fault {
-    #[error("The time limit of {} s ran out while {doing}", limit.as_secs_f64())]
-    TimeLimit { limit: Duration, doing: String },
-    #[error("{0}")]
-    Unavailable(String),
-    #[error("{server} does not support {what}")]
-    Unsupported { server: String, what: String },
-    /// The server is alive, and gave an error or a reply of the wrong shape.
-    #[error("{server} could not answer {method}: {}", crate::text::clip(why, 2000))]
-    Refused { server: String, method: String, why: String },
-    /// Sextant's own.
-    #[error("{0}")]
-    Internal(String),
-}
+use crate::note::Fault;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Doubt {
@@ -52,6 +36,8 @@ pub enum Doubt {
     BrokenDatabase(Problem),
     NoProject(Inferred),
     NotSearched(String),
+    /// Tracked files of its language that a sparse checkout leaves out.
+    NotCheckedOut(Vec<PathBuf>),
     /// The files could not be compared with the disk again.
     Unconfirmed(Fault),
 }
@@ -66,16 +52,6 @@ pub struct Inferred {
 /// The server was ready and healthy, had the project's settings, and no file changed while it was asked.
 #[derive(Debug, Clone)]
 pub struct Attestation(pub(super) ());
-
-impl Fault {
-    pub fn is_time_limit(&self) -> bool {
-        matches!(self, Self::TimeLimit { .. })
-    }
-
-    pub fn is_refusal(&self) -> bool {
-        matches!(self, Self::Unsupported { .. } | Self::Refused { .. })
-    }
-}
 
 impl Doubt {
     /// Whether asking again at once may be free of it.

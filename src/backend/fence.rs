@@ -12,8 +12,10 @@ use tokio::time::timeout;
 
 use super::diagnostics::Published;
 use super::readiness::{IDLE_TICKS, ticks};
-use super::{Fault, Feature, Reply, Report, ServerSession, Source};
+use super::{Feature, Report, ServerSession};
+use crate::lang::Source;
 use crate::mux::{Command, FENCE, Mux, State, Text, View};
+use crate::note::{Fault, Reply};
 
 /// A report may be followed by a fuller one within this time.
 const SETTLE: Duration = Duration::from_millis(250);

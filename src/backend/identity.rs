@@ -5,66 +5,13 @@ use std::sync::Arc;
 use futures_util::future::try_join_all;
 
 use super::lsp::Many;
-use super::source::by_file;
-use super::{Feature, FilePosition, Reply, ServerSession, Source, files_of, lock};
+use super::{Feature, ServerSession, lock};
+use crate::lang::{FilePosition, Source, SymbolIdentity, by_file, files_of};
 use crate::mux::View;
-use crate::syntax::{Habit, Kind};
+use crate::note::Reply;
 
 /// How many questions about names wait at the server at once.
 const IN_FLIGHT: usize = 64;
-
-/// With neither an id nor a definition, the server cannot tell.
-#[derive(Debug, Clone, Default)]
-pub struct SymbolIdentity {
-    /// The server's own names for the symbol. Where it gives them, they alone decide.
-    pub ids: Vec<Arc<str>>,
-    /// For a constructor or destructor, the id of its class.
-    pub class: Option<Arc<str>>,
-    /// The constructor that a bracket at the position calls.
-    pub constructor: Option<FilePosition>,
-    /// Where it is declared or defined, as far as this file shows.
-    pub definitions: Vec<FilePosition>,
-    /// The one among them that has the body, where the server tells them apart.
-    pub body: Option<FilePosition>,
-    /// Imports that the server did not follow further.
-    pub dead_ends: Vec<FilePosition>,
-    /// What the server calls the type or namespace that it belongs to.
-    pub owner: Option<Arc<str>>,
-    pub is_macro: bool,
-    /// What the id shows it to be.
-    pub kind: Option<Kind>,
-    /// No other function can name it.
-    pub is_local: bool,
-    /// What the server missed in this file, such as a header, so that it may have guessed.
-    pub gap: Option<Arc<str>>,
-}
-
-impl SymbolIdentity {
-    pub fn is_unknown(&self) -> bool {
-        self.ids.is_empty() && self.definitions.is_empty()
-    }
-
-    /// Whether the two are one symbol.
-    pub fn meets(&self, other: &Self) -> bool {
-        match self.ids.is_empty() || other.ids.is_empty() {
-            true => self.definitions.iter().any(|own| other.definitions.contains(own)),
-            false => self.ids.iter().any(|own| other.ids.contains(own)),
-        }
-    }
-
-    /// Whether this is a constructor or destructor of the class `other`.
-    pub fn constructs(&self, other: &Self) -> bool {
-        self.class.as_ref().is_some_and(|class| other.ids.contains(class))
-    }
-
-    /// From what `textDocument/definition` gave. A module is defined at its very start, whatever stands there.
-    pub fn defined_at(places: impl IntoIterator<Item = FilePosition>) -> Self {
-        let is_dead_end =
-            |place: &FilePosition| place.offset > 0 && place.syntax().import_around(place.offset).is_some();
-        let (dead_ends, definitions) = places.into_iter().partition(is_dead_end);
-        Self { definitions, dead_ends, ..Self::default() }
-    }
-}
 
 impl ServerSession<'_> {
     #[tracing::instrument(level = "debug", skip_all, fields(positions = positions.len()))]
@@ -132,7 +79,7 @@ impl ServerSession<'_> {
         }
     }
 
-    /// Asks for definitions in as cheap a way as works: unopened, then open, then unveiled.
+    /// Asks for definitions in as cheap a way as works: unopened, then open, then without conditions.
     pub(super) async fn identities_by_definition(&self, positions: &[FilePosition]) -> Reply<Vec<SymbolIdentity>> {
         let mut found = vec![SymbolIdentity::default(); positions.len()];
         if !self.can(Feature::Definition) {
@@ -153,20 +100,21 @@ impl ServerSession<'_> {
 
         let unknown = files_of(positions.iter().zip(&found).filter(|(_, it)| it.is_unknown()).map(|(it, _)| it));
         let switching: Vec<_> = unknown.iter().flat_map(|file| self.quirks.switching_files(self, file)).collect();
-        if switching.iter().any(|file| file.syntax.unveiled().is_some()) {
+        if switching.iter().any(|file| file.syntax.without_conditions().is_some()) {
             let entered: Vec<_> = lock(&self.held).values().map(|(file, _)| file.clone()).collect();
             let all = entered
                 .iter()
-                .filter(|file| !file.syntax.has_habit(Habit::ModulesAreValues))
+                .filter(|file| file.language().has_build_conditions())
                 .flat_map(|file| self.quirks.switching_files(self, file))
                 .chain(switching);
             let files = files_of(&all.map(|file| file.at(0)).collect::<Vec<_>>());
-            let draft = self
-                .draft(files.into_iter().filter_map(|file| Some((file.clone(), file.syntax.unveiled()?))).collect());
+            let draft = self.draft(
+                files.into_iter().filter_map(|file| Some((file.clone(), file.syntax.without_conditions()?))).collect(),
+            );
             self.define(draft.view, positions, &mut found, |_| true).await?;
         }
         for (position, identity) in positions.iter().zip(&mut found) {
-            if position.syntax().is_vague(position.offset) {
+            if position.syntax().is_ambiguous(position.offset) {
                 *identity = SymbolIdentity::default();
             } else if identity.is_unknown() && position.declaration().is_none() {
                 identity.definitions.extend(self.in_a_library(position).await?);

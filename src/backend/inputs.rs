@@ -7,8 +7,9 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use super::{Server, ServerSession, Source};
+use super::{Server, ServerSession};
 use crate::config::within_checkout;
+use crate::lang::Source;
 use crate::os::files::{Stamp, changed_since, is_recent};
 use crate::text::read_bytes;
 

@@ -9,9 +9,11 @@ use serde::de::{DeserializeOwned, MapAccess, SeqAccess, Visitor, value};
 use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
 
-use super::{Fault, FilePosition, Reply, ServerSession, Source};
+use super::ServerSession;
+use crate::lang::{FilePosition, Source};
 use crate::locate::{Symbol, spellings};
 use crate::mux::{State, View};
+use crate::note::{Fault, Reply};
 use crate::text::{Encoding, LineEnds, clip};
 use crate::wire::{Message, code};
 

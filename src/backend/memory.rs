@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use super::Outline;
 use super::inputs::Inputs;
 use super::references::Listed;
-use super::{Outline, SymbolIdentity};
+use crate::lang::SymbolIdentity;
 use crate::mux::Key;
 use crate::os::files::Stamp;
 use crate::search::{Snapshot, Tree};

@@ -6,16 +6,16 @@
 //! [`Doubt`], and only a session without one gives an [`Attestation`].
 
 mod baseline;
-mod clock;
 mod dependencies;
 mod diagnostics;
 mod documents;
 mod edits;
 mod evidence;
+#[cfg(test)]
+pub mod fake;
 mod fence;
 mod identity;
 mod inputs;
-mod listings;
 mod lsp;
 mod memory;
 mod outline;
@@ -24,24 +24,25 @@ mod private;
 mod quirks;
 mod readiness;
 mod references;
-pub mod rustc;
 mod server;
 mod session;
-mod source;
 mod sync;
-mod workspace;
 
 use std::ops::Range;
+use std::path::Path;
 use std::sync::Arc;
 
 use async_trait::async_trait;
 
-pub use clock::Clock;
+use crate::config::Preset;
+use crate::lang::{FilePosition, Probe, Replacement, Source, SymbolIdentity};
+use crate::note::Reply;
+use crate::os::threads::lock;
+use crate::project::Workspace;
+
 pub use diagnostics::{Diagnostic, Report, Severity, pull_for_agent};
 pub use documents::Pin;
-pub use edits::Replacement;
-pub use evidence::{Attestation, Doubt, Fault, Inferred};
-pub use identity::SymbolIdentity;
+pub use evidence::{Attestation, Doubt, Inferred};
 pub use lsp::{Feature, NamedPosition, bare_name};
 pub use outline::{Entry, Outline};
 pub use peers::Peers;
@@ -52,14 +53,7 @@ pub use references::Listing;
 pub use references::Reference;
 pub use server::{Lease, Server};
 pub use session::ServerSession;
-pub use source::{FilePosition, Source, files_of};
 pub use sync::{refresh_open, report_changes};
-pub use workspace::{Hits, Workspace, needle};
-
-use crate::config::Preset;
-use crate::os::threads::lock;
-
-pub type Reply<T> = Result<T, Fault>;
 
 /// Takes a line on what a question is waiting for.
 pub type Progress<'a> = &'a (dyn Fn(String) + Send + Sync);
@@ -94,6 +88,23 @@ pub trait Backend: Sync {
 
     /// `references` tell in which projects to look.
     async fn implementations(&self, anchor: &FilePosition, references: &[FilePosition]) -> Reply<Vec<FilePosition>>;
+
+    /// What the name in each probe would refer to.
+    async fn probe(&self, probes: &[Probe]) -> Reply<Vec<SymbolIdentity>>;
+
+    /// What the server's own rename would change.
+    async fn rename_edits(&self, position: &FilePosition, name: &str) -> Reply<Vec<Replacement>>;
+
+    /// What it would edit for a move.
+    async fn move_edits(&self, from: &Path, to: &Path) -> Reply<Vec<Replacement>>;
+
+    /// Where each of some places is defined while the server holds `drafts`, in whose texts the places lie.
+    /// `None` for a server that would read other files from the disk.
+    async fn definitions_with(
+        &self,
+        drafts: &[Arc<Source>],
+        places: &[FilePosition],
+    ) -> Reply<Option<Vec<Vec<FilePosition>>>>;
 
     async fn hover(&self, position: &FilePosition) -> Reply<Option<String>>;
     async fn call_items(&self, position: &FilePosition) -> Reply<Vec<NamedPosition>>;

@@ -6,8 +6,10 @@ use std::sync::Arc;
 use serde_json::json;
 
 use super::lsp::{Located, Many, bare_name, kind_name, names_in};
-use super::{Feature, Reply, ServerSession, Source};
+use super::{Feature, ServerSession};
+use crate::lang::Source;
 use crate::locate::spellings;
+use crate::note::Reply;
 
 /// In file order, each symbol before those inside it.
 #[derive(Default)]

@@ -4,8 +4,10 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::{Backend, Fault, FilePosition, Progress, Reply, Server, ServerSession, Source, SymbolIdentity, lock};
+use super::{Backend, Progress, Server, ServerSession, lock};
+use crate::lang::{FilePosition, Source, SymbolIdentity};
 use crate::mux::View;
+use crate::note::{Fault, Reply};
 use crate::syntax::Grammar;
 
 /// Gives the server of a file, or says why there is none.
@@ -53,7 +55,7 @@ impl<'a> ServerSession<'a> {
             return self.identify(positions).await;
         }
         let mut found = Vec::with_capacity(positions.len());
-        for in_file in super::source::by_file(positions) {
+        for in_file in crate::lang::by_file(positions) {
             found.extend(match self.peer_for(&in_file[0].source).await {
                 Ok(Some(peer)) => peer.identify(in_file).await?,
                 Ok(None) if !self.is_for_a_peer(in_file[0].path()) => self.identify(in_file).await?,

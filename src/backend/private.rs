@@ -6,23 +6,22 @@ use std::sync::Arc;
 
 use futures_util::future::try_join_all;
 
-use super::{Reply, Report, Server, ServerSession, Source};
-use crate::config::{Changes, Launch, Quirks};
+use super::{Report, Server, ServerSession};
+use crate::config::{Changes, Launch};
+use crate::lang::Source;
 use crate::mux::{Command, Key, View};
+use crate::note::Reply;
 
 /// Marks such a process, and so gives it an identity of its own.
 const VARIABLE: &str = "SEXTANT_PRIVATE";
 
-/// The launch of such a process. clangd then keeps no index, and reads the open texts of headers.
+/// The launch of such a process.
 pub fn private_launch(shared: &Launch) -> Launch {
     let mut launch = shared.clone();
     let mut preset = (*launch.preset).clone();
     preset.env.insert(VARIABLE.to_owned(), "1".to_owned());
     launch.env.extend(preset.env.clone());
-    if preset.quirks == Some(Quirks::Clangd) {
-        launch.command.retain(|word| !word.contains("-background-index") && !word.contains("-use-dirty-headers"));
-        launch.command.extend(["--background-index=false", "--use-dirty-headers"].map(String::from));
-    }
+    super::quirks::of(&preset).make_private(&mut launch.command);
     (launch.preset, launch.is_clients) = (preset.into(), false);
     launch
 }

@@ -7,8 +7,11 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
-use super::{Clock, Doubt, Fault, Inferred, Reply, Server, ServerSession, Source, lock};
+use super::{Doubt, Inferred, Server, ServerSession, lock};
+use crate::lang::Source;
 use crate::mux::{Command, Mux, State, View};
+use crate::note::{Fault, Reply};
+use crate::os::clock::Clock;
 use crate::os::process::usage;
 use crate::text::clip;
 

@@ -8,7 +8,9 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 use super::lsp::{Located, bare_name};
-use super::{Feature, FilePosition, Reply, ServerSession, Source, files_of};
+use super::{Feature, ServerSession};
+use crate::lang::{FilePosition, Source, files_of};
+use crate::note::Reply;
 
 /// A list that took less is simply asked for again.
 const SLOW: Duration = Duration::from_millis(200);

@@ -11,11 +11,15 @@ use serde_json::json;
 
 use super::quirks::{self, Quirks};
 use super::{
-    Attestation, Backend, Clock, Doubt, Feature, FilePosition, Inferred, Lease, Listing, NamedPosition, Outline, Peers,
-    Pin, Progress, Reply, Report, Server, Source, SymbolIdentity, Workspace, lock, sync,
+    Attestation, Backend, Doubt, Feature, Inferred, Lease, Listing, NamedPosition, Outline, Peers, Pin, Progress,
+    Report, Server, lock, sync,
 };
 use crate::config::Preset;
+use crate::lang::{FilePosition, Probe, Replacement, Source, SymbolIdentity};
 use crate::mux::{State, Text, View};
+use crate::note::Reply;
+use crate::os::clock::Clock;
+use crate::project::Workspace;
 use crate::search::Scope;
 use crate::syntax::lexer::Syntax;
 
@@ -189,11 +193,39 @@ impl Backend for ServerSession<'_> {
     }
 
     async fn member_of_value(&self, source: &Arc<Source>, value: Range<usize>, name: &str) -> Reply<SymbolIdentity> {
+        if let Some(peer) = self.peer_for(source).await? {
+            return peer.member_of_value(source, value, name).await;
+        }
+        let _pin = self.open(source).await?;
         let head = format!("{}({}).", &source.text[..value.start], &source.text[value.clone()]);
         let text = format!("{head}{name}{}", &source.text[value.end..]);
         let position = Source::new(source.path.clone(), Some(Text::new(&text))).at(head.len());
         let draft = self.draft(vec![(source.clone(), text)]);
         Ok(SymbolIdentity::defined_at(self.quirks.definition_in(self, draft.view, &position).await?))
+    }
+
+    async fn probe(&self, probes: &[Probe]) -> Reply<Vec<SymbolIdentity>> {
+        let (drafts, places) = Probe::insert_all(probes);
+        Ok(self.definitions_in_drafts(&drafts, &places).await?.into_iter().map(SymbolIdentity::defined_at).collect())
+    }
+
+    async fn rename_edits(&self, position: &FilePosition, name: &str) -> Reply<Vec<Replacement>> {
+        self.ask_rename(position, name).await
+    }
+
+    async fn move_edits(&self, from: &Path, to: &Path) -> Reply<Vec<Replacement>> {
+        self.ask_move(from, to).await
+    }
+
+    async fn definitions_with(
+        &self,
+        drafts: &[Arc<Source>],
+        places: &[FilePosition],
+    ) -> Reply<Option<Vec<Vec<FilePosition>>>> {
+        if drafts.len() > 1 && (self.parses_alone() || self.preset().imports_from_disk) {
+            return Ok(None);
+        }
+        self.definitions_in_drafts(drafts, places).await.map(Some)
     }
 
     async fn references(&self, anchor: &FilePosition, hits: &[FilePosition]) -> Reply<Listing> {
@@ -293,6 +325,13 @@ impl Backend for ServerSession<'_> {
         let server = || self.name().to_owned();
         let mut doubts = lock(&self.doubts).clone();
         doubts.extend(self.workspace.gaps().into_iter().map(Doubt::NotSearched));
+        match self.workspace.not_checked_out().await {
+            Ok(mut absent) => {
+                absent.retain(|path| self.preset().covers(path));
+                doubts.extend((!absent.is_empty()).then_some(Doubt::NotCheckedOut(absent)));
+            }
+            Err(fault) => doubts.push(Doubt::Unconfirmed(fault)),
+        }
         // A server without a preset may begin its work only when it is first asked.
         let began_work = (self.has_reloaded() || !self.preset().built_in && self.is_busy())
             && !doubts.iter().any(|it| matches!(it, Doubt::Busy { .. }));

@@ -9,10 +9,14 @@ use globset::{Glob, GlobSet};
 use serde_json::{Value, json};
 
 use super::lsp::Located;
-use super::{Clock, Doubt, FilePosition, Reply, Server, ServerSession, Source, Workspace, files_of, inputs, lock};
+use super::{Doubt, Server, ServerSession, inputs, lock};
 use crate::config::Changes;
+use crate::lang::{FilePosition, Source, files_of};
 use crate::mux::{Command, Event, Key, Text, View};
+use crate::note::Reply;
+use crate::os::clock::Clock;
 use crate::os::files::{Stamp, changed_since, is_recent};
+use crate::project::Workspace;
 use crate::search::{Change, Scope};
 use crate::syntax::Grammar;
 use crate::text::{read_source, uri};
@@ -133,7 +137,7 @@ fn announce(server: &Server, mut changes: Changed, open: Vec<(Key, PathBuf, Opti
         return;
     }
     let (preset, project_files, watchers) = (&server.launch.preset, project_files(server), Watchers::of(server));
-    let sets_up = |path: &Path| is_named(&project_files, path);
+    let is_settings = |path: &Path| is_named(&project_files, path);
     let libraries = GlobSet::new(preset.libraries.iter().filter_map(|name| Glob::new(name).ok())).unwrap_or_default();
     if changes.iter().any(|(path, change)| *change != Change::Created && is_named(&libraries, path) && !is_built(path))
     {
@@ -149,7 +153,7 @@ fn announce(server: &Server, mut changes: Changed, open: Vec<(Key, PathBuf, Opti
     changes.retain(|path, change| {
         preset.languages.is_empty()
             || preset.covers(path)
-            || sets_up(path)
+            || is_settings(path)
             || is_included(path)
             || is_imported(path)
             || watchers.want(path, change)
@@ -162,7 +166,7 @@ fn announce(server: &Server, mut changes: Changed, open: Vec<(Key, PathBuf, Opti
         memory.generation += 1;
         let process = &mut memory.process;
         for (path, change) in &changes {
-            if *change != Change::Changed || sets_up(path) || (is_imported(path) && !preset.covers(path)) {
+            if *change != Change::Changed || is_settings(path) || (is_imported(path) && !preset.covers(path)) {
                 (process.needs_reload, process.last_reshaping) = (true, memory.generation);
             }
             process.changed.insert(path.clone(), memory.generation);
@@ -337,5 +341,12 @@ impl ServerSession<'_> {
     /// The files in which the server counts like Sextant only while it holds Sextant's text.
     pub(super) fn skewed<'p>(&self, positions: impl Iterator<Item = &'p FilePosition>) -> Vec<Arc<Source>> {
         files_of(positions.filter(|it| it.is_skewed() && self.server.mux().version(&it.source.key).is_none()))
+    }
+}
+
+impl Workspace {
+    /// Takes a client's unsaved texts in place of the disk's.
+    pub fn see_unsaved(&mut self, server: &Server, view: View) {
+        self.unsaved.extend(unsaved_texts(server, view));
     }
 }

@@ -1,4 +1,4 @@
-//! The errors that a language server finds in the baseline, by the cheapest means that is exact.
+//! The errors that a language server finds in a state that is not the disk's, such as the baseline, by the cheapest means that is exact.
 //!
 //! | What changed | Who is asked |
 //! |---|---|
@@ -9,18 +9,21 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::Note;
-use super::reach::{Language, settings_names};
+use super::notes;
+use super::reach::{Reach, settings_names};
 use super::run::Run;
 use super::served::roots_of;
-use crate::backend::{Backend, Diagnostic, Fault, Server, ServerSession, Source, private_launch};
-use crate::checker::{Contents, Mirror, python_path};
-use crate::config::{Launch, Preset};
+use crate::backend::{Backend, Diagnostic, Server, ServerSession, private_launch};
+use crate::checker::{Contents, Files, launch_in_mirror};
+use crate::config::Preset;
+use crate::lang::Source;
 use crate::mux::View;
+use crate::note::{Fault, Note};
 
-pub struct Baseline<'a> {
+pub struct OtherState<'a> {
     run: &'a Run<'a>,
     session: &'a ServerSession<'a>,
+    state: Arc<Files>,
     differences: Option<Differences>,
 }
 
@@ -36,9 +39,9 @@ struct Differences {
     unknown: Vec<PathBuf>,
 }
 
-impl<'a> Baseline<'a> {
-    pub fn new(run: &'a Run<'a>, session: &'a ServerSession<'a>) -> Self {
-        Self { run, session, differences: None }
+impl<'a> OtherState<'a> {
+    pub fn new(run: &'a Run<'a>, session: &'a ServerSession<'a>, state: &Arc<Files>) -> Self {
+        Self { run, session, state: state.clone(), differences: None }
     }
 
     /// Whether the same process can give it.
@@ -53,7 +56,7 @@ impl<'a> Baseline<'a> {
         (self.run.progress)("Checking the baseline".to_owned());
         let Differences { sources, shared, needs_mirror, unknown } = self.differences().await.map_err(said)?;
         if !unknown.is_empty() {
-            return Err(Note::old_text_unknown(&unknown));
+            return Err(notes::old_text_unknown(&unknown));
         }
         if needs_mirror {
             return self.errors_in_mirror(files).await;
@@ -74,8 +77,10 @@ impl<'a> Baseline<'a> {
             return Ok(known.clone());
         }
         let (preset, unknown) = (self.session.server.launch.preset.clone(), self.run.changes.unknown.clone());
-        let comparing = self.run.work(move |sides, stop| {
-            let language = Language { now: &sides.now, before: &sides.before, preset: &preset, stop };
+        let state = self.state.clone();
+        let comparing = self.run.work(move |_, stop| {
+            let disk = Files::new(state.workspace.clone(), Default::default(), state.at_stake.clone());
+            let language = Reach { now: &disk, before: &state, preset: &preset, stop };
             let matters =
                 |path: &PathBuf| language.is_settings(path, 0) || language.may_be_read(path) || !path.is_file();
             Differences { unknown: unknown.into_iter().filter(matters).collect(), ..Differences::of(language) }
@@ -84,21 +89,20 @@ impl<'a> Baseline<'a> {
     }
 
     async fn errors_in_mirror(&self, files: &[Arc<Source>]) -> Result<Vec<Diagnostic>, String> {
-        let Run { checks, asker, sides, clock, .. } = self.run;
+        let Run { checks, asker, clock, .. } = self.run;
         let (launch, workspace) = (&self.session.server.launch, self.session.workspace());
         let database = launch.database.clone().or_else(|| launch.preset.database.as_ref()?.find(&launch.root));
         let contents = Contents { also_copied: Vec::from_iter(database), ..Contents::default() };
         let names = settings_names(&launch.preset);
         let selection = (|_: &Path| true, move |path: &Path| names.is_match(path.file_name().unwrap_or_default()));
         let (cache, name) = (asker.caller.checks_folder(asker.checkout()), format!("{}-server", launch.preset.name));
-        let mirror = clock.within(checks.runner.mirror((&cache, &name), &sides.before, contents, selection)).await;
+        let mirror = clock.within(checks.runner.mirror((&cache, &name), &self.state, contents, selection)).await;
         let mirror = mirror
             .ok_or("The time ran out while it was copied.")?
-            .map_err(|why| Note::of_failure("The server", why).message)?;
+            .map_err(|why| notes::of_failure("The server", why).message)?;
         let copied: Vec<_> = files.iter().map(|file| Source::read(&mirror.path_of(&file.path))).collect();
         let roots = workspace.root_paths().iter().map(|root| mirror.path_of(root)).collect();
-        let python_path = python_path(launch, |folder| !workspace.is_dependency(folder));
-        let server = self.run.server_for(in_mirror(private_launch(launch), &mirror, &python_path));
+        let server = self.run.server_for(launch_in_mirror(private_launch(launch), &mirror, workspace));
         let restore = |error: Diagnostic| {
             let (file, _) = files.iter().zip(&copied).find(|(_, it)| it.path == error.position.path())?;
             Some(Diagnostic { position: file.at(error.position.offset), message: mirror.undo(&error.message), ..error })
@@ -128,10 +132,13 @@ impl<'a> Baseline<'a> {
 }
 
 impl Differences {
-    fn of(language: Language) -> Self {
-        let (Language { now, before, preset, stop }, mut differences) = (language, Self::default());
+    fn of(language: Reach) -> Self {
+        let (Reach { now, before, preset, .. }, mut differences) = (language, Self::default());
         for path in before.replaced.keys() {
             let old = before.source(path);
+            if now.has(path) && now.hash(path) == before.hash(path) {
+                continue;
+            }
             if language.is_settings(path, 0) {
                 differences.needs_mirror |= !is_generated(&old, preset);
             } else if now.links().contains_key(path) || before.links().contains_key(path) {
@@ -142,30 +149,13 @@ impl Differences {
                     true => !(preset.database.is_some() || (now.has(path) && preset.covers(path))),
                 };
                 let is_unit = preset.database.as_ref().is_some_and(|kind| kind.is_unit(path));
-                differences.shared.extend((!is_unit || now.workspace.is_included(path, stop)).then(|| old.clone()));
+                differences.shared.extend((!is_unit || language.is_included(path)).then(|| old.clone()));
                 differences.sources.push(old);
             }
         }
         differences.needs_mirror |= preset.imports_from_disk && !differences.shared.is_empty();
         differences
     }
-}
-
-/// The same server, for the mirror. `python_path` are the project's folders that Python imports from.
-fn in_mirror(mut launch: Launch, mirror: &Mirror, python_path: &[PathBuf]) -> Launch {
-    let others = launch.env.get("PYTHONPATH").into_iter().flat_map(std::env::split_paths);
-    let folders = std::env::join_paths(python_path.iter().map(|folder| mirror.path_of(folder)).chain(others));
-    if let Some(folders) = folders.ok().filter(|_| !python_path.is_empty()) {
-        launch.env.insert("PYTHONPATH".to_owned(), folders.to_string_lossy().into_owned());
-    }
-    let database = launch.database.take().map(|file| mirror.path_of(&file));
-    if let Some((kind, folder)) = launch.preset.database.as_ref().zip(database.as_deref().and_then(Path::parent)) {
-        let mut options = serde_json::json!({&kind.option: folder.to_string_lossy()});
-        crate::config::fill_in(&mut options, &launch.initialization);
-        launch.initialization = options;
-    }
-    (launch.root, launch.database) = (mirror.path_of(&launch.root), database);
-    launch
 }
 
 /// A compilation database that no commit has is the build's, and holds for the baseline too.

@@ -10,7 +10,7 @@ use tokio::time::Instant;
 
 use super::compare::{Unpaired, origins, tidy};
 use super::run::{Run, Sides};
-use super::{Age, Finding, Note};
+use super::{Age, Finding, notes};
 use crate::backend::{Diagnostic, Doubt};
 use crate::checker::{Build, Compiled, Complaint, Failure, Files, Part, Reached, Runner, Verdict, link};
 use crate::os::threads::lock;
@@ -75,7 +75,7 @@ impl Run<'_> {
             });
         }
         judged.extend(stream::iter(running).buffer_unordered(at_once).collect::<Vec<_>>().await);
-        self.link(&judged).await.unwrap_or_else(|failure| self.doubt(Note::of_failure("The linker's check", failure)));
+        self.link(&judged).await.unwrap_or_else(|failure| self.doubt(notes::of_failure("The linker's check", failure)));
         judged
     }
 
@@ -93,7 +93,7 @@ impl Run<'_> {
                 Outcome::Independent(None)
             }
             Err(Failure::Unable(why)) => {
-                let note = Note::checker_failed(&about.name, &about.subject, &why);
+                let note = notes::checker_failed(&about.name, &about.subject, &why);
                 // clangd compiles a unit with the same flags, and no server has another checker's opinions.
                 if about.is_unit {
                     self.tally().remarks.push(note)
@@ -171,7 +171,7 @@ impl Run<'_> {
 
     fn report(&self, build: &Arc<dyn Build>, verdict: &Verdict, errors: &[Diagnostic], ages: &[Age]) {
         let selection = &self.sides.selection;
-        let asked = errors.iter().zip(ages).filter(|(error, _)| selection.includes(error.position.path()));
+        let asked = errors.iter().zip(ages).filter(|(error, _)| selection.reports(error.position.path()));
         let findings = asked.map(|(error, age)| Finding::of(error, *age)).collect();
         let reached = verdict.parts.iter().filter(|part| part.reached != Reached::Nothing).flat_map(|part| &part.files);
         self.tally().report(build.about().id(), reached.filter(|path| selection.includes(path)).cloned(), findings);
@@ -223,7 +223,7 @@ impl Run<'_> {
             path.is_dir() || !path.exists() || verdict.reads.contains(*path) || build.is_settings(path, now)
         }) {
             let ages = ages.into_iter().map(|age| if age == Age::Known { Age::Unsure } else { age }).collect();
-            return Ok(self.unsure(errors, ages, &Note::old_text_unknown(std::slice::from_ref(path))));
+            return Ok(self.unsure(errors, ages, &notes::old_text_unknown(std::slice::from_ref(path))));
         }
         if has_moved_on {
             return Ok(self.since_first_sight(build, errors, ages, &old));
@@ -265,7 +265,7 @@ impl Run<'_> {
         let paths: BTreeSet<PathBuf> =
             unsure.filter(|path| self.sides.selection.includes(path)).map(Path::to_owned).collect();
         if !paths.is_empty() {
-            self.doubt(Note::no_baseline(&Vec::from_iter(paths), why));
+            self.doubt(notes::no_baseline(&Vec::from_iter(paths), why));
         }
         ages
     }
@@ -287,7 +287,7 @@ impl Run<'_> {
                 _ => {}
             }
         }
-        if units.is_empty() || before.replaced.is_empty() {
+        if units.is_empty() || before.replaced.is_empty() || self.sides.selection.is_trial {
             return Ok(());
         }
         (self.progress)("Comparing the units' symbols with the baseline's".to_owned());
@@ -295,7 +295,7 @@ impl Run<'_> {
         let linking = link(runner, &all, &futures_util::future::try_join_all(units).await?, [before, now]).await?;
         let errors = linking.errors.iter().filter(|error| self.sides.selection.includes(&error.path));
         self.tally().report(0, [], errors.map(|error| Finding::of(&error.placed(now), Age::New)).collect());
-        linking.doubts.into_iter().for_each(|(path, why)| self.doubt(Note::unchecked("The compiler", &[path], &why)));
+        linking.doubts.into_iter().for_each(|(path, why)| self.doubt(notes::unchecked("The compiler", &[path], &why)));
         Ok(())
     }
 }
@@ -346,6 +346,9 @@ impl Sides {
                 || (is_a_link(path) && (build.may_read(path) || path.extension().is_none()))
                 || build.is_settings(path, &self.now)
         };
+        if self.selection.is_trial && build.about().is_unit && !self.selection.includes(&build.about().subject) {
+            return Bearing::None;
+        }
         if self.selection.all
             || causes.iter().any(bears_on_all)
             || lock(&self.first_sight).has_other_packages(build, &self.now)

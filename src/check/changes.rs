@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::git::{Blob, Git};
-use super::{Earlier, Note, Request};
-use crate::backend::Workspace;
+use super::{Earlier, Request, notes};
 use crate::checker::Content;
+use crate::note::Note;
 use crate::os::files::changed_since;
+use crate::project::Workspace;
 use crate::query::Asker;
 use crate::search::repository_of;
 use crate::text::{decode, read_bytes};
@@ -22,6 +23,8 @@ pub struct Changes {
     pub label: String,
     pub heads: Vec<Head>,
     pub old: BTreeMap<PathBuf, Content>,
+    /// For a trial: what the present has in place of the disk's.
+    pub planned: BTreeMap<PathBuf, Content>,
     /// Files that may have changed, from a content that nobody kept; and folders of which that holds for all they had.
     pub unknown: BTreeSet<PathBuf>,
     /// Tracked files that a sparse checkout leaves out.
@@ -64,11 +67,11 @@ impl Since {
             return Ok(Self { name, ..Self::default() });
         }
         let git = Git { folder: asker.checkout().to_owned(), is_trusted: asker.caller.is_trusted };
-        let commit = git.commit(&name).await.map_err(Note::git)?.ok_or_else(|| Note::unknown_revision(&name))?;
+        let commit = git.commit(&name).await.map_err(notes::git)?.ok_or_else(|| notes::unknown_revision(&name))?;
         if !request.merge_base {
             return Ok(Self { revision: Some(name.clone()), name, ..Self::default() });
         }
-        let base = git.merge_base(&commit).await.ok_or_else(|| Note::no_merge_base(&name))?;
+        let base = git.merge_base(&commit).await.ok_or_else(|| notes::no_merge_base(&name))?;
         Ok(Self { name: format!("the merge base with {name}"), revision: Some(base), ..Self::default() })
     }
 }
@@ -79,7 +82,7 @@ impl Changes {
         let changes = Self { since: since.name.clone(), ..Self::default() };
         let reading = Reading { workspace, is_trusted: asker.caller.is_trusted, committed: HashSet::new(), changes };
         let read = workspace.clock.within(reading.of(asker.checkout(), since)).await;
-        read.ok_or_else(|| workspace.clock.ran_out("reading the baseline from git"))?.map_err(Note::git)
+        read.ok_or_else(|| workspace.clock.ran_out("reading the baseline from git"))?.map_err(notes::git)
     }
 
     pub(super) fn since_write(workspace: &Workspace, files: &[Earlier]) -> Self {
@@ -131,9 +134,9 @@ impl Reading<'_> {
         let (outer, external): (Vec<_>, Vec<_>) = bare.into_iter().partition(|root| project.starts_with(root));
         if !outer.is_empty() {
             self.changes.since = "nothing".to_owned();
-            self.changes.notes.push(Note::no_commit(project));
+            self.changes.notes.push(notes::no_commit(project));
         }
-        self.changes.notes.extend(external.iter().map(|folder| Note::external_without_commit(folder)));
+        self.changes.notes.extend(external.iter().map(|folder| notes::external_without_commit(folder)));
         let external = if since.takes_all_uncommitted { Vec::new() } else { external };
         let own = self
             .changes

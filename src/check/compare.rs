@@ -8,8 +8,9 @@ use regex::Regex;
 
 use super::Names;
 use super::run::Sides;
-use crate::backend::{Diagnostic, FilePosition, Source};
+use crate::backend::Diagnostic;
 use crate::checker::Files;
+use crate::lang::{FilePosition, Source};
 
 /// The ways in which an old error can be at the place of a present one, the surest first.
 #[derive(Clone, Copy)]
@@ -164,9 +165,11 @@ fn has_line_of(source: &Arc<Source>, position: &FilePosition) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::backend::{Clock, Severity, Workspace};
+    use crate::backend::Severity;
     use crate::checker::Content;
     use crate::mux::Text;
+    use crate::os::clock::Clock;
+    use crate::project::Workspace;
 
     /// Each `bad` is an error, with the same message.
     #[track_caller]

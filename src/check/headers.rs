@@ -3,7 +3,9 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::backend::{Backend, Diagnostic, Reply, ServerSession, files_of};
+use crate::backend::{Backend, Diagnostic, ServerSession};
+use crate::lang::files_of;
+use crate::note::Reply;
 
 pub struct Headers<'a> {
     session: &'a ServerSession<'a>,
@@ -45,7 +47,7 @@ impl<'a> Headers<'a> {
                 let name = header.path.file_name().unwrap_or_default().to_string_lossy();
                 let is_taken_in = |path: &PathBuf| {
                     let source = workspace.source(path);
-                    let mut includes = source.syntax.module_spans().into_iter();
+                    let mut includes = source.syntax.included().iter().flatten().cloned();
                     includes.any(|it| !source.syntax.is_conditional(it.start) && source.text[it].ends_with(&*name))
                 };
                 if workspace.heaviest_dependency(&units, std::iter::empty(), (&weight, 0), stop).contains(&1)

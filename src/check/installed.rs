@@ -11,30 +11,14 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::backend::Workspace;
 use crate::checker::{Build, Complaint, Files, Verdict, hash_of};
+use crate::lang::{self, Language};
 use crate::os::files::changed_at;
+use crate::project::Workspace;
 use crate::syntax::Grammar;
+use crate::text::paths::name_of;
 
 const MAX_KEPT: usize = 50;
-/// The files that say what to install, each with an extension of the code that uses it. Cargo and Go install nothing.
-const MANIFESTS: [(&str, &str); 15] = [
-    ("package.json", "ts"),
-    ("package-lock.json", "ts"),
-    ("pnpm-lock.yaml", "ts"),
-    ("yarn.lock", "ts"),
-    ("bun.lock", "ts"),
-    ("pyproject.toml", "py"),
-    ("poetry.lock", "py"),
-    ("uv.lock", "py"),
-    ("pdm.lock", "py"),
-    ("Pipfile.lock", "py"),
-    ("requirements.txt", "py"),
-    ("composer.json", "php"),
-    ("composer.lock", "php"),
-    ("pubspec.yaml", "dart"),
-    ("pubspec.lock", "dart"),
-];
 
 #[derive(Serialize, Deserialize)]
 pub struct FirstSight {
@@ -125,7 +109,8 @@ impl FirstSight {
 /// A changed file that asks for other packages, for code of which `is_code` holds.
 pub fn changed_manifest(before: &Files, now: &Files, is_code: impl Fn(&Path) -> bool) -> Option<PathBuf> {
     let is_one = |path: &&PathBuf| {
-        MANIFESTS.iter().any(|(name, code)| path.ends_with(name) && is_code(&path.with_extension(code)))
+        let reads_it = |language: &dyn Language| language.manifests().iter().any(|name| path.ends_with(name));
+        lang::all().into_iter().any(reads_it) && now.all().iter().any(|code| reads_it(lang::of(code)) && is_code(code))
     };
     let mut manifests = before.replaced.keys().filter(is_one).filter(|path| before.exists(path));
     manifests.find(|path| requirements(path, before) != requirements(path, now)).cloned()
@@ -145,9 +130,10 @@ fn requirements(manifest: &Path, files: &Files) -> Vec<Value> {
         }
     }
     let (text, mut found) = (&files.source(manifest).text, Vec::new());
-    match manifest.file_name().and_then(|name| name.to_str()) {
-        Some("package.json" | "composer.json") => collect(&serde_json::from_str(text).unwrap_or_default(), &mut found),
-        Some("pyproject.toml") => collect(&toml::from_str(text).unwrap_or_default(), &mut found),
+    let is_lock = name_of(manifest).contains("lock");
+    match manifest.extension().filter(|_| !is_lock).and_then(|extension| extension.to_str()) {
+        Some("json") => collect(&serde_json::from_str(text).unwrap_or_default(), &mut found),
+        Some("toml") => collect(&toml::from_str(text).unwrap_or_default(), &mut found),
         _ => found.push(text.to_string().into()),
     }
     found

@@ -14,14 +14,17 @@ mod git;
 mod headers;
 mod installed;
 mod names;
-mod notes;
+pub mod notes;
 mod outcome;
 mod reach;
 mod recent;
 mod rest;
 mod run;
 mod served;
+#[cfg(test)]
+mod tests;
 mod toolset;
+mod trial;
 
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
@@ -29,20 +32,23 @@ use std::sync::{Arc, Mutex};
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
+use self::recent::Recent;
+use crate::backend::Progress;
+use crate::checker::Runner;
+use crate::note::{Fault, Note, Reply};
+use crate::os::clock::Clock;
+use crate::os::threads::lock;
+use crate::project::Workspace;
+use crate::query::{Asker, Servers};
+
 pub use self::changes::{Changes, Head, Since};
 pub use self::git::Git;
 pub use self::names::Names;
-pub use self::notes::Note;
-pub use self::outcome::{Age, Finding, Outcome, Tally, one_line, shown};
-pub use self::reach::module_name;
-use self::recent::Recent;
+pub use self::outcome::{Age, Finding, Outcome, Tally, shown};
 pub use self::run::{Run, Selection, builds_of};
 pub use self::served::roots_of;
 pub use self::toolset::Toolset;
-use crate::backend::{Clock, Progress, Reply, Workspace};
-use crate::checker::Runner;
-use crate::os::threads::lock;
-use crate::query::{Asker, Servers};
+pub use self::trial::Planned;
 
 /// How often a check starts over because files changed or a server restarted under it.
 const MAX_ATTEMPTS: usize = 4;
@@ -80,7 +86,7 @@ impl Checks {
     #[tracing::instrument(level = "debug", skip_all)]
     pub async fn check(&self, host: &dyn Servers, asker: &Asker, request: &Request, progress: Progress<'_>) -> Outcome {
         let (clock, mut attempts) = (Clock::start(asker.timeout), 1);
-        if let Some(note) = request.paths.iter().find_map(|path| Note::unless_checkable(path, asker)) {
+        if let Some(note) = request.paths.iter().find_map(|path| notes::unless_checkable(path, asker)) {
             return Outcome::failed(request, note);
         }
         loop {
@@ -90,6 +96,28 @@ impl Checks {
                 Err(note) => return Outcome::failed(request, note),
             }
             attempts += 1;
+        }
+    }
+
+    /// The errors that a write would bring. Its verdicts are kept, so the check after that write finds them.
+    #[tracing::instrument(level = "debug", skip_all)]
+    pub async fn try_out(
+        &self,
+        host: &dyn Servers,
+        asker: &Asker,
+        planned: Planned,
+        (clock, progress): (Clock, Progress<'_>),
+    ) -> Outcome {
+        let ((changes, selection), tally) = (planned.into_changes(), Mutex::default());
+        let checking = async {
+            let workspace = survey(host, asker, clock).await?;
+            let run = Run::prepare(self, host, asker, (workspace, &changes), selection, &tally, progress).await?;
+            run.check(std::time::Duration::MAX, &CancellationToken::new()).await;
+            Ok::<_, Fault>(())
+        };
+        match checking.await {
+            Ok(()) => Outcome::of(&changes, std::mem::take::<Tally>(&mut lock(&tally)), false),
+            Err(fault) => Outcome::failed(&Request::default(), fault.into()),
         }
     }
 
@@ -109,7 +137,7 @@ impl Checks {
             None => Changes::read(&workspace, asker, &Since::of(request, asker).await?).await?,
         };
         let (tally, selection) =
-            (Mutex::default(), Selection { paths: request.paths.clone(), all: request.all, baseline_first: false });
+            (Mutex::default(), Selection { paths: request.paths.clone(), all: request.all, ..Selection::default() });
         let run = Run::prepare(self, host, asker, (workspace, &changes), selection, &tally, progress).await?;
         // It competes with the checker for the cores, so here it only insures against the time limit.
         run.check(asker.timeout / 3, &CancellationToken::new()).await;

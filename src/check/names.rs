@@ -7,22 +7,22 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::reach::module_name;
-use crate::backend::Source;
 use crate::checker::Files;
+use crate::lang::Source;
 use crate::syntax::words::{is_name, split};
-use crate::syntax::{Declaration, Grammar, Habit, Kind, Region};
+use crate::syntax::{Declaration, Grammar, Kind, Region};
 
 /// After this long, the rest of two texts counts as rewritten.
 const MAX_COMPARING: Duration = Duration::from_millis(200);
-const PUBLIC_IN_RUST: [&str; 3] = ["pub", "impl", "macro_export"];
 
 #[derive(Default)]
 pub struct Names {
     /// By the family of their language.
     changed: HashMap<String, HashSet<String>>,
-    /// Those among them that another crate of Rust can name.
-    beyond_crate: HashSet<String>,
+    /// Those among them that code which is built later, and apart, cannot name.
+    private: HashSet<String>,
+    /// Those that it can, in at least one file.
+    public: HashSet<String>,
     by_file: HashMap<PathBuf, HashSet<String>>,
     /// Those of declarations and modules that are gone.
     pub(super) removed: BTreeSet<String>,
@@ -61,28 +61,24 @@ impl Names {
     /// With `is_unknown`, the old text is not known, and any of its names may have changed.
     fn add(&mut self, old: &Source, now: &Source, is_unknown: bool) {
         let (before, after) = (outline(old), if is_unknown { Outline::new() } else { outline(now) });
+        let language = old.language();
         let changed = self.by_file.entry(old.path.clone()).or_default();
         let differing = before.iter().filter(|(path, text)| after.get(*path) != Some(text));
         for (name, texts) in differing.filter_map(|(path, texts)| Some((path.last()?, texts))) {
-            let is_public = texts.iter().flat_map(|text| text.split(' ')).any(|word| PUBLIC_IN_RUST.contains(&word));
+            let is_public = texts.iter().any(|text| language.is_seen_downstream(text));
             changed.extend(split(name).texts().map(str::to_owned));
-            self.beyond_crate.extend(split(name).texts().filter(|_| is_public).map(str::to_owned));
+            if is_public { &mut self.public } else { &mut self.private }.extend(split(name).texts().map(str::to_owned));
         }
-        // Where files share one scope, a new name may clash with another file's.
-        let is_a_script = now.syntax.has_habit(Habit::Structural)
-            && !now.text.lines().any(|line| line.starts_with("import ") || line.starts_with("export "));
-        if now.syntax.has_habit(Habit::FolderIsPackage)
-            || (old.exists && (is_a_script || now.syntax.has_habit(Habit::Preprocessor)))
-        {
+        if language.shares_its_scope(old, now) {
             changed
                 .extend(after.keys().filter(|path| path.len() == 1 && !before.contains_key(*path)).flatten().cloned());
         }
         let passed_on = Vec::from_iter(outer_words(old).difference(&outer_words(now)).map(|word| (*word).to_owned()));
-        self.beyond_crate.extend(passed_on.clone());
+        self.public.extend(passed_on.clone());
         changed.extend(passed_on);
         changed.retain(|name| is_name(name) && !old.syntax.grammar.is_some_and(|grammar| grammar.is_keyword(name)));
         // Its importers may have names of their own for what it exports.
-        let has_nameless = old.syntax.has_habit(Habit::Structural) && old.syntax.has_habit(Habit::ModulesAreValues);
+        let has_nameless = language.has_nameless_exports();
         if !now.exists || (has_nameless && (!changed.is_empty() || old.text.contains("default"))) {
             changed.extend(split(&module_name(&old.path)).texts().map(str::to_owned));
         }
@@ -123,7 +119,8 @@ impl Names {
     /// Whether a file that is built after the changed ones, and apart from them, spells one.
     pub(super) fn is_spelt_downstream(&self, source: &Arc<Source>) -> bool {
         self.spelt_in(source)
-            .any(|at| family(&source.path) != "rust" || self.beyond_crate.contains(source.at(at).word()))
+            .map(|at| source.syntax.word_at(at))
+            .any(|word| self.public.contains(word) || !self.private.contains(word))
     }
 
     pub fn has(&self, word: &str) -> bool {
@@ -154,8 +151,11 @@ impl Names {
 }
 
 fn family(path: &Path) -> &'static str {
-    // A file of any other type can only be included by C.
-    Grammar::of(path).map_or("c", Grammar::family)
+    Grammar::of(path).map_or(crate::lang::FAMILY_OF_INCLUDES, Grammar::family)
+}
+
+fn module_name(path: &Path) -> String {
+    crate::lang::of(path).module_name(path)
 }
 
 fn with_words<'w>(text: &str, replacement: impl Fn(&str) -> Option<&'w str>) -> String {
@@ -169,36 +169,9 @@ fn with_words<'w>(text: &str, replacement: impl Fn(&str) -> Option<&'w str>) -> 
     result + &text[kept..]
 }
 
-/// The bodies of functions from which no type follows.
-fn hidden_bodies(source: &Source) -> Vec<Range<usize>> {
-    let syntax = &source.syntax;
-    let infers_types = syntax.has_habit(Habit::ModulesAreValues)
-        || (syntax.has_habit(Habit::ServerDecides) && !syntax.has_habit(Habit::TypesNameFiles));
-    let body = |function: &Declaration| {
-        let head = &source.text[function.span.start..function.name.end];
-        let is_deduced = ["auto", "constexpr", "template", "const fn"].iter().any(|word| head.contains(word));
-        Some(
-            function.name.end
-                + source.text[function.name.end..function.span.end]
-                    .rfind(')')
-                    .and(source.text[function.name.end..function.span.end].find('{'))?..function.span.end,
-        )
-        .filter(|_| !is_deduced)
-    };
-    match infers_types {
-        true => syntax.sealed_bodies(),
-        false => syntax
-            .declarations()
-            .iter()
-            .filter(|it| it.kind.is_function() && it.has_body && it.name.end <= it.span.end)
-            .filter_map(body)
-            .collect(),
-    }
-}
-
-/// The tokens of code outside those bodies.
+/// The tokens of code outside the bodies from which no type follows.
 fn outer_tokens(source: &Source) -> Vec<Range<usize>> {
-    let (mut bodies, mut tokens) = (hidden_bodies(source), Vec::new());
+    let (mut bodies, mut tokens) = (source.language().hidden_bodies(source), Vec::new());
     bodies.sort_by_key(|body| std::cmp::Reverse(body.start));
     for token in split(&source.text) {
         while bodies.pop_if(|body| body.end <= token.start).is_some() {}
@@ -211,15 +184,16 @@ fn outer_tokens(source: &Source) -> Vec<Range<usize>> {
 /// The words by which it may pass a name on without declaring it: in exports, in calls of macros, and in values.
 fn outer_words(source: &Source) -> BTreeSet<&str> {
     let (syntax, text) = (&source.syntax, &source.text);
-    let has_values = syntax.has_habit(Habit::ModulesAreValues);
+    let has_values = source.language().values_hand_names_on();
     let is_outer = |token: &Range<usize>| {
         let is_in = |holds: fn(Kind) -> bool| syntax.around(token.start).any(|declaration| holds(declaration.kind));
         if is_in(|kind| !is_a_group(kind)) {
             return has_values && is_in(Kind::is_value) && !is_in(Kind::is_function);
         }
         let statement = || text[text[..token.start].rfind(';').map_or(0, |at| at + 1)..token.start].split_whitespace();
-        let is_passed_on =
-            || syntax.has_habit(Habit::Indented) || statement().any(|word| word.starts_with("pub") || word == "export");
+        let is_passed_on = || {
+            source.language().hands_imports_on() || statement().any(|word| word.starts_with("pub") || word == "export")
+        };
         let line = source.lines.line(text, source.lines.line_of(token.start)).trim_start();
         let names_a_group = ["package ", "namespace ", "using namespace "].iter().any(|head| line.starts_with(head));
         syntax.region(token.start) == Region::Code
@@ -242,7 +216,7 @@ fn outline(source: &Source) -> Outline {
     };
     for declaration in syntax.declarations().iter().filter(is_shared) {
         let mut extent = syntax.extent(declaration);
-        if declaration.kind == Kind::Namespace && syntax.has_habit(Habit::Preprocessor) {
+        if declaration.kind == Kind::Namespace && source.language().has_prototypes() {
             continue;
         }
         if is_a_group(declaration.kind) {

@@ -10,11 +10,12 @@ use serde_json::Value;
 use tokio::time::Instant;
 
 use super::recent::Witnesses;
-use super::{Changes, Names, Note, Request};
-use crate::backend::{Diagnostic, Fault};
+use super::{Changes, Names, Request};
+use crate::backend::Diagnostic;
 use crate::checker::About;
+use crate::note::{Code, Fault, Note, Weight};
 use crate::query::Status;
-use crate::text::{Place, clip, count};
+use crate::text::{Place, clip, count, one_line};
 
 /// How many errors the text lists. The JSON has all.
 const MAX_LISTED: usize = 100;
@@ -140,7 +141,9 @@ impl Outcome {
     pub(super) fn of(changes: &Changes, tally: Tally, lists_known: bool) -> Self {
         let status = if tally.is_complete() { Status::Complete } else { Status::Partial };
         let mut notes: Vec<Note> = Vec::new();
-        for note in tally.doubts.iter().chain(&tally.remarks) {
+        let remarks: Vec<Note> =
+            tally.remarks.iter().map(|note| Note { weight: Weight::Remark, ..note.clone() }).collect();
+        for note in tally.doubts.iter().chain(&remarks) {
             let is_repeated = notes.contains(note) || notes.iter().filter(|it| it.code == note.code).count() >= 3;
             notes.extend((!is_repeated).then(|| note.clone()));
         }
@@ -158,7 +161,7 @@ impl Outcome {
 
     pub(super) fn failed(request: &Request, why: Note) -> Self {
         let since = request.since.clone().unwrap_or_else(|| "HEAD".to_owned());
-        let status = if why.code == "TIME_LIMIT" { Status::Partial } else { Status::Failed };
+        let status = if why.code == Code::TimeLimit { Status::Partial } else { Status::Failed };
         Self { status, since, files: 0, known: 0, checkers: Vec::new(), notes: vec![why], errors: Vec::new() }
     }
 
@@ -168,7 +171,7 @@ impl Outcome {
     }
 
     pub(super) fn is_overtaken(&self) -> bool {
-        self.notes.iter().any(Note::is_passing)
+        self.notes.iter().any(Note::is_about_change)
     }
 
     pub(super) fn is_lasting(&self) -> bool {
@@ -261,10 +264,4 @@ impl Finding {
 
 pub fn shown(path: &Path, base: &Path) -> String {
     one_line(&path.strip_prefix(base).unwrap_or(path).to_string_lossy(), 300)
-}
-
-/// Text from a file or a server can then neither begin a line of its own nor steer a terminal.
-pub fn one_line(text: &str, limit: usize) -> String {
-    let words = text.split(|it: char| it.is_whitespace() || it.is_control()).filter(|word| !word.is_empty());
-    clip(&words.collect::<Vec<_>>().join(" "), limit)
 }

@@ -6,9 +6,10 @@ use std::sync::{Arc, Mutex, Weak};
 
 use super::run::{Run, builds_of};
 use super::{Git, Head, Outcome, Request};
-use crate::backend::{Server, Workspace};
+use crate::backend::Server;
 use crate::checker::{Files, Found, Verdict, hash_of};
 use crate::os::threads::lock;
+use crate::project::Workspace;
 use crate::query::Asker;
 
 const MAX_KEPT: usize = 4;

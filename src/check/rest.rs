@@ -6,18 +6,20 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use super::Note;
 use super::builds::{Judged, Outcome};
 use super::names::edited_lines;
+use super::notes;
 use super::run::{Run, Sides};
 use super::served::Errand;
-use crate::backend::{FilePosition, Reply, Source};
 use crate::checker::{Build, Part, Reached, Verdict};
+use crate::lang::{FilePosition, Source};
+use crate::note::{Note, Reply};
 use crate::os::files::changed_at;
-use crate::syntax::{Habit, Region, lexer};
+use crate::syntax::{Region, lexer};
 
 /// In how many units a header's conditional code is looked for.
 const MAX_UNITS: usize = 4;
+const OLDER_ERRORS: &str = "older errors stop the compiler";
 
 /// How far the builds got with each file.
 #[derive(Default)]
@@ -77,7 +79,10 @@ impl Run<'_> {
             (rest, judged) = self.rest_of(judged).await?;
         }
         rest.notes.into_iter().for_each(|note| self.doubt(note));
-        rest.unchecked.iter().for_each(|((checker, why), files)| self.doubt(Note::unchecked(checker, files, why)));
+        for ((checker, why), files) in &rest.unchecked {
+            let cause = if why == OLDER_ERRORS { notes::HIDDEN_BY_OLD_ERRORS } else { "" };
+            self.doubt(notes::unchecked(checker, files, why).because(cause.to_owned()));
+        }
         self.remark_on_checkers(&judged);
         self.serve(rest.errands).await;
         self.look_for_removed_names().await?;
@@ -138,15 +143,20 @@ impl Run<'_> {
                 .iter()
                 .any(|path| path.starts_with(folder) && self.sides.languages.iter().any(|it| it.covers(path)))
         };
-        let missing = self.sides.found.missing.iter().filter(|(name, folder, _)| name != "tsc" && is_at_stake(folder));
-        self.tally().remarks.extend(missing.map(|(name, folder, why)| Note::checker_missing(name, folder, why)));
+        let missing = self
+            .sides
+            .found
+            .missing
+            .iter()
+            .filter(|(name, folder, _)| !crate::checker::is_optional(name) && is_at_stake(folder));
+        self.tally().remarks.extend(missing.map(|(name, folder, why)| notes::checker_missing(name, folder, why)));
         for Judged { build, outcome } in judged {
             let Outcome::Ran(verdict, known) = outcome else { continue };
             let is_stopped =
                 verdict.parts.iter().any(|part| part.reached == Reached::Nothing && !part.files.is_empty());
             self.tally()
                 .remarks
-                .extend((is_stopped && known.is_empty()).then(|| Note::stopped_early(&build.about().name)));
+                .extend((is_stopped && known.is_empty()).then(|| notes::stopped_early(&build.about().name)));
         }
     }
 
@@ -185,7 +195,7 @@ impl Run<'_> {
         });
         let mut places = searching.await?;
         places.retain(|place| !self.tally().has_error_at(place.path(), place.place().line));
-        places.first().into_iter().for_each(|first| self.doubt(Note::removed_name(first, places.len())));
+        places.first().into_iter().for_each(|first| self.doubt(notes::removed_name(first, places.len())));
         Ok(())
     }
 
@@ -199,7 +209,7 @@ impl Run<'_> {
         let left: Vec<PathBuf> =
             now.at_stake.iter().filter(is_code).filter(|path| !tally.files.contains(*path)).cloned().collect();
         if !left.is_empty() && tally.doubts.is_empty() {
-            tally.doubts.push(Note::not_reached(&left));
+            tally.doubts.push(notes::not_reached(&left));
         }
         tally.is_accounted_for = true;
     }
@@ -264,11 +274,11 @@ impl Finder<'_> {
             let is_named = selection.all || selection.paths.iter().any(|path| preset.covers(path));
             let is_all_at_stake = language.is_all_at_stake();
             if has_run || is_named || is_all_at_stake || !language.changed().is_empty() {
-                let is_c = language.grammar().is_some_and(|grammar| grammar.has(Habit::Preprocessor));
+                let has_units = preset.database.is_some();
                 let sources = now.all().iter().filter(|path| preset.is_source(path) && selection.includes(path));
                 // Following includes reads few files, and following imports parses them all.
                 for path in sources
-                    .filter(|path| !is_c || self.coverage.judged.contains_key(*path) || self.may_matter(path))
+                    .filter(|path| !has_units || self.coverage.judged.contains_key(*path) || self.may_matter(path))
                     .collect::<Vec<_>>()
                 {
                     self.account_for(path, &builds, is_all_at_stake);
@@ -281,7 +291,7 @@ impl Finder<'_> {
             unread.extend(now.at_stake.iter().filter(is_unseen).cloned());
         }
         unread.retain(|path| selection.includes(path) && !self.coverage.judged.contains_key(path));
-        self.rest.notes.extend((!unread.is_empty()).then(|| Note::no_server(&Vec::from_iter(unread))));
+        self.rest.notes.extend((!unread.is_empty()).then(|| notes::no_server(&Vec::from_iter(unread))));
         self.doubt_stale_outputs();
         self.doubt_stuck_bodies();
         self.rest
@@ -355,7 +365,7 @@ impl Finder<'_> {
             return;
         }
         let why = match block {
-            Some(Block { is_old: true, .. }) => "older errors stop the compiler, and may hide new ones",
+            Some(Block { is_old: true, .. }) => OLDER_ERRORS,
             Some(_) => "it is compiled only once the errors in what it uses are mended",
             None => "no target of the build takes it in",
         };
@@ -431,7 +441,7 @@ impl Finder<'_> {
                 users.filter(|path| self.sides.names.spelt_in(&now.source(path)).next().is_some()).cloned().collect();
             let why =
                 format!("it reads {}, which is older than its sources; build that package again", output.display());
-            self.rest.notes.extend((!users.is_empty()).then(|| Note::unchecked(&build.about().name, &users, &why)));
+            self.rest.notes.extend((!users.is_empty()).then(|| notes::unchecked(&build.about().name, &users, &why)));
         }
     }
 }

@@ -8,12 +8,15 @@ use std::time::Duration;
 use tokio_util::sync::CancellationToken;
 
 use super::installed::FirstSight;
-use super::reach::{Language, by_language};
-use super::{Changes, Checks, Names, Note, Tally};
-use crate::backend::{Clock, Doubt, Progress, Reply, Workspace};
+use super::reach::{Reach, by_language};
+use super::{Changes, Checks, Names, Tally, notes};
+use crate::backend::{Doubt, Progress};
 use crate::checker::{self, Files, Found};
 use crate::config::Preset;
+use crate::note::{Note, Reply};
+use crate::os::clock::Clock;
 use crate::os::threads::lock;
+use crate::project::Workspace;
 use crate::query::{Asker, Choices, Servers};
 
 const MAX_WARMED_FILES: usize = 500;
@@ -39,6 +42,8 @@ pub struct Selection {
     pub all: bool,
     /// Have the baseline judged before the present, since steady editing has kept that from happening.
     pub baseline_first: bool,
+    /// The present is only planned. The errors of all files count, and no unit is compiled that is not among the paths.
+    pub is_trial: bool,
 }
 
 /// The two states that are compared, and what follows from them alone.
@@ -125,10 +130,10 @@ impl<'a> Run<'a> {
         } else {
             format!("{} ran", Vec::from_iter(running).join(" and "))
         };
-        self.doubt(Note::goes_on(self.clock.ran_out(&doing)));
+        self.doubt(notes::goes_on(self.clock.ran_out(&doing)));
         let subjects: Vec<PathBuf> = self.tally().unfinished.values().map(|(_, subject)| subject.clone()).collect();
         if !subjects.is_empty() {
-            self.doubt(Note::not_reached(&subjects));
+            self.doubt(notes::not_reached(&subjects));
         }
     }
 
@@ -176,7 +181,7 @@ impl Sides {
         let mut first_sight = FirstSight::of(&asker.caller.checks_folder(asker.checkout()), &changes.label);
         let at_stake: BTreeSet<PathBuf> =
             changes.paths().into_iter().chain(first_sight.regenerated(&workspace)).collect();
-        let now = Files::new(workspace.clone(), Default::default(), at_stake.clone());
+        let now = Files::new(workspace.clone(), changes.planned, at_stake.clone());
         let before = Files::new(workspace, changes.old, at_stake);
         let (found, languages) = builds_of(asker, &now);
         first_sight.meet(&found.builds, &before, &now);
@@ -191,8 +196,8 @@ impl Sides {
         Self { now, before, names, selection, languages, servers, found, first_sight: first_sight.into(), dependants }
     }
 
-    pub fn language<'s>(&'s self, index: usize, stop: &'s std::sync::atomic::AtomicBool) -> Language<'s> {
-        Language { now: &self.now, before: &self.before, preset: &self.languages[index], stop }
+    pub fn language<'s>(&'s self, index: usize, stop: &'s std::sync::atomic::AtomicBool) -> Reach<'s> {
+        Reach { now: &self.now, before: &self.before, preset: &self.languages[index], stop }
     }
 
     /// `None` where any file of the language may depend on the changes.
@@ -215,6 +220,10 @@ impl Sides {
 }
 
 impl Selection {
+    pub fn reports(&self, path: &Path) -> bool {
+        self.is_trial || self.includes(path)
+    }
+
     pub fn includes(&self, path: &Path) -> bool {
         self.paths.is_empty() || self.paths.iter().any(|named| path.starts_with(named))
     }

@@ -7,19 +7,20 @@ use std::sync::Arc;
 use futures_util::{StreamExt, stream};
 use tokio::time::Instant;
 
-use super::baseline::Baseline;
+use super::baseline::OtherState;
 use super::compare::{Unpaired, origins, tidy};
 use super::headers::Headers;
 use super::installed::changed_manifest;
 use super::names::edited_lines;
 use super::run::Run;
-use super::{Age, Finding, Note};
-use crate::backend::{Backend, Diagnostic, Reply, Report, Server, ServerSession, Severity, Source, private_launch};
+use super::{Age, Finding, notes};
+use crate::backend::{Backend, Diagnostic, Report, Server, ServerSession, Severity, private_launch};
 use crate::checker::{About, hash_of, is_test_data};
 use crate::config::{self, Launch};
+use crate::lang::Source;
 use crate::mux::View;
+use crate::note::{Note, Reply};
 use crate::query::{Asker, Choices, Evidence, cover};
-use crate::syntax::Habit;
 
 /// Findings are complete for this many files at a time, so that a time limit keeps those of the first.
 const STAGE: usize = 16;
@@ -43,7 +44,7 @@ struct Visit<'a> {
     run: &'a Run<'a>,
     session: &'a ServerSession<'a>,
     errands: &'a BTreeMap<PathBuf, Errand>,
-    baseline: Baseline<'a>,
+    baseline: OtherState<'a>,
     unpaired: Unpaired,
     /// By the reason.
     unchecked: BTreeMap<String, Vec<PathBuf>>,
@@ -56,7 +57,7 @@ impl Run<'_> {
         let (shares, unserved, doubts) = self.shares(files);
         doubts
             .into_iter()
-            .chain((!unserved.is_empty()).then(|| Note::not_reached(&unserved)))
+            .chain((!unserved.is_empty()).then(|| notes::not_reached(&unserved)))
             .for_each(|note| self.doubt(note));
         let mut visits = Vec::new();
         for (server, files) in &shares {
@@ -144,7 +145,7 @@ impl Run<'_> {
         if let Err(fault) = checking.await {
             self.doubt(fault.into());
             let left: Vec<PathBuf> = files.iter().filter(|path| !self.tally().files.contains(*path)).cloned().collect();
-            (!left.is_empty()).then(|| Note::not_reached(&left)).into_iter().for_each(|note| self.doubt(note));
+            (!left.is_empty()).then(|| notes::not_reached(&left)).into_iter().for_each(|note| self.doubt(note));
         }
         let about = About { name: server.name().to_owned(), directory: server.launch.root.clone(), ..About::default() };
         self.tally().add_checker(&about, began);
@@ -153,11 +154,14 @@ impl Run<'_> {
 
     async fn ask(&self, server: &Arc<Server>, files: &[PathBuf], errands: &BTreeMap<PathBuf, Errand>) -> Reply<()> {
         let session = self.connect(server, &files[0]).await?;
+        if self.sides.selection.is_trial {
+            return Visit::new(self, &session, errands).try_out(files).await;
+        }
         let checked = Visit::new(self, &session, errands).check(files).await;
         let (source, report) =
             checked.inspect_err(|fault| _ = session.recovers(fault.is_time_limit(), &true.into()))?;
         let inferred = session.inferred().into_iter().take(1);
-        self.tally().remarks.extend(inferred.map(|it| Note::from(crate::query::Note::from(it))));
+        self.tally().remarks.extend(inferred.map(|it| Note::from(it)));
         let covered = cover(&session, Evidence::Diagnostics(&source, &report)).await;
         covered.err().into_iter().flatten().for_each(|note| self.doubt(note.into()));
         Ok(())
@@ -183,7 +187,7 @@ impl<'a> Visit<'a> {
             run,
             session,
             errands,
-            baseline: Baseline::new(run, session),
+            baseline: OtherState::new(run, session, &run.sides.before),
             unpaired: Unpaired::default(),
             unchecked: BTreeMap::new(),
         }
@@ -220,14 +224,31 @@ impl<'a> Visit<'a> {
         }
         self.settle(&[], headers.unrefuted().await?).await?;
         self.look_for_left_out_code(&files).await?;
-        self.unchecked.iter().for_each(|(why, files)| self.run.doubt(Note::unchecked(self.session.name(), files, why)));
+        self.unchecked
+            .iter()
+            .for_each(|(why, files)| self.run.doubt(notes::unchecked(self.session.name(), files, why)));
         Ok(last)
+    }
+
+    /// The same for texts that are only planned.
+    async fn try_out(mut self, files: &[PathBuf]) -> Reply<()> {
+        let now = &self.run.sides.now;
+        let (mut planned, sources) =
+            (OtherState::new(self.run, self.session, now), Vec::from_iter(files.iter().map(|path| now.source(path))));
+        if planned.is_cheap().await {
+            self.session.enter_for_baseline(&sources).await?;
+        }
+        match planned.errors(&sources).await {
+            Ok(errors) => self.settle(files, errors).await?,
+            Err(why) => self.run.doubt(notes::not_reached(files).because(why)),
+        }
+        Ok(())
     }
 
     /// Whether a file that the server does not check leaves doubt. A C compiler reads a unit whatever clangd is told.
     async fn is_missed(&self, source: &Arc<Source>) -> Reply<bool> {
         let is_suspect = self.errands.get(&source.path).is_none_or(|errand| errand.is_suspect);
-        Ok(is_suspect || (source.syntax.has_habit(Habit::Preprocessor) && self.session.is_built(source).await?))
+        Ok(is_suspect || (source.syntax.has_preprocessor() && self.session.is_built(source).await?))
     }
 
     async fn look_for_left_out_code(&mut self, files: &[PathBuf]) -> Reply<()> {
@@ -286,7 +307,7 @@ impl<'a> Visit<'a> {
             .filter(|(_, age)| **age == Age::Unsure)
             .map(|(error, _)| error.position.path().to_owned());
         let unsure = Vec::from_iter(unsure.collect::<BTreeSet<_>>());
-        doubt.filter(|_| !unsure.is_empty()).into_iter().for_each(|why| run.doubt(Note::no_baseline(&unsure, &why)));
+        doubt.filter(|_| !unsure.is_empty()).into_iter().for_each(|why| run.doubt(notes::no_baseline(&unsure, &why)));
         for (error, _) in errors.iter().zip(&ages).filter(|(error, age)| **age == Age::Known && error.hides_others()) {
             if self.is_missed(&error.position.source).await? {
                 let why = format!("an older error hides others: {}", error.message);

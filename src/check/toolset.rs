@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use super::recent::identity_of;
 use super::run::builds_of;
-use crate::backend::{Reply, Workspace};
 use crate::checker::{Build, Files, hash_of};
+use crate::note::Reply;
+use crate::project::Workspace;
 use crate::query::Asker;
 
 #[derive(Clone, Default)]

@@ -8,12 +8,14 @@ use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 use std::time::SystemTime;
 
 use super::Failure;
-use crate::backend::{Source, Workspace};
+use crate::lang::Source;
 use crate::mux::Text;
-pub(super) use crate::os::files::has_extension;
 use crate::os::files::{Stamp, is_recent};
 use crate::os::threads::lock;
+use crate::project::Workspace;
 use crate::text::{decode, read_bytes};
+
+pub(super) use crate::os::files::has_extension;
 
 /// Past this many, the hashes of files are worked out again.
 const MAX_KEPT_HASHES: usize = 400_000;
@@ -24,6 +26,12 @@ pub enum Content {
     Bytes(Arc<[u8]>),
     /// A symbolic link, as it is written.
     Link(PathBuf),
+}
+
+impl Content {
+    pub fn is_file(&self) -> bool {
+        matches!(self, Self::Bytes(_))
+    }
 }
 
 pub struct Files {

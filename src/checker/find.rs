@@ -57,6 +57,11 @@ pub fn find(caller: &Caller, chosen: &[Preset], root: &Path, files: &Arc<Files>)
     found
 }
 
+/// Whether many projects do without a checker, so that its lack is not worth a remark.
+pub fn is_optional(checker: &str) -> bool {
+    checker == "tsc"
+}
+
 /// Whether a folder lies among the data of a project's tests.
 pub fn is_test_data(folder: &Path, root: &Path) -> bool {
     let above = folder.strip_prefix(root).ok().and_then(Path::parent);

@@ -13,8 +13,8 @@ use std::sync::{Arc, Weak};
 use std::time::{Duration, SystemTime};
 
 use super::{Files, hash_of};
-use crate::backend::Source;
 use crate::config::{is_secret, may_take};
+use crate::lang::Source;
 use crate::os::files::link;
 use crate::os::scratch::Scratch;
 use crate::search::repository_of;

@@ -6,6 +6,8 @@
 
 mod c;
 mod cargo;
+#[cfg(test)]
+pub mod fake;
 mod files;
 mod find;
 mod go;
@@ -27,15 +29,16 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 
-pub use self::c::{BUILD_SCRIPTS, Compiled, link};
-pub use self::files::{Content, Files, hash_of};
-pub use self::find::{Found, find, is_test_data};
 use self::job::Job;
+use crate::lang::{FilePosition, Source};
+
+pub use self::c::{Compiled, link};
+pub use self::files::{Content, Files, hash_of};
+pub use self::find::{Found, find, is_optional, is_test_data};
 pub use self::mirror::{Contents, Mirror};
-pub use self::python::python_path;
+pub use self::python::launch_in_mirror;
 pub use self::runner::{ResidentUse, Runner};
 pub use self::verdict::{Complaint, Failure, Part, Reached, Verdict};
-use crate::backend::{FilePosition, Source};
 
 /// One run of a checker that the project would make: a `tsconfig.json`, a Cargo workspace, a unit of C.
 #[async_trait]

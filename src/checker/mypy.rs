@@ -11,7 +11,7 @@ use serde_json::json;
 use super::python::{Root, is_python};
 use super::verdict::Unit;
 use super::{About, Build, Complaint, Failure, Files, Job, Part, Verdict, hash_of};
-use crate::backend::{FilePosition, Source};
+use crate::lang::{FilePosition, Source};
 use crate::syntax::{Declaration, Kind};
 use crate::text::clip;
 

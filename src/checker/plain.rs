@@ -202,7 +202,7 @@ impl Build for Plain {
         }
     }
 
-    fn dead_branches(&self, source: &crate::backend::Source) -> Vec<std::ops::Range<usize>> {
+    fn dead_branches(&self, source: &crate::lang::Source) -> Vec<std::ops::Range<usize>> {
         self.python.as_ref().map_or_else(Vec::new, |_| super::platform::dead_branches(&source.text))
     }
 

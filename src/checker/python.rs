@@ -15,6 +15,7 @@ use super::mypy::Mypy;
 use super::{About, Build, Files, Job, hash_of, plain};
 use crate::backend::site_packages;
 use crate::config::{Launch, nearest, parse_jsonc};
+use crate::project::Workspace;
 use crate::text::read_source;
 use crate::text::uri::real_path;
 use crate::wire::each;
@@ -234,4 +235,22 @@ fn globs(patterns: &Value, folder: &Path) -> Option<GlobSet> {
     let patterns: Vec<String> = each(patterns).iter().filter_map(Value::as_str).map(whole).collect();
     let globs = patterns.iter().flat_map(|pattern| [Glob::new(pattern), Glob::new(&format!("{pattern}/**"))]).flatten();
     GlobSet::new(globs).ok().filter(|_| !patterns.is_empty())
+}
+
+/// The same server, for the mirror.
+pub fn launch_in_mirror(mut launch: Launch, mirror: &super::Mirror, workspace: &Workspace) -> Launch {
+    let python_path = python_path(&launch, |folder| !workspace.is_dependency(folder));
+    let others = launch.env.get("PYTHONPATH").into_iter().flat_map(std::env::split_paths);
+    let folders = std::env::join_paths(python_path.iter().map(|folder| mirror.path_of(folder)).chain(others));
+    if let Some(folders) = folders.ok().filter(|_| !python_path.is_empty()) {
+        launch.env.insert("PYTHONPATH".to_owned(), folders.to_string_lossy().into_owned());
+    }
+    let database = launch.database.take().map(|file| mirror.path_of(&file));
+    if let Some((kind, folder)) = launch.preset.database.as_ref().zip(database.as_deref().and_then(Path::parent)) {
+        let mut options = serde_json::json!({&kind.option: folder.to_string_lossy()});
+        crate::config::fill_in(&mut options, &launch.initialization);
+        launch.initialization = options;
+    }
+    (launch.root, launch.database) = (mirror.path_of(&launch.root), database);
+    launch
 }

@@ -16,7 +16,7 @@ use super::memo::{Depth, Frame, Memo};
 use super::mirror::Selection;
 use super::resident::Residents;
 use super::{Build, Contents, Failure, Files, Job, Mirror, Part, Verdict};
-use crate::backend::FilePosition;
+use crate::lang::FilePosition;
 use crate::os::threads::{blocking, lock};
 
 /// A checker that takes longer is ended.

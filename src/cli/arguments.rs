@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::builder::PossibleValuesParser;
+use clap::builder::TypedValueParser;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use crate::query::Operation;
@@ -246,13 +247,19 @@ pub struct Writing {
     /// Write the change; without this, only its diff is shown
     #[arg(long)]
     pub apply: bool,
-    /// Write the verified edits of a partial plan
+    /// Write the verified edits of a partial plan, and keep them whatever the check finds
     #[arg(long, requires = "apply")]
     pub force: bool,
-    /// Do not look for new errors after the write
+    /// Give the new name to a place that the plan lists as unverified; it may be repeated
+    #[arg(long, value_name = "PATH:LINE[:COLUMN]")]
+    pub edit: Vec<crate::edit::Spot>,
+    /// Say that such a place needs nothing more; it may be repeated
+    #[arg(long, value_name = "PATH:LINE[:COLUMN]")]
+    pub keep: Vec<crate::edit::Spot>,
+    /// Do not confirm the write by a check
     #[arg(long, requires = "apply")]
     pub no_check: bool,
-    /// The time for the plan, and for the check after the write [default: 60]
+    /// The time for the plan and its trial, and for the check after the write [default: 60]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub timeout: Option<Duration>,
     /// Print JSON

@@ -6,6 +6,8 @@
 mod above;
 mod document;
 mod expand;
+pub mod folders;
+mod grammars;
 mod launch;
 mod opencode;
 mod options;
@@ -22,13 +24,15 @@ mod settings;
 mod tests;
 pub mod trust;
 
+pub use self::folders::{PACKAGE_MANIFESTS, is_installed};
+pub use self::grammars::grammars;
 pub use above::{may_take, nearest};
 pub use document::parse_jsonc;
 pub use launch::{Caller, Launch, fill_in, is_significant_to_checkers, variables_to_pass_on};
 pub use opencode::{Declaration, declares_plugin, plugin_options, settings_files};
 pub use options::{CheckOptions, CheckerSettings, IndexOptions, Readiness, SearchOptions, ServerSettings, TextRules};
 pub use packages::{Manager, Mend, Packages, Prefix, fingerprint};
-pub use preset::{Changes, Pattern, Preset, Quirks, within_checkout};
+pub use preset::{BUILT_IN, Changes, Pattern, Preset, Quirks, within_checkout};
 pub use problem::Problem;
 pub use secrets::is_secret;
 pub use settings::{HOOK_BUDGET, Home, Settings};

@@ -112,6 +112,8 @@ pub struct Preset {
     pub package: Option<Package>,
     /// It answers pulls of diagnostics whether or not it announces them.
     pub pulls_diagnostics: bool,
+    /// Each of its pushes of diagnostics names a version, from the first on.
+    pub names_versions: bool,
     /// A line with an error in its meaning. If the server reports it, it really checks the file.
     pub canary: Option<String>,
     /// For a server whose pushes do not show which text they are for: a last line with an error that quotes `{name}`.

@@ -1,18 +1,39 @@
 //! Writing a plan: all of it, or nothing.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::bytes::{hash, spliced};
-use super::change::moved;
 use super::plan::{FilePlan, Plan};
 use super::write::{Failure, Rewrite, Write};
 use super::{Outcome, notes};
-use crate::check::Earlier;
-use crate::query::{Note, Status};
+use crate::check::{self, Earlier};
+use crate::lang::{Move, moved};
+use crate::note::Note;
+use crate::query::Status;
 use crate::text::{decode, read_bytes, read_source};
 
-/// Writes the outcome's plan, and returns what the files were before. `state` is the user's state folder.
-pub fn apply(outcome: &mut Outcome, force: bool, state: Option<&Path>) -> Option<Vec<Earlier>> {
+/// A write that was carried out.
+pub struct Written {
+    write: Write,
+    state: PathBuf,
+    pub(super) is_forced: bool,
+    /// The check that compares the project with what the files were before.
+    pub request: check::Request,
+}
+
+impl Written {
+    /// It fails, and changes nothing, if one of its files has been edited since.
+    pub(super) fn undo(self, remarks: &mut Vec<Note>) -> Result<(), Failure> {
+        let Write { directory, files, moves } = self.write;
+        let restored = |Rewrite { path, old, new }| Rewrite { path: moved(&moves, &path), old: new, new: old };
+        let files = files.into_iter().map(restored).collect();
+        let moves = moves.iter().map(|one| Move { from: one.to.clone(), to: one.from.clone() }).collect();
+        Write { directory, files, moves }.carry_out(&self.state, remarks)
+    }
+}
+
+/// Writes the outcome's plan. `state` is the user's state folder.
+pub fn apply(outcome: &mut Outcome, force: bool, state: Option<&Path>) -> Option<Written> {
     let Some(plan) = outcome.writable(force).cloned() else {
         let could_be_forced = outcome.writable(true).is_some();
         outcome.report.notes.extend(could_be_forced.then(notes::not_whole));
@@ -20,9 +41,9 @@ pub fn apply(outcome: &mut Outcome, force: bool, state: Option<&Path>) -> Option
     };
     let report = &mut outcome.report;
     match write(plan, state, &mut report.notes) {
-        Ok(earlier) => {
+        Ok(written) => {
             report.applied = true;
-            Some(earlier)
+            Some(Written { is_forced: force, ..written })
         }
         Err(Failure { why, is_partly_written }) => {
             report.notes.insert(0, why);
@@ -33,12 +54,13 @@ pub fn apply(outcome: &mut Outcome, force: bool, state: Option<&Path>) -> Option
     }
 }
 
-fn write(plan: Plan, state: Option<&Path>, remarks: &mut Vec<Note>) -> Result<Vec<Earlier>, Failure> {
+fn write(plan: Plan, state: Option<&Path>, remarks: &mut Vec<Note>) -> Result<Written, Failure> {
     let state = state.ok_or_else(|| notes::cannot_write(Path::new("The journal"), "there is no home folder"))?;
     let files = plan.files.iter().map(rewrite).collect::<Result<_, _>>()?;
     let write = Write { directory: plan.project, files, moves: plan.moves };
-    let earlier = earlier(&write);
-    write.carry_out(state, remarks).map(|()| earlier)
+    let request = check::Request { earlier: Some(earlier(&write)), ..check::Request::default() };
+    write.carry_out(state, remarks)?;
+    Ok(Written { write, state: state.to_owned(), is_forced: false, request })
 }
 
 fn rewrite(FilePlan { path, hash: expected, splices }: &FilePlan) -> Result<Rewrite, Note> {

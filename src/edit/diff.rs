@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 
 use similar::TextDiff;
 
-use super::change::{Change, moved};
+use crate::lang::{Change, moved};
 
 /// `files` are those that move. Paths are written from `base`.
 pub fn unified(change: &Change, files: &[PathBuf], base: &Path) -> String {
-    let shown = |path: &Path| super::relocate::relative(base, path).replace(char::is_control, "?");
+    let shown = |path: &Path| crate::text::paths::relative(base, path).replace(char::is_control, "?");
     let (edited, mut text) = (change.files(), String::new());
     let mut paths: Vec<&PathBuf> = edited.iter().map(|source| &source.path).chain(files).collect();
     paths.sort();

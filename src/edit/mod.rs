@@ -1,36 +1,55 @@
 //! Renames and moves that are whole, or write nothing.
 //!
-//! A host makes the [`Outcome`]: `rename` and `relocate` collect a `Change` to the texts of one state of the files, and
-//! `plan` turns that into a [`Plan`] of byte ranges, once nothing forbids it. The plan is data, so it travels to the
-//! calling process, where [`apply`] has `write` carry it out with that user's rights.
+//! Each takes four steps. `rename` and `relocate` **plan** a `Draft` of edits to one state of the files. `trial` **tries**
+//! it on private texts, and only then can the [`Outcome`] be complete. Its plan of byte ranges is data, so it travels to the
+//! calling process, where [`apply`] has `write` **write** it with that user's rights. Then a check must [`confirm`] it.
 
 mod apply;
 mod bytes;
-mod change;
+mod confirm;
+mod decisions;
 mod diff;
+mod draft;
 mod notes;
 mod outcome;
 mod plan;
 mod relocate;
 mod rename;
+mod resolver;
 #[cfg(test)]
 mod tests;
+mod trial;
 mod write;
 
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-pub use self::apply::apply;
-pub use self::outcome::Outcome;
-pub use self::write::{Notice, recover};
+use self::draft::{Draft, Refusal};
+use self::outcome::Proof;
+use self::plan::Limits;
+use self::trial::Judge;
 use crate::backend::Progress;
+use crate::check::{self, Checks, Planned};
+use crate::lang::Move;
+use crate::note::Note;
+use crate::os::clock::Clock;
 use crate::query::{Asker, Question, Servers};
 use crate::search::Scope;
+
+pub use self::apply::apply;
+pub use self::confirm::confirm;
+pub use self::decisions::{Decisions, Spot};
+pub use self::outcome::Outcome;
+pub use self::write::{Notice, recover};
+
+/// How often a plan starts over because files changed or a server restarted under it.
+const MAX_ATTEMPTS: usize = 4;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Request {
     pub action: Action,
+    pub decisions: Decisions,
     /// The user's own settings let it write in external directories.
     pub may_write_external: bool,
 }
@@ -58,10 +77,67 @@ impl Action {
 
 /// Writes nothing, and answers within the asker's time limit.
 #[tracing::instrument(level = "debug", skip_all)]
-pub async fn plan(host: &dyn Servers, asker: &Asker, request: &Request, progress: Progress<'_>) -> Outcome {
-    let limits = plan::Limits { host, asker, may_write_external: request.may_write_external };
-    match &request.action {
-        Action::Rename { symbol, to } => rename::plan(&limits, symbol, to, progress).await,
-        Action::Move { from, to } => relocate::plan(&limits, from, to, progress).await,
+pub async fn plan(
+    host: &dyn Servers,
+    checks: &Checks,
+    asker: &Asker,
+    request: &Request,
+    progress: Progress<'_>,
+) -> Outcome {
+    let Request { action, decisions, may_write_external } = request;
+    let limits = Limits { host, asker, may_write_external: *may_write_external, decisions };
+    let (clock, mut attempts) = (Clock::start(asker.timeout), 1);
+    let judge = Checking { checks, limits: &limits, pace: (clock, progress) };
+    loop {
+        let draft = match action.clone() {
+            Action::Rename { symbol, to } => rename::draft(&limits, &symbol, &to, progress).await,
+            Action::Move { from, to } => {
+                relocate::draft(&limits, Move { from, to }, judge.pace).await.map_err(Refusal::from)
+            }
+        };
+        let outcome = match draft {
+            Ok(draft) => conclude(draft, &judge, &limits).await,
+            Err(refusal) => Outcome::refused(refusal),
+        };
+        if attempts == MAX_ATTEMPTS
+            || clock.for_waiting().is_over()
+            || !outcome.report.notes.iter().any(Note::is_passing)
+        {
+            return outcome;
+        }
+        attempts += 1;
+    }
+}
+
+async fn conclude(mut draft: Draft, judge: &dyn Judge, limits: &Limits<'_>) -> Outcome {
+    // A change that may not be written is refused before the time of a trial is spent on it.
+    if let Err(why) = plan::Plan::of(&draft.change, &draft.moving, limits) {
+        return Outcome::failed(vec![why]);
+    }
+    let proof = prove(&mut draft, judge).await;
+    Outcome::of(&draft.change, &draft.moving, proof, limits).unwrap_or_else(|why| Outcome::failed(vec![why]))
+}
+
+/// A draft that has doubts is not tried, unless the trial may settle one.
+async fn prove(draft: &mut Draft, judge: &dyn Judge) -> Result<Proof, Vec<Note>> {
+    let coverages = draft.coverage.clone()?;
+    let doubts = &draft.change.unverified;
+    if !doubts.is_empty() && !doubts.keys().any(|place| draft.trial.keys.contains_key(place)) {
+        return Err(Vec::new());
+    }
+    Ok(Proof { coverages, trial: trial::run(judge, draft).await? })
+}
+
+/// The project's checkers and servers, as the judge of a trial.
+struct Checking<'a> {
+    checks: &'a Checks,
+    limits: &'a Limits<'a>,
+    pace: (Clock, Progress<'a>),
+}
+
+#[async_trait::async_trait]
+impl Judge for Checking<'_> {
+    async fn try_out(&self, planned: Planned) -> check::Outcome {
+        Box::pin(self.checks.try_out(self.limits.host, self.limits.asker, planned, self.pace)).await
     }
 }

@@ -5,13 +5,15 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::change::{Change, Move, moved};
+use super::draft::Refusal;
 use super::plan::{Limits, Plan};
+use super::trial::Passed;
 use super::{diff, notes};
-use crate::backend::FilePosition;
-use crate::check::{self, one_line, shown};
-use crate::query::{Coverage, Item, Note, Status};
-use crate::text::{Place, count};
+use crate::check::{self, shown};
+use crate::lang::{Change, FilePosition, Move, moved};
+use crate::note::{Code, Note};
+use crate::query::{Coverage, Item, Status};
+use crate::text::{Place, count, one_line};
 
 /// How many mentions the JSON lists, and how many places of each kind the text does.
 const MAX_MENTIONS: usize = 1000;
@@ -67,23 +69,30 @@ pub struct Mention {
     cause: Option<String>,
 }
 
-/// What a change rests on.
-pub(super) enum Proof {
-    /// A coverage from each server that was asked. A move may need none.
-    Whole(#[expect(dead_code, reason = "it is held as evidence")] Vec<Coverage>),
-    Lacking(Vec<Note>),
+/// What a complete change rests on.
+#[expect(dead_code, reason = "it is held as evidence")]
+pub(super) struct Proof {
+    /// One from each server that was asked. A move may need none.
+    pub coverages: Vec<Coverage>,
+    pub trial: Passed,
 }
 
 impl Outcome {
     /// The only way to a plan. `files` are those that move.
-    pub(super) fn of(change: &Change, files: &[PathBuf], proof: Proof, limits: &Limits) -> Result<Self, Note> {
+    pub(super) fn of(
+        change: &Change,
+        files: &[PathBuf],
+        proof: Result<Proof, Vec<Note>>,
+        limits: &Limits,
+    ) -> Result<Self, Note> {
         let plan = Plan::of(change, files, limits)?;
-        let (is_whole, mut notes) = match proof {
-            Proof::Whole(_) => (change.unverified.is_empty(), Vec::new()),
-            Proof::Lacking(notes) => (false, notes),
-        };
-        if !change.unverified.is_empty() && notes.iter().all(|note| !note.code.starts_with("UNVERIFIED")) {
-            notes.push(notes::not_mended(change.unverified.len()));
+        let (is_whole, mut notes) = (proof.is_ok() && change.unverified.is_empty(), proof.err().unwrap_or_default());
+        if !change.unverified.is_empty() {
+            let decide = notes::not_mended(change.unverified.len());
+            match notes.iter_mut().find(|note| note.code == Code::Unverified) {
+                Some(note) => note.suggestion = decide.suggestion,
+                None => notes.push(decide),
+            }
         }
         notes.extend(change.remarks.iter().cloned());
         notes.extend(change.mentions.len().checked_sub(MAX_MENTIONS).filter(|it| *it > 0).map(notes::more_mentions));
@@ -126,9 +135,20 @@ impl Outcome {
         Self { report, plan: None, diff: String::new() }
     }
 
+    pub(super) fn refused(Refusal { notes, candidates }: Refusal) -> Self {
+        let mut outcome = Self::failed(notes);
+        outcome.report.candidates = candidates;
+        outcome
+    }
+
     /// When the request never reached a host, or its answer never came back.
     pub fn undelivered(why: &str) -> Self {
         Self::failed(vec![notes::undelivered(why)])
+    }
+
+    /// Whether the command did what it was asked to.
+    pub fn is_a_success(&self, was_to_write: bool) -> bool {
+        self.report.status != Status::Failed && (self.report.applied || !was_to_write)
     }
 
     /// The plan that may be written, if there is one.
@@ -154,14 +174,14 @@ impl Outcome {
             Status::Complete => format!("complete: {what}; {written}"),
             Status::Partial => format!("partial: {what}; {written}"),
             Status::Failed if self.report.is_partly_written => "failed: partly written".to_owned(),
-            Status::Failed => "failed: nothing written".to_owned(),
+            Status::Failed => format!("failed: {written}"),
         };
-        notes.iter().for_each(|note| _ = write!(text, "\n{}", check::Note::from(note.clone()).to_line(base)));
+        notes.iter().for_each(|note| _ = write!(text, "\n{}", note.to_line(base)));
         for Item { path, line, fragment, .. } in candidates {
             let fragment = one_line(fragment.as_deref().unwrap_or_default(), 200);
             _ = write!(text, "\n  {}:{line} fragment: {fragment}", shown(Path::new(path), base));
         }
-        for (title, places) in [("Unverified, and not changed", unverified), ("Mentions, not changed", mentions)] {
+        for (title, places) in [("Unverified", unverified), ("Mentions, not changed", mentions)] {
             text.extend((!places.is_empty()).then(|| format!("\n{title}:")));
             for Mention { path, line, text: quoted, cause, .. } in places.iter().take(MAX_LISTED) {
                 let cause = cause.as_ref().map(|cause| format!(" ({cause})")).unwrap_or_default();

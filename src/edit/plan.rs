@@ -1,16 +1,20 @@
 //! The plan of a change, and what forbids one.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::bytes::{Splice, hash, splices};
-use super::change::{Change, Move, moved};
+use super::bytes::{Splice, hash, spliced, splices};
+use super::decisions::Decisions;
 use super::notes;
 use crate::backend::Doubt;
+use crate::checker::Content;
+use crate::config::is_installed;
+use crate::lang::{Change, Move, Source, moved};
 use crate::locate::spellings;
-use crate::query::{Asker, Note, Servers};
+use crate::note::Note;
+use crate::query::{Asker, Servers};
 use crate::search::worktree_top;
 use crate::text::{decode, read_bytes, uri};
 
@@ -38,6 +42,7 @@ pub(super) struct Limits<'a> {
     pub host: &'a dyn Servers,
     pub asker: &'a Asker,
     pub may_write_external: bool,
+    pub decisions: &'a Decisions,
 }
 
 impl Plan {
@@ -50,10 +55,7 @@ impl Plan {
             carried,
         };
         for source in change.files() {
-            let bytes = read_bytes(&source.path).ok().filter(|bytes| decode(bytes) == *source.text);
-            let bytes = bytes.ok_or_else(|| Doubt::FileChanged(source.path.clone()))?;
-            let splices = change.new_text(&source).and_then(|it| splices(&bytes, change.replacements_in(&source), &it));
-            let splices = splices.ok_or_else(|| notes::inexact(&source.path))?;
+            let (bytes, splices) = splices_of(change, &source)?;
             plan.files.push(FilePlan { path: source.path.clone(), hash: hash(&bytes), splices });
         }
         plan.paths().into_iter().try_for_each(|path| limits.admit(path))?;
@@ -78,14 +80,18 @@ impl Limits<'_> {
         if scope.hides(path) || scope.hides(&path.join("any")) {
             return Err(Note::secret(path));
         }
-        let is_installed = |inner: &Path| {
-            inner.iter().any(|name| [".git", "node_modules", "site-packages"].iter().any(|it| name == *it))
-        };
         let external = scope.directories.iter().find(|it| path.starts_with(it) && !path.starts_with(&scope.opened));
         let is_nested = worktree_top(path).is_some_and(|top| top != project && top.starts_with(project));
         match path.strip_prefix(external.map_or(project, PathBuf::as_path)) {
             Ok(_) if external.is_some() && !self.may_write_external => Err(notes::external(path)),
-            Ok(inner) if !is_installed(inner) && inner != "" && (external.is_some() || !is_nested) => Ok(()),
+            Ok(inner)
+                if !is_installed(inner)
+                    && !inner.iter().any(|name| name == ".git")
+                    && inner != ""
+                    && (external.is_some() || !is_nested) =>
+            {
+                Ok(())
+            }
             _ => Err(notes::outside(path)),
         }
     }
@@ -108,4 +114,34 @@ impl Limits<'_> {
             })
         })
     }
+}
+
+/// A file's bytes, and the splices that make its new text.
+fn splices_of(change: &Change, source: &std::sync::Arc<Source>) -> Result<(Vec<u8>, Vec<Splice>), Note> {
+    let bytes = read_bytes(&source.path).ok().filter(|bytes| decode(bytes) == *source.text);
+    let bytes = bytes.ok_or_else(|| Doubt::FileChanged(source.path.clone()))?;
+    let splices = change.new_text(source).and_then(|text| splices(&bytes, change.replacements_in(source), &text));
+    Ok((bytes, splices.ok_or_else(|| notes::inexact(&source.path))?))
+}
+
+/// What each path that a change bears on would hold.
+pub(super) fn contents_after(change: &Change, moving: &[PathBuf]) -> Result<BTreeMap<PathBuf, Content>, Note> {
+    let mut contents = BTreeMap::new();
+    for path in moving {
+        contents.insert(path.clone(), Content::Absent);
+        contents.extend(read_bytes(path).ok().map(|bytes| (moved(&change.moves, path), Content::Bytes(bytes.into()))));
+    }
+    // The packages that are installed inside a folder move with it.
+    let folders: BTreeSet<&Path> = moving.iter().flat_map(|path| path.ancestors().skip(1)).collect();
+    let entries =
+        folders.into_iter().filter(|folder| moved(&change.moves, folder) != *folder).flat_map(std::fs::read_dir);
+    for packages in entries.flatten().flatten().map(|entry| entry.path()).filter(|path| is_installed(path)) {
+        contents.insert(moved(&change.moves, &packages), Content::Link(packages));
+    }
+    for source in change.files() {
+        let (bytes, splices) = splices_of(change, &source)?;
+        let new = spliced(&bytes, &splices).ok_or_else(|| notes::inexact(&source.path))?;
+        contents.insert(moved(&change.moves, &source.path), Content::Bytes(new.into()));
+    }
+    Ok(contents)
 }

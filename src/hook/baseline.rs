@@ -11,11 +11,12 @@ use serde::{Deserialize, Serialize};
 
 use super::history::History;
 use super::store::Store;
-use crate::backend::Workspace;
-use crate::check::{Changes, Note, Since};
+use crate::check::{Changes, Since};
 use crate::checker::Content;
 use crate::config::is_secret;
+use crate::note::Note;
 use crate::os::files::{changed_at, is_recent};
+use crate::project::Workspace;
 use crate::query::Asker;
 use crate::syntax::Grammar;
 use crate::text::read_bytes;

@@ -14,8 +14,8 @@ use super::shown::Shown;
 use super::state::{Memory, State};
 use super::store::Store;
 use super::{Event, Means, Reply, Tool, message, symbols, warm};
-use crate::backend::{Clock, Fault};
-use crate::check::Note;
+use crate::note::{Fault, Note};
+use crate::os::clock::Clock;
 use crate::os::files::changed_at;
 use crate::os::threads::{blocking, lock};
 use crate::query::Asker;
@@ -324,13 +324,16 @@ impl<'a> Turn<'a> {
     fn remarks(&self, state: &mut State, baseline: &Baseline, shown: &str) -> Vec<String> {
         let asker = self.conversation.asker();
         let mut remarks = Vec::new();
-        remarks.extend((baseline.beginning == Beginning::Missed).then(|| ("missed", message::MISSED.to_owned())));
         remarks.extend(
-            (state.has_checked && !asker.caller.is_trusted).then(|| ("untrusted", message::UNTRUSTED.to_owned())),
+            (baseline.beginning == Beginning::Missed).then(|| ("missed".to_owned(), message::MISSED.to_owned())),
+        );
+        remarks.extend(
+            (state.has_checked && !asker.caller.is_trusted)
+                .then(|| ("untrusted".to_owned(), message::UNTRUSTED.to_owned())),
         );
         let goes_by_itself = |doubt: &Note| {
             doubt.is_about_time()
-                || doubt.is_passing()
+                || doubt.is_about_change()
                 || (doubt.may_follow_from_errors() && !state.memory.outstanding.is_empty())
         };
         for doubt in state
@@ -338,7 +341,10 @@ impl<'a> Turn<'a> {
             .iter()
             .filter(|doubt| state.job.is_none() && !goes_by_itself(doubt) && !shown.contains(&doubt.message))
         {
-            remarks.push((&*doubt.code, format!("Sextant could not check everything: {}", doubt.to_line(&self.base))));
+            remarks.push((
+                doubt.code.to_string(),
+                format!("Sextant could not check everything: {}", doubt.to_line(&self.base)),
+            ));
         }
         remarks
             .into_iter()

@@ -9,7 +9,8 @@ use super::job::Look;
 use super::outstanding::Entry;
 use super::state::State;
 use super::{Reply, message};
-use crate::check::Note;
+use crate::check::notes;
+use crate::note::Note;
 use crate::os::threads::lock;
 use crate::text::count;
 
@@ -73,11 +74,11 @@ impl Turn<'_> {
             let state = &mut lock(state);
             state.absorb(&baseline);
             let is_current = state.job.is_none() && state.look.as_ref().is_some_and(|last| look.is_like(last));
-            if is_current && !state.doubts.iter().any(Note::is_passing) {
+            if is_current && !state.doubts.iter().any(Note::is_about_change) {
                 return Ok(true);
             }
         }
-        Err(Note::kept_changing())
+        Err(notes::kept_changing())
     }
 
     /// Whether anything has changed since it last stopped, that no other agent is known to have written.

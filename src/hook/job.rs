@@ -13,9 +13,11 @@ use tokio_util::sync::CancellationToken;
 
 use super::Means;
 use super::baseline::Baseline;
-use crate::backend::{Clock, Fault, Workspace};
-use crate::check::{Age, Changes, Finding, Head, Names, Note, Run, Selection, Since, Tally, Toolset, survey};
+use crate::check::{Age, Changes, Finding, Head, Names, Run, Selection, Since, Tally, Toolset, notes, survey};
+use crate::note::{Fault, Note};
+use crate::os::clock::Clock;
 use crate::os::threads::lock;
+use crate::project::Workspace;
 use crate::query::Asker;
 use crate::syntax::Grammar;
 
@@ -143,8 +145,8 @@ impl Job {
             let tally = lock(tally);
             let mut errors = tally.errors();
             findings.has_unsure |= errors.iter().any(|error| error.age == Age::Unsure);
-            findings.is_whole &=
-                tally.is_accounted_for && !tally.doubts.iter().any(|doubt| doubt.is_about_time() || doubt.is_passing());
+            findings.is_whole &= tally.is_accounted_for
+                && !tally.doubts.iter().any(|doubt| doubt.is_about_time() || doubt.is_about_change());
             findings.doubts.extend(tally.doubts.iter().filter(|_| has_ended && index == 0).cloned());
             errors.retain(|error| error.age == Age::New);
             if index + 1 < tallies.len() {
@@ -179,7 +181,7 @@ impl Work {
     async fn check(&self) -> Result<(), Note> {
         let Self { means, asker, listing, order, .. } = self;
         let mut all = Vec::new();
-        for pinned in self.foreign_heads().await.map_err(Note::git)? {
+        for pinned in self.foreign_heads().await.map_err(notes::git)? {
             all.push(
                 Changes::read(listing, asker, &Since { pinned, takes_all_uncommitted: true, ..Since::default() })
                     .await?,

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::authors::Cause;
 use super::job::{Findings, Look};
-use crate::check::{Finding, Names, module_name};
+use crate::check::{Finding, Names};
 use crate::locate::spellings;
 use crate::syntax::lexer::Syntax;
 use crate::syntax::words::{is_name, split};
@@ -161,6 +161,9 @@ impl Entry {
             self.causes.is_empty() || path == self.error.path || self.causes.iter().any(|cause| cause.path == path);
         let is_settings = path.file_name().is_some_and(|name| name.to_string_lossy().contains("config"));
         let spells_one = || self.names.iter().any(|name| !spellings(&now.listing.source(path).text, name).is_empty());
-        is_a_cause || is_settings || self.error.text.contains(&module_name(path)) || (!is_broken && spells_one())
+        is_a_cause
+            || is_settings
+            || self.error.text.contains(&crate::lang::of(path).module_name(path))
+            || (!is_broken && spells_one())
     }
 }

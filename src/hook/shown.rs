@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use crate::check::{Finding, one_line};
+use crate::check::Finding;
+use crate::text::one_line;
 
 /// A tool's output, with runs of white space as one space.
 pub struct Shown {

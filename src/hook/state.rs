@@ -10,7 +10,7 @@ use super::Means;
 use super::baseline::Baseline;
 use super::job::{Job, Look, Order};
 use super::outstanding::{Outstanding, Window};
-use crate::check::Note;
+use crate::note::Note;
 use crate::query::Asker;
 
 const MAX_REMARKS: usize = 200;

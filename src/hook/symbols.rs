@@ -2,12 +2,14 @@
 
 use std::path::Path;
 
-use crate::backend::{Clock, FilePosition};
-use crate::check::{one_line, shown, survey};
+use crate::check::{shown, survey};
+use crate::lang::FilePosition;
 use crate::locate::spellings;
 use crate::mux::State;
+use crate::note::Code;
+use crate::os::clock::Clock;
 use crate::query::{Answer, Asker, Choices, Item, Operation, Question, Route, Servers, Status, answer};
-use crate::text::{Place, count};
+use crate::text::{Place, count, one_line};
 
 const MAX_SYMBOLS: usize = 5;
 const MAX_QUESTIONS: usize = 8;
@@ -33,7 +35,7 @@ pub async fn note(host: &dyn Servers, asker: &Asker, name: &str, output: &str) -
             let is_it = |it: &Item| hit.place() == Place { line: it.line, column: it.column } && hit.path() == &it.path;
             found.results.iter().any(is_it)
         };
-        let is_sound = found.status == Status::Complete || found.notes.iter().all(|note| note.code == "UNVERIFIED");
+        let is_sound = found.status == Status::Complete || found.notes.iter().all(|note| note.code == Code::Unverified);
         if is_sound && is_listed(&hit) {
             let own: Vec<_> = hits.extract_if(.., |hit| is_listed(hit)).collect();
             lines.push(describe(name, &own, &found, base));

@@ -8,10 +8,12 @@ use futures_util::future::join_all;
 
 use super::Means;
 use super::baseline::Baseline;
-use crate::backend::{Backend, Clock, ServerSession, Workspace};
+use crate::backend::{Backend, ServerSession};
 use crate::check::{Run, Selection, roots_of};
 use crate::config::Preset;
 use crate::mux::View;
+use crate::os::clock::Clock;
+use crate::project::Workspace;
 use crate::query::{Asker, Choices};
 
 /// Starts the servers, notes what is installed, and has the checkers of a small project judge the baseline.

@@ -7,7 +7,7 @@ use futures_util::StreamExt;
 use serde_json::{Value, json};
 use tokio_util::codec::FramedRead;
 
-use super::daemon::is_outdone_by;
+use super::capacity::is_outdone_by;
 use super::outlet::Outlet;
 use super::protocol::{DaemonStatus, Greeting, Opening, PROGRESS, REFUSED, STOPPED, Status};
 use super::registry::Host;
@@ -17,8 +17,6 @@ use crate::os::threads::blocking;
 use crate::query::Servers;
 use crate::search::{Found, Request, Scope};
 use crate::wire::{Framer, Message};
-
-pub type Frames = FramedRead<Reader, Framer>;
 
 /// How long the last messages may take to reach a peer that is leaving.
 const FLUSH_WITHIN: Duration = Duration::from_secs(5);

@@ -9,17 +9,16 @@ use std::time::Duration;
 use tokio::task::JoinSet;
 use tokio::time::Instant;
 
+use super::capacity::{MAX_CONNECTIONS, WANTED_OPEN_FILES};
 use super::connection;
 use super::registry::Host;
-use super::upkeep::Limits;
+use super::upgrade::is_locked;
+use super::usage::Limits;
 use crate::config::Settings;
 use crate::os::process::{allow_open_files, detach, leave_session, most_open_files, terminated};
 use crate::os::socket::{Listener, Reader, Runtime, Writer};
 use crate::search::Engine;
 
-const MAX_CONNECTIONS: usize = 256;
-/// Two for each connection, and as many again for servers and searches.
-const WANTED_OPEN_FILES: u64 = 4 * MAX_CONNECTIONS as u64;
 /// With fewer, a daemon could be unable even to hear that a better one can be started.
 const LEAST_OPEN_FILES: u64 = 128;
 /// How long a front end with a low limit on open files leaves it to others to start the next daemon.
@@ -58,15 +57,6 @@ pub fn ensure(runtime: &Runtime) -> Result<(), String> {
         std::thread::sleep(Duration::from_millis(5));
     }
     Ok(())
-}
-
-/// Whether this process is short of open files, and a front end with that limit would be less so.
-pub fn is_outdone_by(open_files: u64) -> bool {
-    most_open_files() < open_files.min(WANTED_OPEN_FILES)
-}
-
-pub fn is_locked(runtime: &Runtime) -> bool {
-    File::open(runtime.file("lock")).is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
 }
 
 /// Through a go-between that ends at once, so that the daemon is nobody's child and no caller's clean-up reaches it.
@@ -110,7 +100,8 @@ pub async fn run_daemon() {
     let settings = Settings::load(&runtime.folder, None);
     // The starter's folder must stay free to unmount or delete.
     _ = std::env::set_current_dir(&runtime.folder);
-    let host = Host::new(Engine::new(settings.index, runtime.file("markers")), true, Some(Limits::of(&settings)));
+    let host =
+        Host::new(Engine::new(settings.index, runtime.file("markers")), true, Some(Limits::of(&settings))).kept_up();
     say(READY);
     tracing::info!(pid = std::process::id(), "the daemon has started");
     tokio::spawn(super::upgrade::retire_earlier(runtime.clone()));

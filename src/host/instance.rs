@@ -13,14 +13,14 @@ use tokio::task::JoinHandle;
 
 use super::process::Process;
 use super::protocol::ServerStatus;
-use super::session::Inbound;
 use super::{lock, worker};
 use crate::backend::{Server, report_changes};
 use crate::config::Launch;
-use crate::mux::{ClientId, Effect, Event, Mux, Setup, State, Text};
+use crate::mux::{ClientId, Effect, Event, Key, Mux, Setup, State, Text};
 use crate::os::files::identity;
 use crate::search::Engine;
 use crate::text::{read_source, uri};
+use crate::wire::{Frame, Message};
 
 /// How long changes on disk are gathered before a server hears of them unasked.
 const GATHER_CHANGES: Duration = Duration::from_millis(100);
@@ -189,4 +189,16 @@ async fn follow_disk(server: Arc<Server>, mut disk: watch::Receiver<()>) {
 
 fn canonical(spelling: &str) -> String {
     uri::to_path(spelling).map_or_else(|| spelling.to_owned(), |path| uri::from_path(&uri::real_path(&path)))
+}
+
+pub enum Inbound {
+    /// From the server at this place; with a key, newer diagnostics may replace it.
+    Server(usize, Frame, Option<Key>),
+    Disconnect(&'static str),
+    RouterTimer(u64),
+    /// A server has started or failed, or a `shutdown` has waited long enough.
+    Resume {
+        shutdown: bool,
+    },
+    Done(u64, Vec<Message>),
 }

@@ -3,15 +3,13 @@
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
-use futures_util::StreamExt;
 use serde::de::DeserializeOwned;
-use tokio::io::AsyncWriteExt;
 use tokio::time::{Instant, timeout};
-use tokio_util::codec::FramedRead;
 
-use super::protocol::{Opening, PROGRESS, REFUSED, STOPPED, Status};
+use super::exchange::{Failure, PROMPTLY, converse};
+use super::protocol::{Opening, Status};
 use super::registry::Host;
-use super::upkeep::Limits;
+use super::usage::Limits;
 use super::watchdog::Watchdog;
 use super::{connection, daemon, lock};
 use crate::check::{self, Outcome};
@@ -20,25 +18,14 @@ use crate::edit;
 use crate::os::socket::{Connection, Reader, Runtime, Writer};
 use crate::query::{Answer, Asker, Question};
 use crate::search::{Engine, Found, Request, Scope};
-use crate::wire::{Frame, Framer, Kind, Message};
 
 /// How often a call is repeated because the daemon went away under it.
 const MAX_TRIES: usize = 3;
-/// How long the daemon has for what takes it no time, or past a query's own limit.
-pub(super) const PROMPTLY: Duration = Duration::from_secs(5);
 const SEARCH_WITHIN: Duration = Duration::from_secs(300);
 
 #[derive(Default)]
 pub struct Link {
     own: OnceLock<Arc<Host>>,
-}
-
-pub(super) enum Failure {
-    /// No daemon can run.
-    Absent(String),
-    /// The connection ended without an answer.
-    Lost,
-    Final(String),
 }
 
 impl Link {
@@ -89,7 +76,7 @@ impl Link {
         }
     }
 
-    /// Writes a plan in this process, once, and checks the result for an asker. A write that has begun is not cancelled.
+    /// Writes a plan in this process, once, and for an asker confirms it by a check. A write that has begun is not cancelled.
     pub async fn apply(
         &self,
         asker: Option<Asker>,
@@ -100,12 +87,14 @@ impl Link {
         let state = home.state.clone();
         let writing =
             tokio::task::spawn_blocking(move || (edit::apply(&mut outcome, force, state.as_deref()), outcome));
-        let Ok((earlier, mut outcome)) = writing.await else { return edit::Outcome::undelivered(super::OWN_FAULT) };
-        if let Some(asker) = asker.filter(|_| earlier.is_some()) {
-            let request = check::Request { earlier, ..check::Request::default() };
-            outcome.report.check = Some(self.check(asker, request, progress).await);
-        }
-        outcome
+        let Ok((written, mut outcome)) = writing.await else { return edit::Outcome::undelivered(super::OWN_FAULT) };
+        let Some((asker, written)) = asker.zip(written) else { return outcome };
+        let check = self.check(asker, written.request.clone(), progress).await;
+        let confirming = tokio::task::spawn_blocking(move || {
+            edit::confirm(&mut outcome, written, check);
+            outcome
+        });
+        confirming.await.unwrap_or_else(|_| edit::Outcome::undelivered(super::OWN_FAULT))
     }
 
     /// The daemon's reply; else the host that must give one in its place, or why there is none.
@@ -170,7 +159,7 @@ impl Link {
     fn own(&self, why: &str) -> &Arc<Host> {
         self.own.get_or_init(|| {
             warn_unshared(why);
-            Host::new(Engine::cold(), false, Some(Limits::of(&Settings::load(&std::env::temp_dir(), None))))
+            Host::new(Engine::cold(), false, Some(Limits::of(&Settings::load(&std::env::temp_dir(), None)))).kept_up()
         })
     }
 
@@ -221,32 +210,6 @@ async fn exchange<T: DeserializeOwned>(
     Watchdog::new(daemon).during(converse(stream, opening.frame().map_err(Failure::Final)?, progress)).await
 }
 
-pub(super) async fn converse<T: DeserializeOwned>(
-    (reader, mut writer): (Reader, Writer),
-    opening: Frame,
-    progress: &(dyn Fn(String) + Sync),
-) -> Result<T, Failure> {
-    for piece in opening.encode() {
-        writer.write_all(&piece).await.map_err(|_| Failure::Lost)?;
-    }
-    let mut frames = FramedRead::new(reader, Framer::default());
-    while let Some(message) = frames.next().await.and_then(|body| Message::parse(body.ok()?).ok()) {
-        let line = || message.params()[0].as_str().unwrap_or_default().to_owned();
-        match (message.kind(), message.method()) {
-            (Kind::Response, _) => {
-                return message
-                    .get(&["result"])
-                    .ok_or_else(|| Failure::Final("the daemon is of another build; run `sextant stop`".into()));
-            }
-            (_, PROGRESS) => progress(line()),
-            (_, REFUSED) => return Err(Failure::Final(line())),
-            (_, STOPPED) => return Err(Failure::Final("the daemon was stopped".into())),
-            _ => {}
-        }
-    }
-    Err(Failure::Lost)
-}
-
 /// Starts no daemon.
 pub async fn status() -> Result<Status, String> {
     let runtime = Runtime::open().map_err(|error| format!("the runtime folder cannot be used: {error}"))?;
@@ -268,7 +231,7 @@ pub async fn stop() -> Result<bool, String> {
     let stopping = async {
         _ = exchange::<()>(stream, &Opening::Stop, &|_| {}).await;
         // A client that is still at work may start the next daemon at once.
-        while daemon::is_locked(&runtime) && !runtime.connect_async().await.is_ok_and(is_next) {
+        while super::upgrade::is_locked(&runtime) && !runtime.connect_async().await.is_ok_and(is_next) {
             tokio::time::sleep(Duration::from_millis(5)).await;
         }
     };

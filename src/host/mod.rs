@@ -3,8 +3,10 @@
 //! A `Host` runs servers and serves connections. It is the per-user daemon or, where there can be none, the same
 //! code inside a front end. A front end reaches it through a [`Link`]; an LSP client through the stdio [`proxy`].
 
+mod capacity;
 mod connection;
 mod daemon;
+mod exchange;
 mod instance;
 mod journal;
 mod link;
@@ -17,6 +19,7 @@ mod session;
 mod shim;
 mod upgrade;
 mod upkeep;
+mod usage;
 mod watchdog;
 mod worker;
 

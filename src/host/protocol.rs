@@ -4,11 +4,13 @@
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
+use tokio_util::codec::FramedRead;
 
 use crate::os::process::most_open_files;
+use crate::os::socket::Reader;
 use crate::query::{Asker, Question};
 use crate::search::{Request, Scope};
-use crate::wire::{Frame, Message};
+use crate::wire::{Frame, Framer, Message};
 use crate::{check, edit, hook};
 
 const OPEN: &str = "sextant/open";
@@ -98,3 +100,5 @@ impl Opening {
         Ok(Message::request(&0.into(), OPEN, params).into())
     }
 }
+
+pub type Frames = FramedRead<Reader, Framer>;

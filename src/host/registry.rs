@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::instance::Instance;
 use super::protocol::ServerStatus;
-use super::upkeep::{self, Limits};
+use super::usage::{Limits, memory_of};
 use super::{lock, worker};
 use crate::backend::{Lease, Server};
 use crate::check::{self, Checks, Outcome};
@@ -46,11 +46,11 @@ pub struct Host {
 }
 
 impl Host {
-    /// The caller's runtime becomes the relay. Without `limits`, servers stay until the host closes.
+    /// The caller's runtime becomes the relay. Its servers stay until it closes, unless it has `limits` and is kept up.
     pub fn new(engine: Engine, shared: bool, limits: Option<Limits>) -> Arc<Self> {
         let (changed, disk) = watch::channel(());
         engine.on_change(Box::new(move || changed.send_replace(())));
-        let host = Arc::new(Self {
+        Arc::new(Self {
             instances: DashMap::new(),
             choosing: Mutex::default(),
             unlisted_from: AtomicU64::new(0),
@@ -65,11 +65,7 @@ impl Host {
             limits,
             stopping: CancellationToken::new(),
             outdone: CancellationToken::new(),
-        });
-        if let Some(limits) = limits {
-            worker::spawn(host.stopping.clone().run_until_cancelled_owned(upkeep::keep_within(host.clone(), limits)));
-        }
-        host
+        })
     }
 
     /// Answers on the worker, and passes the answer through `finish` there. Dropping the future cancels the question.
@@ -104,7 +100,9 @@ impl Host {
         progress: impl Fn(String),
     ) -> edit::Outcome {
         let (host, (sender, lines)) = (self.clone(), mpsc::unbounded_channel());
-        let work = async move { Box::pin(edit::plan(&*host, &asker, &request, &|line| _ = sender.send(line))).await };
+        let work = async move {
+            Box::pin(edit::plan(&*host, &host.checks, &asker, &request, &|line| _ = sender.send(line))).await
+        };
         with_progress(work, lines, progress).await.unwrap_or_else(|| edit::Outcome::undelivered(super::OWN_FAULT))
     }
 
@@ -160,7 +158,7 @@ impl Host {
     pub async fn statuses(&self) -> Vec<ServerStatus> {
         let mut instances = self.instances();
         instances.retain(|it| it.server.idle_since().is_none() || !matches!(it.server.mux().state(), State::Idle));
-        let memory = upkeep::memory_of(&instances).await;
+        let memory = memory_of(&instances).await;
         instances.iter().zip(memory).map(|(instance, memory)| instance.status(memory)).collect()
     }
 

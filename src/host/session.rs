@@ -11,9 +11,9 @@ use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use tokio::task::AbortHandle;
 
-use super::connection::Frames;
-use super::instance::Instance;
+use super::instance::{Inbound, Instance};
 use super::outlet::Outlet;
+use super::protocol::Frames;
 use super::registry::Host;
 use super::worker;
 use crate::backend::{Lease, Server};
@@ -29,18 +29,6 @@ const MAX_JOBS: usize = 1024;
 const MAX_WAITING_BYTES: usize = 256 << 20;
 /// How long a `shutdown` waits for answers that still need the server.
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(10);
-
-pub enum Inbound {
-    /// From the server at this place; with a key, newer diagnostics may replace it.
-    Server(usize, Frame, Option<Key>),
-    Disconnect(&'static str),
-    RouterTimer(u64),
-    /// A server has started or failed, or a `shutdown` has waited long enough.
-    Resume {
-        shutdown: bool,
-    },
-    Done(u64, Vec<Message>),
-}
 
 pub struct Session<'a> {
     outlet: &'a Outlet,

@@ -1,13 +1,13 @@
 //! Ending the daemons of earlier releases, whose servers would otherwise run beside the new daemon's.
 
+use std::fs::{File, TryLockError};
 use std::time::Duration;
 
 use futures_util::future::join_all;
 use serde::de::DeserializeOwned;
 use tokio::time::{sleep, timeout};
 
-use super::daemon::is_locked;
-use super::link::{PROMPTLY, converse};
+use super::exchange::{PROMPTLY, converse};
 use super::protocol::{Opening, Status};
 use crate::os::socket::Runtime;
 
@@ -45,4 +45,8 @@ pub async fn stop_earlier(runtime: &Runtime) -> bool {
 async fn ask<T: DeserializeOwned>(runtime: &Runtime, opening: Opening) -> Option<T> {
     let connection = runtime.connect_async().await.ok()?;
     timeout(PROMPTLY, converse(connection.stream, opening.frame().ok()?, &|_| {})).await.ok()?.ok()
+}
+
+pub fn is_locked(runtime: &Runtime) -> bool {
+    File::open(runtime.file("lock")).is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
 }

@@ -8,33 +8,16 @@ use tokio::time::Instant;
 
 use super::instance::Instance;
 use super::registry::Host;
+use super::usage::{Limits, memory_of_processes};
 use crate::checker::ResidentUse;
-use crate::config::Settings;
-use crate::os::process::usages;
-use crate::os::threads::blocking;
 
 /// How often servers are looked at, while there are any.
 const LOOK_EVERY: Duration = Duration::from_millis(500);
 /// Measuring memory reads about every process of the machine, so it is done seldom unless the use of servers changed.
 const MEASURE_EVERY: Duration = Duration::from_secs(10);
 
-#[derive(Debug, Clone, Copy)]
-pub struct Limits {
-    /// How long an unused server stays.
-    pub idle: Duration,
-    /// The bytes that all servers may take together.
-    pub memory: Option<u64>,
-}
-
-impl Limits {
-    pub fn of(settings: &Settings) -> Self {
-        let chosen = settings.max_server_megabytes.map(|megabytes| megabytes.saturating_mul(1 << 20));
-        Self { idle: settings.idle, memory: chosen.or_else(|| Some(crate::os::memory::total()? / 2)) }
-    }
-}
-
 /// It must run on the worker, where it cannot come between a query's choice of a server and its lease.
-pub async fn keep_within(host: Arc<Host>, limits: Limits) {
+async fn keep_within(host: Arc<Host>, limits: Limits) {
     let (mut measured_at, mut measured_use) = (Instant::now(), Vec::new());
     let mut rootless = Vec::new();
     loop {
@@ -73,17 +56,6 @@ fn running_without_root(host: &Host) -> Vec<Weak<Instance>> {
     host.instances().iter().filter(is_wanted).map(Arc::downgrade).collect()
 }
 
-/// The resident bytes of each one's processes.
-pub async fn memory_of(instances: &[Arc<Instance>]) -> Vec<Option<u64>> {
-    memory_of_processes(instances.iter().map(|instance| instance.server.pid.load(Ordering::Relaxed)).collect()).await
-}
-
-async fn memory_of_processes(pids: Vec<u32>) -> Vec<Option<u64>> {
-    let count = pids.len();
-    let usages = blocking(move |_| Ok(usages(&pids))).await.unwrap_or_else(|_| vec![None; count]);
-    usages.into_iter().map(|usage| Some(usage?.memory_bytes)).collect()
-}
-
 /// A checker's resident process counts as a server.
 async fn end_past_budget(host: &Host, instances: Vec<Arc<Instance>>, residents: Vec<ResidentUse>, budget: u64) {
     let servers =
@@ -113,6 +85,16 @@ fn least_recently_used<Time: Ord + Copy>(servers: &[(Option<Time>, u64)], budget
         must_go
     });
     idle
+}
+
+impl Host {
+    /// Starts its upkeep, if it has limits.
+    pub fn kept_up(self: Arc<Self>) -> Arc<Self> {
+        if let Some(limits) = self.limits {
+            super::worker::spawn(self.stopping.clone().run_until_cancelled_owned(keep_within(self.clone(), limits)));
+        }
+        self
+    }
 }
 
 #[cfg(test)]

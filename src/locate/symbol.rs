@@ -72,6 +72,9 @@ impl Symbol {
             if let Some(after) = ["::", "->", ".", "#", "\\"].iter().find_map(|joint| next.strip_prefix(joint)) {
                 // After a space, `->` gives a return type.
                 rest = if is_call && next.starts_with("->") && next.len() < rest.len() { "" } else { after };
+            } else if let Some(method) = rest.strip_prefix(':').filter(|after| !is_call && is_name(first_word(after))) {
+                // `Door:unlock`, but not `size: int`.
+                rest = method;
             } else if is_call || next.is_empty() || next.starts_with([';', ':', '=', '{', ',']) {
                 rest = "";
             } else if LEADING_WORDS.split(' ').any(|word| word == name)

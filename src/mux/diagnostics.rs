@@ -7,7 +7,6 @@ use serde_json::{Value, json};
 use super::capabilities::declares;
 use super::requests::Origin;
 use super::{ClientId, Effect, Key, Mux, Text, Timer, View};
-use crate::config::Quirks;
 use crate::wire::Message;
 
 /// How long a text keeps the server while another client's text of the document waits for diagnostics.
@@ -27,7 +26,7 @@ pub(super) struct Published {
 }
 
 #[derive(Default)]
-pub(super) struct Veil {
+pub(super) struct Muting {
     depth: usize,
     /// The documents whose reports were dropped.
     dropped: std::collections::BTreeSet<Key>,
@@ -82,7 +81,7 @@ impl Mux {
         };
         let Some(held) = document.held.as_ref().map(|text| text.hash()) else { return };
         // A close can come before the first report, so clangd is not left to show that it names versions.
-        let names_versions = self.standing.names_versions || self.setup.preset.quirks == Some(Quirks::Clangd);
+        let names_versions = self.standing.names_versions || self.setup.preset.names_versions;
         let text = match version {
             Some(version) if version > document.version => held,
             Some(version) => match document.history.iter().find(|(sent, _)| *sent == version) {

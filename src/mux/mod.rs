@@ -57,7 +57,7 @@ pub struct Mux {
     documents: documents::Documents,
     notebooks: BTreeMap<Key, notebooks::Copies>,
     published: HashMap<Key, Vec<diagnostics::Published>>,
-    veil: diagnostics::Veil,
+    veil: diagnostics::Muting,
     encoding: Encoding,
     /// Ids, timer serials and the order of client activity all come from here.
     counter: i64,
@@ -138,7 +138,7 @@ pub enum Command {
     /// Give a pinned file another text in one draft, or with `None` take that back.
     Draft(u64, Key, Option<Text>),
     /// Begin or end a time in which pushed diagnostics may describe a draft of another file, and so are dropped.
-    Veil(bool),
+    Mute(bool),
     /// Give the server this view's texts now.
     Show(View),
     /// Make the server check a document afresh, by a new version or by closing and opening it.
@@ -240,7 +240,7 @@ impl Mux {
             Command::Pin { uri, text } => self.pin(uri, text),
             Command::Unpin(key) => self.unpin(&key),
             Command::Draft(draft, key, text) => self.draft(draft, &key, text),
-            Command::Veil(is_on) => self.veil(is_on),
+            Command::Mute(is_on) => self.veil(is_on),
             Command::Show(view) => self.show(view),
             Command::Recheck { key, reopen } => self.recheck(&key, reopen),
             Command::Confirm { client, key, items } => self.confirm(client, &key, items),

@@ -1,5 +1,6 @@
 //! What differs between Linux, macOS and Windows. No other module has a platform `cfg`.
 
+pub mod clock;
 pub mod exchange;
 pub mod files;
 pub mod memory;

@@ -6,10 +6,11 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 use serde_json::Value;
 
-use super::{Asker, Note, Outcome};
+use super::{Asker, Outcome};
 use crate::backend::Server;
 use crate::config::{Launch, Preset, ServerSettings};
 use crate::mux::State;
+use crate::note::Note;
 use crate::search::{Engine, worktree_top};
 use crate::text::uri;
 
@@ -115,8 +116,7 @@ impl<'a> Choices<'a> {
     fn home_of(&self, file: &Path) -> PathBuf {
         let opened = &self.asker.scope.opened;
         let folder = file.parent().unwrap_or(file);
-        let outside_packages =
-            folder.ancestors().filter(|it| it.ends_with("node_modules") || it.ends_with("site-packages")).last();
+        let outside_packages = folder.ancestors().take_while(|above| crate::config::is_installed(above)).last();
         if !file.starts_with(opened) && self.asker.is_external(file) {
             opened
         } else {

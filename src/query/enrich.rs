@@ -8,9 +8,11 @@ use memchr::memmem::Finder;
 use serde_json::{Value, json};
 
 use super::ops::container_of;
-use crate::backend::{Backend, Clock, FilePosition, Pin, Server, ServerSession, bare_name, refresh_open};
+use crate::backend::{Backend, Pin, Server, ServerSession, bare_name, refresh_open};
+use crate::lang::FilePosition;
 use crate::locate::{Options, Outcome, locate};
 use crate::mux::{ClientId, View};
+use crate::os::clock::Clock;
 use crate::text::read_source;
 use crate::wire::{Message, code};
 

@@ -7,12 +7,14 @@ use std::sync::Arc;
 use super::answer::Findings;
 use super::resolve::{self, Candidate, Wanted};
 use super::run::{Route, Run};
-use super::{Answer, Note, Operation, Outcome, ops};
-use crate::backend::{Backend, Doubt, Fault, FilePosition, Workspace, needle};
+use super::{Answer, Operation, Outcome, ops};
+use crate::backend::{Backend, Doubt};
 use crate::config::Preset;
+use crate::lang::FilePosition;
 use crate::locate::Symbol;
 use crate::mux::View;
-use crate::syntax::Habit;
+use crate::note::{Fault, Note};
+use crate::project::{Workspace, needle};
 
 const MAX_CANDIDATES: usize = 30;
 
@@ -29,7 +31,7 @@ impl Run<'_> {
         let (workspace, name) = (self.survey().await?, &wanted.symbol.name);
         let mut languages = self.languages(&workspace, name).await?;
         if let Some(fragment) = &self.question.fragment {
-            let files = crate::backend::files_of(languages.iter().flat_map(|language| &language.hits));
+            let files = crate::lang::files_of(languages.iter().flat_map(|language| &language.hits));
             if let [only] = &files.iter().filter(|file| resolve::quotes(file, name, fragment)).collect::<Vec<_>>()[..] {
                 return self.about(&only.path, None).await;
             }
@@ -71,9 +73,8 @@ impl Run<'_> {
         candidates.retain(|it: &Candidate| met.insert(it.position.clone()));
         wanted.narrow(&mut candidates, None);
         super::prefer(&mut candidates, |it| it.kind != "use of");
-        let are_overloads = |all: &[Candidate]| {
-            all.iter().all(|it| it.path == all[0].path && it.position.syntax().has_habit(Habit::Overloads))
-        };
+        let are_overloads =
+            |all: &[Candidate]| all.iter().all(|it| it.path == all[0].path && it.position.language().has_overloads());
         let answer = match &candidates[..] {
             [] if !doubts.is_empty() => {
                 return Ok(Answer::of(self.question, self.named_target(), Findings::new(Vec::new(), 0, Err(doubts))));

@@ -16,16 +16,15 @@ mod run;
 mod tests;
 mod verify;
 
-pub use answer::{Answer, Item, Note, Status};
+use crate::note::Note;
+
+pub use answer::{Answer, Item, Status};
 pub use choose::{Choices, Servers};
 pub use enrich::{Located, enrich, locate_request};
 pub use question::{Asker, Operation, Question};
 pub use resolve::Subject;
 pub use run::{Route, Task, answer, perform};
-pub use verify::{
-    Coverage, Evidence, Lineage, ReferenceCheck, cover, is_virtual, is_whole_string, joined_lineages,
-    may_be_implicit_member, member_of, nearest_declaration, owner_of, says_override, type_at,
-};
+pub use verify::{Coverage, Evidence, Lineage, ReferenceCheck, Verdict, cover, joined_lineages};
 
 /// A step either gives its value or the note that says why the question ends there.
 type Outcome<T> = Result<T, Note>;

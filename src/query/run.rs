@@ -7,14 +7,16 @@ use std::sync::atomic::AtomicBool;
 
 use futures_util::FutureExt;
 
-use super::answer::{Findings, Target, Weight};
+use super::answer::{Findings, Target};
 use super::choose::Choices;
 use super::ops::{self, Context, Paging};
 use super::resolve::{Candidate, Choice, Subject, Wanted};
-use super::{Answer, Asker, Coverage, Note, Operation, Outcome, Question, Servers, Status};
-use crate::backend::{Backend, Clock, Doubt, Feature, Peers, Progress, Server, ServerSession};
+use super::{Answer, Asker, Coverage, Operation, Outcome, Question, Servers, Status};
+use crate::backend::{Backend, Doubt, Feature, Peers, Progress, Server, ServerSession};
 use crate::locate::{self, Options, Symbol};
 use crate::mux::{ClientId, View};
+use crate::note::{Code, Note, Weight};
+use crate::os::clock::Clock;
 use crate::search::worktree_top;
 use crate::text::{clip, read_source, uri};
 
@@ -35,7 +37,7 @@ pub enum Route<'a> {
 /// Work on the symbol of a question, in place of its operation. It runs again whenever the question starts over.
 #[async_trait::async_trait]
 pub trait Task: Sync {
-    async fn run(&self, session: &ServerSession<'_>, subject: &Subject) -> Outcome<Result<Coverage, Vec<Note>>>;
+    async fn run(&self, backend: &dyn Backend, subject: &Subject) -> Outcome<Result<Coverage, Vec<Note>>>;
 }
 
 pub(super) struct Run<'a> {
@@ -81,7 +83,7 @@ pub async fn perform(
         let paging = Paging::new(question, question.path.as_ref().map(|path| asker.scope.locate(path)));
         let run =
             Run { task, route, asker, question, choices, peers, paging, clock, progress, may_restart: true.into() };
-        let answer = AssertUnwindSafe(run.until_unspoilt()).catch_unwind().await;
+        let answer = AssertUnwindSafe(run.until_settled()).catch_unwind().await;
         answer.unwrap_or_else(|_| {
             run.cut_short(Note::undelivered("Sextant met a fault of its own; its log has the details"))
         })
@@ -94,11 +96,11 @@ pub async fn perform(
 }
 
 impl Run<'_> {
-    async fn until_unspoilt(&self) -> Answer {
+    async fn until_settled(&self) -> Answer {
         let mut attempts = 1;
         loop {
             let answer = self.attempt().await.unwrap_or_else(|note| self.cut_short(note));
-            if !answer.is_spoilt() || attempts == MAX_ATTEMPTS || self.clock.for_waiting().is_over() {
+            if !answer.is_overtaken() || attempts == MAX_ATTEMPTS || self.clock.for_waiting().is_over() {
                 return answer;
             }
             attempts += 1;
@@ -216,7 +218,7 @@ impl Run<'_> {
         };
         let doubts = doubts.into_iter().chain(recovers.then(|| Doubt::Restarted(session.name().to_owned())));
         let mut notes: Vec<Note> = doubts.filter(Doubt::is_passing).map(Note::from).collect();
-        let is_overtaken = notes.iter().any(|note| note.code == "FILES_CHANGED");
+        let is_overtaken = notes.iter().any(|note| note.code == Code::FilesChanged);
         notes.push(if is_overtaken { why.as_doubt() } else { why });
         notes
     }

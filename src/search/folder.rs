@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::rules::{Present, Rules, Verdict};
-use super::zone::Zone;
 use crate::os::files::Stamp;
 
 #[derive(Clone)]
@@ -142,4 +141,17 @@ impl Entry {
     pub fn project_folder(&self) -> Option<&Arc<Folder>> {
         self.followed_folder().filter(|_| self.is_in_project)
     }
+}
+
+/// What holds for a folder and all below it. The default is what grep and glob need.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Zone {
+    /// An ignore file matches this folder, or one above it.
+    pub is_ignored: bool,
+    /// Git may track something here that an ignore file matches.
+    pub asks_git: bool,
+    pub follows_ignored: bool,
+    /// Nested worktrees and an environment's packages are left out, ignored or not.
+    pub leaves_out_others: bool,
+    pub is_in_environment: bool,
 }

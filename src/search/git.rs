@@ -113,7 +113,7 @@ impl Listing {
     fn read(top: &Path, base: PathBuf, stop: &AtomicBool) -> Self {
         let version = index_version(top);
         // A repository without an index tracks nothing.
-        let output = if version.is_some() { list_files(&base, stop) } else { Ok(Vec::new()) };
+        let output = if version.is_some() { list_files(&base, &[], stop) } else { Ok(Vec::new()) };
         let paths = output.map(|output| {
             let mut paths: Vec<Box<[u8]>> = output.split(|byte| *byte == 0).map(Box::from).collect();
             paths.sort_unstable();
@@ -141,10 +141,24 @@ fn index_version(top: &Path) -> Option<IndexVersion> {
     }
 }
 
-fn list_files(folder: &Path, stop: &AtomicBool) -> io::Result<Vec<u8>> {
+/// Whether the checkout around a folder has patterns for a sparse one. It costs a few `stat`s.
+pub fn may_be_sparse(folder: &Path) -> bool {
+    let top = folder.ancestors().find(|above| above.join(".git").exists());
+    top.is_some_and(|top| index_file(top).with_file_name("info").join("sparse-checkout").exists())
+}
+
+/// The files below a folder that git tracks, and has been told to leave out.
+pub fn not_checked_out(folder: &Path, stop: &AtomicBool) -> Result<Vec<PathBuf>, String> {
+    let listed = list_files(folder, &["-t"], stop).map_err(|error| format!("git could not list its files: {error}"))?;
+    let skipped = listed.split(|byte| *byte == 0).filter_map(|line| line.strip_prefix(b"S "));
+    let paths = skipped.map(|name| folder.join(&*String::from_utf8_lossy(name)));
+    Ok(paths.filter(|path| path.symlink_metadata().is_err()).collect())
+}
+
+fn list_files(folder: &Path, flags: &[&str], stop: &AtomicBool) -> io::Result<Vec<u8>> {
     let mut command = Command::new("git");
     // A repository's settings can name any program as its monitor.
-    command.args(["-c", "core.fsmonitor=false", "ls-files", "--cached", "-z"]).current_dir(folder);
+    command.args(["-c", "core.fsmonitor=false", "ls-files", "--cached", "-z"]).args(flags).current_dir(folder);
     for name in REDIRECTIONS {
         command.env_remove(name);
     }

@@ -36,10 +36,10 @@ mod zone;
 pub use database::database_sources;
 pub use engine::Engine;
 pub use found::{Failure, Found, Kind, Match, Request};
-pub use git::{REDIRECTIONS as GIT_REDIRECTIONS, repository_of, worktree_top};
+pub use git::{REDIRECTIONS as GIT_REDIRECTIONS, may_be_sparse, not_checked_out, repository_of, worktree_top};
 pub use hook::Builtin;
 #[cfg(any(test, fuzzing))]
-pub(crate) use narrow::assert_never_rules_out_a_match;
+pub(crate) use matcher::assert_never_rules_out_a_match;
 pub use scope::Scope;
 pub use snapshot::{Change, Snapshot};
 pub use tree::Tree;

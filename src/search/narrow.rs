@@ -161,17 +161,3 @@ fn in_sequence(parts: impl Iterator<Item = Known>) -> Known {
     needs.push(Known::Exactly(stretch).into_need());
     Known::Only(Need::all(needs))
 }
-
-/// Panics if the index would rule out a file of `text` in which grep finds `pattern`, however it is read.
-#[cfg(any(test, fuzzing))]
-pub(crate) fn assert_never_rules_out_a_match(pattern: &str, text: &[u8]) {
-    let mut grams = super::grams::Grams::new();
-    text.chunks(7).for_each(|piece| grams.feed(piece));
-    let stop = std::sync::atomic::AtomicBool::new(false);
-    for (literal, ignore_case) in [(false, false), (false, true), (true, false), (true, true)] {
-        let Ok(compiled) = super::matcher::Pattern::new(pattern, literal, ignore_case) else { continue };
-        let matches = compiled.text_reader(&stop).lines_of(text, 1).is_ok_and(|lines| !lines.is_empty());
-        let is_kept = grams.is_opaque() || compiled.need.met_by(1, &|gram| grams.list.contains(&gram).into()) == 1;
-        assert!(is_kept || !matches, "{pattern:?} (literal: {literal}, ignore case: {ignore_case}) matches {text:?}");
-    }
-}

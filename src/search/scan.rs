@@ -12,12 +12,10 @@ use std::sync::atomic::AtomicBool;
 use std::time::SystemTime;
 
 use super::check;
-use super::folder::{Entry, File, Folder, Node, Tracking};
+use super::folder::{Entry, File, Folder, Node, Tracking, Zone};
 use super::git::{Tracked, Tracks};
 use super::rules::{Rules, Verdict};
-use super::tree::Limits;
 use super::watch::{Inbox, Watcher};
-use super::zone::Zone;
 use crate::os::files::{Stamp, identity, is_hard_linked, is_recent, open_without_waiting};
 use crate::text::MAX_SOURCE_BYTES;
 
@@ -145,7 +143,7 @@ impl Scan<'_> {
 
         tracking.is_worktree = visit.depth > 0 && visit.zone.is_worktree(path, &folder);
         let zone = visit.zone.seeing(&folder, visit.depth == 0);
-        let has_cargo_manifest = folder.get(OsStr::new("Cargo.toml")).is_some();
+        let has_a_manifest = folder.get(OsStr::new(crate::config::folders::OUTPUT_FOLDER.1)).is_some();
         for entry in &mut folder.entries {
             let path = path.join(&*entry.name);
             let before = old.and_then(|old| old.get(&entry.name)).filter(|old| old.is_folder() == entry.is_folder());
@@ -156,8 +154,7 @@ impl Scan<'_> {
             if tracking.is_worktree || zone.leaves_out(entry) {
                 continue;
             }
-            let inner =
-                self.place(&path, entry, zone.entering(entry, has_cargo_manifest), &folder.rules, &mut tracking);
+            let inner = self.place(&path, entry, zone.entering(entry, has_a_manifest), &folder.rules, &mut tracking);
             if !entry.is_in_project && !inner.follows_ignored {
                 continue;
             }
@@ -380,4 +377,21 @@ pub fn digest(path: &Path, size: u64) -> NonZeroU64 {
         }
     };
     (size <= MAX_SOURCE_BYTES).then(hash).flatten().unwrap_or(UNKNOWN)
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Limits {
+    /// A smaller tree has its stamps compared even when it is watched. That takes a few milliseconds, and sees
+    /// what no event tells of: a write through a memory map, or through a new hard link from outside.
+    pub always_scan_below: usize,
+    pub max_entries: usize,
+    /// The most that is followed of one ignored folder, and of all together, in entries. A folder counts as ten.
+    pub max_ignored_each: usize,
+    pub max_ignored: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { always_scan_below: 1000, max_entries: MAX_ENTRIES, max_ignored_each: 10_000, max_ignored: 30_000 }
+    }
 }

@@ -7,40 +7,27 @@ use std::sync::{Arc, Mutex, Weak};
 
 use grep_searcher::BinaryDetection;
 
-use super::folder::Entry;
+use super::folder::{Entry, Zone};
 use super::git::Tracked;
 use super::index::Index;
 use super::lock;
 use super::matcher::Pattern;
-use super::scan::{Doubt, MAX_ENTRIES, Scan, Spent};
+use super::scan::{Doubt, Limits, Scan, Spent};
 use super::snapshot::Snapshot;
 use super::walk::Walk;
-use super::warm::Warm;
 use super::watch::{Inbox, Watcher};
-use super::zone::Zone;
 
 /// Watched from its first snapshot until its last holder drops it.
 pub struct Tree {
     root: PathBuf,
     watcher: Arc<Watcher>,
     inbox: Arc<Inbox>,
-    warm: Weak<Warm>,
+    observer: Weak<dyn Observer>,
     limits: Limits,
     serves_queries: AtomicBool,
     state: Mutex<State>,
     /// Absent until the first one is built.
     index: Mutex<Option<Arc<Index>>>,
-}
-
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Limits {
-    /// A smaller tree has its stamps compared even when it is watched. That takes a few milliseconds, and sees
-    /// what no event tells of: a write through a memory map, or through a new hard link from outside.
-    pub always_scan_below: usize,
-    pub max_entries: usize,
-    /// The most that is followed of one ignored folder, and of all together, in entries. A folder counts as ten.
-    pub max_ignored_each: usize,
-    pub max_ignored: usize,
 }
 
 #[derive(Default)]
@@ -52,20 +39,19 @@ struct State {
     is_behind: bool,
 }
 
-impl Default for Limits {
-    fn default() -> Self {
-        Self { always_scan_below: 1000, max_entries: MAX_ENTRIES, max_ignored_each: 10_000, max_ignored: 30_000 }
-    }
+/// Hears of each search of a tree.
+pub(super) trait Observer: Send + Sync {
+    fn searched(self: Arc<Self>, tree: &Arc<Tree>, snapshot: &Snapshot);
 }
 
 impl Tree {
-    pub(super) fn new(root: PathBuf, watcher: Arc<Watcher>, warm: Weak<Warm>, limits: Limits) -> Self {
+    pub(super) fn new(root: PathBuf, watcher: Arc<Watcher>, observer: Weak<dyn Observer>, limits: Limits) -> Self {
         let inbox = watcher.subscribe(&root);
         Self {
             root,
             watcher,
             inbox,
-            warm,
+            observer,
             limits,
             serves_queries: false.into(),
             state: Mutex::default(),
@@ -152,8 +138,8 @@ impl Tree {
                 Ok(if reader.lines(path, 1).is_ok_and(|lines| lines.is_empty()) { vec![] } else { vec![()] })
             }
         });
-        if let Some(warm) = self.warm.upgrade() {
-            warm.searched(self, snapshot);
+        if let Some(observer) = self.observer.upgrade() {
+            observer.searched(self, snapshot);
         }
         walked.results.into_iter().map(|(path, _)| path).collect()
     }

@@ -7,8 +7,9 @@ use std::sync::{Arc, Condvar, Mutex, Weak};
 
 use super::lock;
 use super::rules::Verdict;
+use super::scan::Limits;
 use super::snapshot::Snapshot;
-use super::tree::{Limits, Tree};
+use super::tree::{Observer, Tree};
 use super::walk::Walk;
 use super::watch::Watcher;
 use crate::config::IndexOptions;
@@ -63,7 +64,8 @@ impl Warm {
     pub fn tree(self: &Arc<Self>, root: &Path) -> Arc<Tree> {
         let mut trees = lock(&self.trees);
         trees.get(root).and_then(Weak::upgrade).unwrap_or_else(|| {
-            let tree = Arc::new(Tree::new(root.to_owned(), self.watcher.clone(), Arc::downgrade(self), self.limits));
+            let tree =
+                Arc::new(Tree::new(root.to_owned(), self.watcher.clone(), Arc::<Self>::downgrade(self), self.limits));
             trees.retain(|_, tree| tree.strong_count() > 0);
             trees.insert(root.to_owned(), Arc::downgrade(&tree));
             tree
@@ -196,5 +198,11 @@ impl Warm {
             stop: &self.closing,
         };
         walk.run(|| |_: &Path| Ok(vec![()])).results.len() >= self.options.min_files
+    }
+}
+
+impl Observer for Warm {
+    fn searched(self: Arc<Self>, tree: &Arc<Tree>, snapshot: &Snapshot) {
+        Self::searched(&self, tree, snapshot);
     }
 }

@@ -6,27 +6,9 @@
 use std::ffi::OsStr;
 use std::path::Path;
 
-use super::folder::{Entry, Folder};
+use super::folder::{Entry, Folder, Zone};
 use super::git::is_linked_worktree;
-
-/// Folders of these names, and those that hold one of [`CACHE_MARKS`], are a tool's own.
-const CACHE_NAMES: [&str; 2] = ["__pycache__", ".cache"];
-const CACHE_MARKS: [&str; 2] = ["pyvenv.cfg", "CACHEDIR.TAG"];
-/// A folder that holds one of these is a Python environment. It may hold sources too, as after `python -m venv .`.
-const ENVIRONMENT_MARKS: [&str; 2] = ["pyvenv.cfg", "conda-meta"];
-
-/// What holds for a folder and all below it. The default is what grep and glob need.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Zone {
-    /// An ignore file matches this folder, or one above it.
-    pub is_ignored: bool,
-    /// Git may track something here that an ignore file matches.
-    pub asks_git: bool,
-    pub follows_ignored: bool,
-    /// Nested worktrees and an environment's packages are left out, ignored or not.
-    pub leaves_out_others: bool,
-    pub is_in_environment: bool,
-}
+use crate::config::folders::{CACHE_MARKS, CACHE_NAMES, ENVIRONMENT_MARKS, ENVIRONMENT_PACKAGES, OUTPUT_FOLDER};
 
 impl Zone {
     /// The root of a tree that queries use.
@@ -50,7 +32,7 @@ impl Zone {
 
     /// Whether no snapshot follows an entry, whatever git and the ignore files say.
     pub fn leaves_out(self, entry: &Entry) -> bool {
-        entry.is_always_left_out() || (self.is_in_environment && *entry.name == *"site-packages")
+        entry.is_always_left_out() || (self.is_in_environment && *entry.name == *ENVIRONMENT_PACKAGES)
     }
 
     /// The zone of a folder, once its listing is known.
@@ -64,9 +46,9 @@ impl Zone {
     }
 
     /// The zone of an entry, as far as its name tells.
-    pub fn entering(self, entry: &Entry, is_beside_cargo_manifest: bool) -> Self {
+    pub fn entering(self, entry: &Entry, is_beside_a_manifest: bool) -> Self {
         let is_named = |name: &&str| *entry.name == **name;
-        let is_cache = CACHE_NAMES.iter().any(is_named) || (is_beside_cargo_manifest && is_named(&"target"));
+        let is_cache = CACHE_NAMES.iter().any(is_named) || (is_beside_a_manifest && is_named(&OUTPUT_FOLDER.0));
         Self { follows_ignored: self.follows_ignored && !(is_cache && entry.is_folder()), ..self }
     }
 }

@@ -10,6 +10,7 @@ use super::Project;
 use super::cap::capped;
 use crate::config::Problem;
 use crate::host::Link;
+use crate::note::Code;
 use crate::query::{Answer, Asker, Question, Status};
 use crate::text::{clip, count};
 
@@ -21,8 +22,8 @@ const MAX_MESSAGE_CHARACTERS: usize = 400;
 /// The most severe come first, so this many tell how many errors there are, up to a number that no longer matters.
 const COUNTED: usize = 1000;
 /// Notes on the set-up. As problems they are told once, not after every edit.
-const LASTING: [&str; 4] =
-    ["SERVER_UNAVAILABLE", "NO_COMPILATION_DATABASE", "BROKEN_COMPILATION_DATABASE", "NOT_IN_PROJECT"];
+const LASTING: [Code; 4] =
+    [Code::ServerUnavailable, Code::NoCompilationDatabase, Code::BrokenCompilationDatabase, Code::NotInProject];
 
 /// The text to append to the edit's result, empty when all is well, and what is wrong with the set-up.
 pub async fn errors(link: &Link, project: &Project, mut asker: Asker, files: &[String]) -> (String, Vec<Problem>) {
@@ -35,9 +36,9 @@ pub async fn errors(link: &Link, project: &Project, mut asker: Asker, files: &[S
     let (mut paragraphs, mut problems) = (Vec::new(), Vec::new());
     for (file, mut answer) in checked.iter().zip(answers.await) {
         let is_in_doubt = answer.status != Status::Complete;
-        let lasting = answer.notes.extract_if(.., |note| is_in_doubt && LASTING.contains(&note.code.as_str()));
-        problems.extend(lasting.map(|note| Problem::warning(&note.code, note.message, note.suggestion)));
-        answer.notes.retain(|note| note.code != "NO_SERVER");
+        let lasting = answer.notes.extract_if(.., |note| is_in_doubt && LASTING.contains(&note.code));
+        problems.extend(lasting.map(|note| Problem::warning(&note.code.to_string(), note.message, note.suggestion)));
+        answer.notes.retain(|note| note.code != Code::NoServer);
         let path = project.scope.locate(file);
         let name = path.strip_prefix(&project.settings.opened).unwrap_or(&path);
         paragraphs.extend(describe(&name.to_string_lossy(), &answer));

@@ -8,7 +8,7 @@ use tokio::time::Instant;
 
 use super::Project;
 use super::tools::{flag, reporting, required, text};
-use crate::edit::{Action, Outcome, Request};
+use crate::edit::{Action, Decisions, Outcome, Request, Spot};
 use crate::host::Link;
 use crate::query::{Asker, Operation, Question};
 use crate::text::clip;
@@ -44,7 +44,8 @@ pub async fn refactor<Sent: Future<Output = ()>>(
         }
         other => return Err(format!("`{}` is not an operation. Use rename or move.", clip(other, 60))),
     };
-    let request = Request { action, may_write_external: project.settings.may_write_external };
+    let decisions = Decisions::new(&project.scope, spots(args, "edit")?, spots(args, "keep")?);
+    let request = Request { action, decisions, may_write_external: project.settings.may_write_external };
     let ((sender, progress), end) = (watch::channel(String::new()), Instant::now() + asker.timeout);
     let work = async {
         let show = |message| _ = sender.send(message);
@@ -61,6 +62,13 @@ pub async fn refactor<Sent: Future<Output = ()>>(
         }
     };
     Ok(reporting(work, progress, report).await)
+}
+
+/// A model may give one place without a list.
+fn spots(args: &Value, name: &str) -> Result<Vec<Spot>, String> {
+    let given = args[name].as_array().map_or(std::slice::from_ref(&args[name]), Vec::as_slice);
+    let spot = |value: &Value| value.as_str().unwrap_or_default().parse().map_err(|why| format!("In `{name}`, {why}."));
+    given.iter().filter(|value| !value.is_null()).map(spot).collect()
 }
 
 pub fn applies(args: &Value) -> bool {

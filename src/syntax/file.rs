@@ -1,6 +1,5 @@
 //! The questions that can be put to one text.
 
-mod module;
 mod names;
 
 use std::borrow::Cow;
@@ -9,10 +8,10 @@ use std::sync::{Arc, OnceLock};
 
 pub use self::names::dashed;
 use super::declaration::{Declaration, Kind};
-use super::grammar::{Grammar, Habit};
+use super::grammar::{CommentTypes, Description, Grammar};
 use super::lexer::{Region, Regions, Syntax};
 use super::markup::Markup;
-use super::parse::{Alias, DefaultImport, Facts, Role};
+use super::parse::{Alias, DefaultImport, Facts, Role, parse_tree};
 use super::preprocessor::{Directives, Macro};
 use super::words::{self, Span, first_word, is_name, last_word};
 
@@ -25,6 +24,7 @@ pub struct FileSyntax {
     regions: OnceLock<Regions>,
     directives: OnceLock<Directives>,
     facts: OnceLock<Option<Facts>>,
+    tree: OnceLock<Option<tree_sitter::Tree>>,
 }
 
 /// How a name is used at one place.
@@ -40,14 +40,55 @@ pub struct Site {
 
 impl FileSyntax {
     pub fn new(text: Arc<str>, path: &Path) -> Self {
-        let (grammar, (markup, regions, directives, facts)) = (Grammar::of(path), Default::default());
+        let (grammar, (markup, regions, directives, facts, tree)) = (Grammar::of(path), Default::default());
+        let script = grammar.and_then(|grammar| grammar.description.script.as_ref());
         let rules =
-            Syntax::certain(if grammar.is_some_and(Grammar::is_markup) { Path::new("script.ts") } else { path });
-        Self { text, grammar, rules, markup, regions, directives, facts }
+            script.map_or_else(|| Syntax::certain(path), |ending| Syntax::certain(&path.with_extension(ending)));
+        Self { text, grammar, rules, markup, regions, directives, facts, tree }
     }
 
-    pub fn has_habit(&self, habit: Habit) -> bool {
-        self.grammar.is_some_and(|grammar| grammar.has(habit))
+    fn is_described_so(&self, holds: fn(&Description) -> bool) -> bool {
+        self.grammar.is_some_and(|grammar| holds(&grammar.description))
+    }
+
+    /// Whether it has macros, which can make a clean parse a wrong one.
+    pub fn has_preprocessor(&self) -> bool {
+        self.is_described_so(|grammar| grammar.preprocessor)
+    }
+
+    pub fn has_sigils(&self) -> bool {
+        self.is_described_so(|grammar| grammar.sigils)
+    }
+
+    /// The root of its parse tree, for a rule that needs more than the queries capture.
+    pub fn root(&self) -> Option<tree_sitter::Node<'_>> {
+        let parse = || parse_tree(self.grammar?, &self.code(), self.directives());
+        Some(self.tree.get_or_init(parse).as_ref()?.root_node())
+    }
+
+    /// The stretches that a capture marks, such as `import`.
+    pub fn captured(&self, capture: &str) -> impl Iterator<Item = &Span> {
+        self.facts().map(|facts| facts.stretches(capture)).into_iter().flat_map(|spans| spans.iter())
+    }
+
+    /// The modules that its imports name, as they are written.
+    pub fn module_names(&self) -> Option<&[Span]> {
+        self.facts().map(|facts| &facts.modules[..])
+    }
+
+    /// What each `#include` names, inside its quotes or brackets. `None` where a macro gives that.
+    pub fn included(&self) -> &[Option<Span>] {
+        &self.directives().includes
+    }
+
+    /// The files that its `#include` lines name outright.
+    pub fn includes(&self) -> impl Iterator<Item = &str> {
+        self.included().iter().flatten().map(|span| &self.text[span.clone()])
+    }
+
+    /// Whether it lies in a comment, be that one which a server reads.
+    pub fn is_in_comment(&self, offset: usize) -> bool {
+        self.regions().at(offset) == Region::Comment
     }
 
     fn markup(&self) -> Option<&Markup> {
@@ -64,7 +105,7 @@ impl FileSyntax {
     }
 
     fn directives(&self) -> &Directives {
-        self.directives.get_or_init(|| match self.has_habit(Habit::Preprocessor) {
+        self.directives.get_or_init(|| match self.has_preprocessor() {
             true => Directives::read(&self.text, self.regions()),
             false => Directives::default(),
         })
@@ -84,13 +125,13 @@ impl FileSyntax {
         self.facts().is_some_and(|facts| facts.stretches(capture).contains(offset))
     }
 
-    fn has_any(&self, capture: &str) -> bool {
+    pub fn has_any(&self, capture: &str) -> bool {
         self.facts().is_some_and(|facts| facts.stretches(capture).iter().next().is_some())
     }
 
     /// A string that may name a symbol counts as code.
     pub fn region(&self, offset: usize) -> Region {
-        if self.has_habit(Habit::Preprocessor) {
+        if self.has_preprocessor() {
             return if self.directives().messages.contains(offset) {
                 Region::String
             } else {
@@ -102,7 +143,7 @@ impl FileSyntax {
         }
         let parsed = if self.is_in("comment", offset) && !self.is_in_a_comments_type(offset) {
             Region::Comment
-        } else if self.is_in("string", offset) && !self.is_in("quoted", offset) && !self.is_vague(offset) {
+        } else if self.is_in("string", offset) && !self.is_in("quoted", offset) && !self.is_ambiguous(offset) {
             Region::String
         } else {
             Region::Code
@@ -117,7 +158,7 @@ impl FileSyntax {
 
     /// Whether it lies in a string that names a symbol only if the server says so.
     pub fn is_quoted(&self, offset: usize) -> bool {
-        !self.has_habit(Habit::Preprocessor)
+        !self.has_preprocessor()
             && (self.is_in("quoted", offset)
                 || self.is_in_a_comments_type(offset)
                 || (self.is_in("tokens", offset) && self.is_in("string", offset)))
@@ -125,12 +166,12 @@ impl FileSyntax {
 
     /// Whether it lies between the braces after a tag, as in `@param {Account} payer`.
     fn is_in_a_comments_type(&self, offset: usize) -> bool {
-        if self.has_habit(Habit::TaggedComments) {
+        if self.is_described_so(|grammar| grammar.comment_types == Some(CommentTypes::AfterTags)) {
             return self.follows_a_tag(offset);
         }
         let comment = self
             .facts()
-            .filter(|_| self.has_habit(Habit::TypedComments))
+            .filter(|_| self.is_described_so(|grammar| grammar.comment_types == Some(CommentTypes::InBraces)))
             .and_then(|it| it.stretches("comment").at(offset));
         let head = comment.map_or("", |it| &self.text[it.start..offset]);
         let Some((before, tagged)) = head.rsplit_once('@').filter(|_| head.contains("/**")) else { return false };
@@ -173,7 +214,7 @@ impl FileSyntax {
             let [is_call, is_member] = [Role::Call, Role::Member].map(|role| self.has_role(offset, role));
             // The grammars hang the bracket of `await f<T>()` and `[*f()]` on the operator, not on the name.
             let is_misread = || {
-                self.has_habit(Habit::ModulesAreValues)
+                self.is_described_so(|grammar| grammar.optional_semicolons)
                     && !is_import
                     && self.declared_at(offset).is_none()
                     && self.precedes_arguments(offset)
@@ -183,8 +224,8 @@ impl FileSyntax {
             return Site { is_clean: true, is_call, is_member, is_import };
         }
         let before = self.text[..offset].trim_end();
-        let is_member = (before.ends_with('.') && !before.ends_with(".."))
-            || (before.ends_with("->") && self.has_habit(Habit::Preprocessor));
+        let is_member =
+            (before.ends_with('.') && !before.ends_with("..")) || (before.ends_with("->") && self.has_preprocessor());
         let is_pattern = self.text[offset..].starts_with(char::is_uppercase)
             && before.rsplit('\n').next().is_some_and(|it| it.contains("matches!("));
         let is_declared = self.is_bare_tokens(offset) && ["fn", "struct"].contains(&last_word(before));
@@ -195,8 +236,8 @@ impl FileSyntax {
     fn precedes_arguments(&self, offset: usize) -> bool {
         let after = &self.text[offset + first_word(&self.text[offset..]).len()..];
         // In a script, a bracket on the next line may begin another statement.
-        let is_apart =
-            after.trim_start_matches([' ', '\t']).starts_with(['\r', '\n']) && self.has_habit(Habit::ModulesAreValues);
+        let is_apart = after.trim_start_matches([' ', '\t']).starts_with(['\r', '\n'])
+            && self.is_described_so(|grammar| grammar.optional_semicolons);
         precedes_arguments(after) && !is_apart
     }
 
@@ -276,7 +317,7 @@ impl FileSyntax {
         if !is_macro
             || function.span.start != function.name.start
             || !function.kind.is_function()
-            || !self.has_habit(Habit::Preprocessor)
+            || !self.has_preprocessor()
         {
             return None;
         }
@@ -320,7 +361,7 @@ impl FileSyntax {
         let start = self.regions().comment_at(last)?.start;
         let line = self.text[..start].trim_end_matches([' ', '\t']);
         // In Rust, `//!` describes what is around it.
-        let is_inner = self.text[start..].starts_with("//!") && !self.has_habit(Habit::Preprocessor);
+        let is_inner = self.text[start..].starts_with("//!") && !self.has_preprocessor();
         let is_shebang = start == 0 && self.text.starts_with("#!");
         ((line.is_empty() || line.ends_with(['\n', '\r'])) && !is_inner && !is_shebang).then_some(start)
     }
@@ -373,7 +414,9 @@ impl FileSyntax {
 
     /// Whether a server may have passed over this place for its condition.
     pub fn may_be_skipped(&self, offset: usize) -> bool {
-        if self.has_habit(Habit::Indented) { self.is_in("skippable", offset) } else { self.is_conditional(offset) }
+        let marks_them =
+            self.grammar.is_some_and(|grammar| grammar.query().capture_index_for_name("skippable").is_some());
+        if marks_them { self.is_in("skippable", offset) } else { self.is_conditional(offset) }
     }
 
     /// Whether it stands under `#if 0`, which no build compiles.
@@ -386,16 +429,16 @@ impl FileSyntax {
 
     /// The build tags and `cfg` attributes.
     pub fn conditions(&self) -> impl Iterator<Item = &Span> {
-        let facts = self.facts().filter(|_| !self.has_habit(Habit::Preprocessor));
+        let facts = self.facts().filter(|_| !self.has_preprocessor());
         facts.into_iter().flat_map(|facts| facts.stretches("condition").iter())
     }
 
     /// The text without what hides code or its types from a server: build tags, `cfg` attributes and casts to `any`.
     /// Every other position is kept. `None` if it has none.
-    pub fn unveiled(&self) -> Option<String> {
-        let facts = self.facts().filter(|_| !self.has_habit(Habit::Preprocessor))?;
+    pub fn without_conditions(&self) -> Option<String> {
+        let facts = self.facts().filter(|_| !self.has_preprocessor())?;
         let (mut text, mut kept) = (String::new(), 0);
-        for span in self.conditions().chain(facts.stretches("veil").iter()) {
+        for span in self.conditions().chain(facts.stretches("cast").iter()) {
             text.push_str(self.text.get(kept..span.start)?);
             text.extend(self.text[span.clone()].chars().map(|it| if it.is_whitespace() { it } else { ' ' }));
             kept = span.end;
@@ -422,7 +465,7 @@ impl FileSyntax {
     }
 
     pub fn is_in_macro_body(&self, offset: usize) -> bool {
-        self.macro_around(offset).is_some() || (!self.has_habit(Habit::Preprocessor) && self.is_in("macro", offset))
+        self.macro_around(offset).is_some() || (!self.has_preprocessor() && self.is_in("macro", offset))
     }
 
     pub fn defines_macro(&self, name: &str) -> bool {

@@ -8,48 +8,24 @@ use serde::Deserialize;
 use tree_sitter::{Language, Query};
 
 use super::Declaration;
-use super::markup::Framework;
+use super::markup::Template;
 use crate::config::{Pattern, Preset};
-
-macro_rules! queries {
-    ($($name:literal),+) => { concat!($(include_str!(concat!("../../config/grammars/", $name, ".scm"))),+) };
-}
 
 static GRAMMARS: LazyLock<Vec<Grammar>> = LazyLock::new(|| {
     let table: BTreeMap<String, Description> =
         toml::from_str(include_str!("../../config/grammars/grammars.toml")).expect("a test reads the table");
-    let grammar = |name: &str, language: Language, queries| {
+    let grammar = |(name, language, queries): (&'static str, Language, _)| {
         let own = table[name].clone();
         let shared = own.like.as_ref().map_or(&own, |other| &table[other]).clone();
-        let habits = [own.habits, shared.habits.clone()].concat();
-        Grammar {
-            description: Description { extensions: own.extensions, markup: own.markup, habits, ..shared },
-            language,
-            queries,
-            query: OnceLock::new(),
-        }
+        let Description { extensions, markup, script, sigils, .. } = own;
+        let description = Description { extensions, markup, script, sigils, ..shared };
+        Grammar { name, description, language, queries, query: OnceLock::new() }
     };
-    vec![
-        grammar("c", tree_sitter_c::LANGUAGE.into(), queries!("c")),
-        grammar("cpp", tree_sitter_cpp::LANGUAGE.into(), queries!("c", "cpp")),
-        grammar("javascript", tree_sitter_javascript::LANGUAGE.into(), queries!("ecmascript", "javascript", "jsx")),
-        grammar("typescript", tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into(), queries!("ecmascript", "typescript")),
-        grammar("tsx", tree_sitter_typescript::LANGUAGE_TSX.into(), queries!("ecmascript", "typescript", "jsx")),
-        grammar("vue", tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into(), queries!("ecmascript", "typescript")),
-        grammar("svelte", tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into(), queries!("ecmascript", "typescript")),
-        grammar("python", tree_sitter_python::LANGUAGE.into(), queries!("python")),
-        grammar("go", tree_sitter_go::LANGUAGE.into(), queries!("go")),
-        grammar("rust", tree_sitter_rust::LANGUAGE.into(), queries!("rust")),
-        grammar("java", tree_sitter_java::LANGUAGE.into(), queries!("java")),
-        grammar("csharp", tree_sitter_c_sharp::LANGUAGE.into(), queries!("csharp")),
-        grammar("php", tree_sitter_php::LANGUAGE_PHP.into(), queries!("php")),
-        grammar("lua", tree_sitter_lua::LANGUAGE.into(), queries!("lua")),
-        grammar("dart", tree_sitter_dart::LANGUAGE.into(), queries!("dart")),
-        grammar("bash", tree_sitter_bash::LANGUAGE.into(), queries!("bash")),
-    ]
+    crate::config::grammars().into_iter().map(grammar).collect()
 });
 
 pub struct Grammar {
+    pub name: &'static str,
     pub(super) description: Description,
     pub(super) language: Language,
     queries: &'static str,
@@ -66,8 +42,16 @@ pub(super) struct Description {
     family: String,
     embedders: Vec<String>,
     interpreters: Vec<String>,
-    habits: Vec<Habit>,
-    pub markup: Option<Framework>,
+    pub markup: Option<Template>,
+    pub script: Option<String>,
+    pub preprocessor: bool,
+    pub sigils: bool,
+    pub ignores_case: bool,
+    pub comment_types: Option<CommentTypes>,
+    pub line_ends_statement: bool,
+    pub optional_semicolons: bool,
+    pub constructs_variables: bool,
+    pub constructor_has_class_name: bool,
     pub names: BTreeMap<String, String>,
     pub declarators: BTreeMap<String, bool>,
     pub noise: Vec<Pattern>,
@@ -77,40 +61,12 @@ pub(super) struct Description {
     special_members: Vec<Pattern>,
 }
 
-/// A rule of a language that bears on what a name can mean.
+/// Where a documentation comment has names that a server reads.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Habit {
-    /// Files are joined by `#include`, and a macro's expansion counts as a use of what its body names.
-    Preprocessor,
-    /// Inside a class, a bare name may be a member.
-    ImplicitThis,
-    /// Functions of one name and owner can be different symbols.
-    Overloads,
-    /// A module can be passed around, so any `value.name` may be one of its top-level names.
-    ModulesAreValues,
-    /// A type can fit an interface without naming it.
-    Structural,
-    /// Lines, not brackets, end statements.
-    Indented,
-    /// An import can only mean a file or folder that has one of the names in it.
-    ImportsNameFiles,
-    /// The files of a folder share one scope, and only capitalised names leave it.
-    FolderIsPackage,
-    /// The type checker reads the types in documentation comments.
-    TypedComments,
-    /// The server reads what follows a tag on a line of a documentation comment.
-    TaggedComments,
-    /// A call may spell its function's name in any case.
-    IgnoresCase,
-    /// Sextant knows no rules of its scopes, so only the server says what a name means.
-    ServerDecides,
-    /// A method can be overridden without saying so.
-    AllVirtual,
-    /// A `$` before a name is no part of it.
-    Sigils,
-    /// A type at the top of a file may have to have the file's name.
-    TypesNameFiles,
+pub(super) enum CommentTypes {
+    InBraces,
+    AfterTags,
 }
 
 impl Grammar {
@@ -125,8 +81,9 @@ impl Grammar {
         all.min_by_key(|grammar| !grammar.is_markup())
     }
 
-    pub fn has(&self, habit: Habit) -> bool {
-        self.description.habits.contains(&habit)
+    /// Whether a call may spell its function's name in any case.
+    pub fn ignores_case(&self) -> bool {
+        self.description.ignores_case
     }
 
     pub fn family(&self) -> &str {

@@ -9,11 +9,12 @@ use super::words::{Span, is_name};
 /// How far the end of an expression is sought after a brace that may not be it.
 const MAX_LOOK_AHEAD: usize = 8 << 10;
 
+/// How a template marks an expression.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Framework {
-    Vue,
-    Svelte,
+#[serde(rename_all = "snake_case")]
+pub enum Template {
+    DoubleBraces,
+    SingleBraces,
 }
 
 /// Whatever none of these holds is text for people, or a style.
@@ -29,7 +30,7 @@ pub struct Markup {
 struct Scanner<'t> {
     text: &'t str,
     at: usize,
-    framework: Framework,
+    template: Template,
     scripts: Vec<Span>,
     code: Vec<Span>,
     comments: Vec<Span>,
@@ -37,9 +38,9 @@ struct Scanner<'t> {
 }
 
 impl Markup {
-    pub fn read(text: &str, framework: Framework) -> Self {
+    pub fn read(text: &str, template: Template) -> Self {
         let (scripts, code, comments, shorthands) = Default::default();
-        let mut scanner = Scanner { text, at: 0, framework, scripts, code, comments, shorthands };
+        let mut scanner = Scanner { text, at: 0, template, scripts, code, comments, shorthands };
         while let Some(skip) = scanner.rest().find(['<', '{']) {
             scanner.at += skip;
             scanner.step();
@@ -108,7 +109,7 @@ impl<'t> Scanner<'t> {
         if self.skip("<!--") {
             let comment = self.until("-->");
             self.comments.push(comment);
-        } else if self.framework == Framework::Svelte && self.rest().starts_with('{') {
+        } else if self.template == Template::SingleBraces && self.rest().starts_with('{') {
             self.braces();
         } else if self.skip("{{") {
             let expression = self.until("}}");
@@ -128,7 +129,7 @@ impl<'t> Scanner<'t> {
         let name = &self.text[span.clone()];
         let is_component = name.contains(|it: char| it.is_uppercase() || "-.:".contains(it));
         // Vue also takes `<badge>` for an imported `badge`, and the server tells that from an element of HTML.
-        self.code.extend((is_component || self.framework == Framework::Vue).then_some(span));
+        self.code.extend((is_component || self.template == Template::DoubleBraces).then_some(span));
         (name, is_component)
     }
 
@@ -172,8 +173,8 @@ impl<'t> Scanner<'t> {
     }
 
     fn attribute(&mut self, is_a_prop: bool) {
-        let is_svelte = self.framework == Framework::Svelte;
-        if is_svelte && self.rest().starts_with('{') {
+        let has_single_braces = self.template == Template::SingleBraces;
+        if has_single_braces && self.rest().starts_with('{') {
             let expression = self.braces();
             return self.shorthands.extend(is_name(self.text[expression.clone()].trim()).then_some(expression));
         }
@@ -191,13 +192,14 @@ impl<'t> Scanner<'t> {
         let start = self.at;
         loop {
             let is_end = |it: char| quote.map_or(it.is_whitespace() || it == '>', |quote| quote.contains(it));
-            self.advance(self.rest().find(|it: char| is_end(it) || (is_svelte && it == '{')));
+            self.advance(self.rest().find(|it: char| is_end(it) || (has_single_braces && it == '{')));
             if !self.rest().starts_with('{') {
                 break;
             }
             self.braces();
         }
-        let is_code = name == "generics" || (!is_svelte && (is_directive || ["ref", "generic"].contains(&name)));
+        let is_code =
+            name == "generics" || (!has_single_braces && (is_directive || ["ref", "generic"].contains(&name)));
         self.code.extend(is_code.then_some(start..self.at));
         quote.into_iter().for_each(|quote| _ = self.skip(quote));
     }

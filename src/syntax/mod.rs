@@ -18,6 +18,6 @@ pub mod words;
 
 pub use declaration::{Declaration, Kind};
 pub use file::{FileSyntax, Site, dashed};
-pub use grammar::{Grammar, Habit};
+pub use grammar::Grammar;
 pub use lexer::Region;
 pub use parse::{DefaultUse, Role};

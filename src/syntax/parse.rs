@@ -6,11 +6,11 @@ use std::time::{Duration, Instant};
 
 use tree_sitter::{
     Node, ParseOptions, ParseState, Parser, QueryCursor, QueryCursorOptions, QueryCursorState, QueryMatch,
-    StreamingIterator,
+    StreamingIterator, Tree,
 };
 
 use super::declaration::{Declaration, Kind};
-use super::grammar::{Grammar, Habit};
+use super::grammar::Grammar;
 use super::preprocessor::Directives;
 use super::spans::{Nest, Spans};
 use super::words::Span;
@@ -32,7 +32,7 @@ pub enum Role {
     Label,
     Shorthand,
     Base,
-    Retold,
+    Assigned,
     Forwarded,
     Global,
     DefaultExport,
@@ -113,10 +113,7 @@ impl Facts {
         let (query, (bytes, noise)) = (grammar.query(), prepared(grammar, text, directives));
         let end = Instant::now() + MAX_TIME;
         let goes_on = || if Instant::now() < end { ControlFlow::Continue(()) } else { ControlFlow::Break(()) };
-        let (mut parser, mut while_parsing) = (Parser::new(), |_: &ParseState| goes_on());
-        parser.set_language(&grammar.language).ok()?;
-        let options = ParseOptions::new().progress_callback(&mut while_parsing);
-        let tree = parser.parse_with_options(&mut |at, _| bytes.get(at..).unwrap_or_default(), None, Some(options))?;
+        let tree = parse_until(grammar, &bytes, end)?;
         let (facts, declarations, synonyms, stretches) = Default::default();
         let mut collector = Collector { grammar, text, facts, declarations, synonyms, stretches };
         let (mut cursor, mut while_matching) = (QueryCursor::new(), |_: &QueryCursorState| goes_on());
@@ -255,7 +252,7 @@ impl Collector<'_> {
                 all[index].bases.push(*offset);
             }
         }
-        for offset in facts.roles.keys().filter(|offset| facts.has(**offset, Role::Retold)) {
+        for offset in facts.roles.keys().filter(|offset| facts.has(**offset, Role::Assigned)) {
             let variable = nesting.around(*offset).next().map(|(index, _)| &mut all[index]);
             variable.filter(|it| it.kind == Kind::Variable).into_iter().for_each(|it| it.bases.push(*offset));
         }
@@ -290,18 +287,18 @@ impl Collector<'_> {
             Kind::Parameter | Kind::TypeParameter | Kind::Macro => false,
             Kind::Method | Kind::Accessor | Kind::Field | Kind::Key => !is_export,
             // C's enumerators are named without their type.
-            Kind::EnumMember => !self.grammar.has(Habit::Preprocessor),
+            Kind::EnumMember => !self.grammar.description.preprocessor,
             _ => owner.is_some(),
         };
         let function = outer(index).map(|it| &all[it]).find(|it| it.kind.is_function()).map(|it| &it.span);
         let innermost = [scope, function].into_iter().flatten().max_by_key(|span| span.start).cloned();
         // A prototype or an `extern` variable in a block is the one that the linker knows.
         let is_linked = !own.has_body
-            && self.grammar.has(Habit::Preprocessor)
+            && self.grammar.description.preprocessor
             && !is_member
             && match own.kind {
                 Kind::Function => {
-                    !self.grammar.has(Habit::Overloads) || self.text[own.span.clone()].starts_with("extern")
+                    !self.grammar.description.constructs_variables || self.text[own.span.clone()].starts_with("extern")
                 }
                 kind => kind == Kind::Variable,
             };
@@ -319,7 +316,7 @@ impl Collector<'_> {
         let (name, owner_name) =
             (&self.text[own.name.clone()], written.or(owner.map(|it| &self.text[it.name.clone()])));
         let constructs = self.grammar.description.constructors.iter().any(|it| it == name)
-            || (self.grammar.has(Habit::ImplicitThis) && owner_name == Some(name));
+            || (self.grammar.description.constructor_has_class_name && owner_name == Some(name));
         let kind = match own.kind {
             Kind::Function | Kind::Method if constructs && owner_name.is_some() => Kind::Constructor,
             Kind::Function if is_member => Kind::Method,
@@ -327,7 +324,7 @@ impl Collector<'_> {
             Kind::Field if is_export => Kind::Variable,
             Kind::Variable if is_member => Kind::Field,
             // In a function, `Valve valve(size);` is a variable, though it reads as a prototype.
-            Kind::Function if !own.has_body && local_to.is_some() && self.grammar.has(Habit::Overloads) => {
+            Kind::Function if !own.has_body && local_to.is_some() && self.grammar.description.constructs_variables => {
                 Kind::Variable
             }
             kind => kind,
@@ -337,6 +334,20 @@ impl Collector<'_> {
         own.is_nested = is_nested;
         (own.parent, own.is_member, own.local_to, own.kind) = (parent, is_member, local_to, kind);
     }
+}
+
+pub fn parse_tree(grammar: &Grammar, text: &str, directives: &Directives) -> Option<Tree> {
+    let (bytes, _) = (text.len() <= MAX_BYTES).then(|| prepared(grammar, text, directives))?;
+    parse_until(grammar, &bytes, Instant::now() + MAX_TIME)
+}
+
+fn parse_until(grammar: &Grammar, bytes: &[u8], end: Instant) -> Option<Tree> {
+    let mut goes_on =
+        |_: &ParseState| if Instant::now() < end { ControlFlow::Continue(()) } else { ControlFlow::Break(()) };
+    let mut parser = Parser::new();
+    parser.set_language(&grammar.language).ok()?;
+    let options = ParseOptions::new().progress_callback(&mut goes_on);
+    parser.parse_with_options(&mut |at, _| bytes.get(at..).unwrap_or_default(), None, Some(options))
 }
 
 fn role(label: &str) -> Option<Role> {
@@ -352,7 +363,7 @@ fn role(label: &str) -> Option<Role> {
         "label" => Role::Label,
         "shorthand" => Role::Shorthand,
         "base" => Role::Base,
-        "retold" => Role::Retold,
+        "assigned" => Role::Assigned,
         "forwarded" => Role::Forwarded,
         "global" => Role::Global,
         "default.export" => Role::DefaultExport,
@@ -405,7 +416,7 @@ fn errors(root: Node<'_>) -> impl Iterator<Item = Span> {
 
 fn statement_around(grammar: &Grammar, bytes: &[u8], span: Span) -> Span {
     const REACH: usize = 2000;
-    let ends = |byte: &u8| if grammar.has(Habit::Indented) { *byte == b'\n' } else { b";{}".contains(byte) };
+    let ends = |byte: &u8| if grammar.description.line_ends_statement { *byte == b'\n' } else { b";{}".contains(byte) };
     let before = bytes[..span.start].iter().rev().take(REACH).take_while(|byte| !ends(byte)).count();
     let after = bytes[span.end..].iter().take(REACH).take_while(|byte| !ends(byte)).count();
     span.start - before..span.end + after

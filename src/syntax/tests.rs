@@ -136,8 +136,8 @@ fn an_include_guard_is_no_condition() {
     let text = "#ifndef G\n#define G\nint a;\n#if X /* \n */\nint b;\n#endif\n#include <p/q.h>\n#endif\n";
     let syntax = parse("a.h", text);
     assert_eq!(["a;", "b;"].map(|name| syntax.is_conditional(text.find(name).unwrap())), [false, true]);
-    assert_eq!(syntax.modules(), Some(vec!["p/q.h"]));
-    assert_eq!(parse("a.h", "#include NAME\n").modules(), None);
+    assert_eq!(syntax.includes().collect::<Vec<_>>(), ["p/q.h"]);
+    assert_eq!(parse("a.h", "#include NAME\n").included(), [None]);
 }
 
 #[test]

@@ -5,6 +5,7 @@
 
 mod file;
 mod lines;
+pub mod paths;
 pub mod uri;
 
 pub use file::{MAX_SOURCE_BYTES, decode, read_bytes, read_source};
@@ -22,4 +23,10 @@ pub fn clip(text: &str, limit: usize) -> String {
 /// `3 files`, or `1 file`.
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// Text from a file or a server can then neither begin a line of its own nor steer a terminal.
+pub fn one_line(text: &str, limit: usize) -> String {
+    let words = text.split(|it: char| it.is_whitespace() || it.is_control()).filter(|word| !word.is_empty());
+    clip(&words.collect::<Vec<_>>().join(" "), limit)
 }

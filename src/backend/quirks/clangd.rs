@@ -11,12 +11,14 @@ use serde::Deserialize;
 use super::{Quirks, Session, clangd_index};
 use crate::backend::diagnostics::Published;
 use crate::backend::lsp::{Located, Many};
-use crate::backend::source::by_file;
-use crate::backend::{Doubt, Feature, FilePosition, Listing, Reply, Report, Source, SymbolIdentity, needle};
+use crate::backend::{Doubt, Feature, Listing, Report};
 use crate::config::{Launch, within_checkout};
+use crate::lang::{FilePosition, Source, SymbolIdentity, by_file};
 use crate::mux::{Checked, Text, View};
+use crate::note::Reply;
+use crate::project::needle;
 use crate::search::database_sources;
-use crate::syntax::{Habit, Kind};
+use crate::syntax::Kind;
 use crate::text::{LineEnds, read_source};
 
 /// Unlike `textDocument/definition`, it never guesses from the spelling.
@@ -58,6 +60,12 @@ impl Quirks for Clangd {
         if !keeps_no_index && !folder.join(".gitignore").exists() {
             _ = std::fs::create_dir_all(&folder).and_then(|()| std::fs::write(folder.join(".gitignore"), "*\n"));
         }
+    }
+
+    /// It then keeps no index, and reads the open texts of headers.
+    fn make_private(&self, command: &mut Vec<String>) {
+        command.retain(|word| !word.contains("-background-index") && !word.contains("-use-dirty-headers"));
+        command.extend(["--background-index=false", "--use-dirty-headers"].map(String::from));
     }
 
     fn line_ends_of_requests(&self) -> Option<LineEnds> {
@@ -274,7 +282,7 @@ async fn identify_inactive(
     let (source, syntax) = (&positions[0].source, positions[0].syntax());
     let needs_types = |it: &FilePosition| {
         it.site().is_member
-            || (syntax.has_habit(Habit::ImplicitThis)
+            || (source.language().has_implicit_this()
                 && it.declaration().is_none()
                 && syntax.around(it.offset).any(|it| it.kind.has_members() || !it.qualifiers.is_empty()))
     };
@@ -397,4 +405,16 @@ async fn bodies(session: &Session<'_>, declared: &FilePosition, own: &SymbolIden
         }
     }
     Ok(Vec::new())
+}
+
+impl crate::backend::Diagnostic {
+    /// Whether clangd reports it at an `#include`, for a place in that header.
+    pub fn is_of_a_header(&self) -> bool {
+        self.message.starts_with("In included file")
+    }
+
+    /// Whether clang reports little or nothing after it.
+    pub fn hides_others(&self) -> bool {
+        self.code.as_ref().is_some_and(|code| code == "pp_file_not_found" || code == "fatal_too_many_errors")
+    }
 }

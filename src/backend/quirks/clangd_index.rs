@@ -10,8 +10,9 @@ use std::time::{Duration, SystemTime};
 
 use super::Session;
 use super::clangd::{database_for, listed_with};
-use crate::backend::source::by_file;
-use crate::backend::{Feature, FilePosition, Listing, Reply, Source, SymbolIdentity, files_of};
+use crate::backend::{Feature, Listing};
+use crate::lang::{FilePosition, Source, SymbolIdentity, by_file, files_of};
+use crate::note::Reply;
 use crate::os::files::changed_at;
 
 /// How long an index that is being built is awaited for what only it can tell.

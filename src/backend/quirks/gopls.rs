@@ -1,13 +1,15 @@
 //! gopls answers with an error about a file that no build takes in, and takes a second to load another platform's.
 
-use async_trait::async_trait;
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::path::PathBuf;
 
+use async_trait::async_trait;
+
 use super::{Quirks, Session, tool};
-use crate::backend::{Fault, Reply, Source};
 use crate::config::Launch;
+use crate::lang::Source;
+use crate::note::{Fault, Reply};
 
 const IGNORED_FILES: &str = "{{range .IgnoredGoFiles}}{{$.Dir}}/{{.}}{{println}}{{end}}";
 

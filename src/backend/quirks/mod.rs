@@ -19,9 +19,11 @@ use std::sync::Arc;
 use async_trait::async_trait;
 
 use super::diagnostics::Published;
-use super::{Fault, FilePosition, Listing, Reply, Report, ServerSession, Source, SymbolIdentity};
+use super::{Listing, Report, ServerSession};
 use crate::config::{self, Launch, Preset};
+use crate::lang::{FilePosition, Source, SymbolIdentity};
 use crate::mux::View;
+use crate::note::{Fault, Reply};
 use crate::text::LineEnds;
 
 pub use clangd::database_of;
@@ -55,6 +57,14 @@ pub(super) trait Quirks: Sync {
 
     /// Keeps what the server is about to store for a file's project from showing as a change to that project.
     fn prepare_storage(&self, _: &Launch, _: &Source) {}
+
+    /// Whether `published` asks for a file's diagnostics in a way of the server's own.
+    fn asks_for_diagnostics(&self) -> bool {
+        false
+    }
+
+    /// Changes the command of a process that no client shares.
+    fn make_private(&self, _command: &mut Vec<String>) {}
 
     /// Where it counts the lines of a request otherwise than those of a reply.
     fn line_ends_of_requests(&self) -> Option<LineEnds> {

@@ -6,8 +6,10 @@ use std::sync::Arc;
 use async_trait::async_trait;
 
 use super::{Quirks, Session};
-use crate::backend::{Doubt, Reply, Source};
+use crate::backend::Doubt;
 use crate::config::{Launch, parse_jsonc};
+use crate::lang::Source;
+use crate::note::Reply;
 use crate::text::read_source;
 
 /// A longer chain of settings is a loop.

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::Quirks;
-use crate::backend::Source;
 use crate::config::Launch;
+use crate::lang::Source;
 
 pub struct Python;
 

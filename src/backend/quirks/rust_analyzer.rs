@@ -8,8 +8,10 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{Quirks, Session};
-use crate::backend::rustc::Message;
-use crate::backend::{Diagnostic, Reply, Report, Severity, Source};
+use crate::backend::{Diagnostic, Report, Severity};
+use crate::lang::Source;
+use crate::lang::rust::messages::Message;
+use crate::note::Reply;
 use crate::text::{Encoding, LineEnds, Position, clip, uri};
 
 pub struct RustAnalyzer;

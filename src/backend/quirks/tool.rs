@@ -4,8 +4,8 @@ use std::ffi::OsStr;
 
 use tokio::io::AsyncReadExt;
 
-use crate::backend::{Fault, Reply};
 use crate::config::Launch;
+use crate::note::{Fault, Reply};
 use crate::os::process::{Pipes, ProcessTree};
 
 /// Its output and its complaints, whatever its exit status.

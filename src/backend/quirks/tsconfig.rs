@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use super::Session;
-use crate::backend::{Doubt, Source};
+use crate::backend::Doubt;
 use crate::config::{parse_jsonc, within_checkout};
+use crate::lang::Source;
 use crate::wire::each;
 
 const NAMES: [&str; 2] = ["tsconfig.json", "jsconfig.json"];

@@ -11,10 +11,12 @@ use serde_json::{Value, json};
 
 use super::tsconfig::{Settings, WHY_UNCHECKED};
 use super::{Quirks, Session};
+use crate::backend::Doubt;
 use crate::backend::diagnostics::Published;
-use crate::backend::{Doubt, FilePosition, Reply, Source, files_of};
 use crate::config::Launch;
+use crate::lang::{FilePosition, Source, files_of};
 use crate::mux::View;
+use crate::note::Reply;
 use crate::text::Position;
 
 pub struct Tsserver;
@@ -63,6 +65,10 @@ struct Complaint {
 
 #[async_trait]
 impl Quirks for Tsserver {
+    fn asks_for_diagnostics(&self) -> bool {
+        true
+    }
+
     fn inputs(&self, _: &Launch, source: &Source) -> Vec<PathBuf> {
         Settings::of(source).files
     }

@@ -7,8 +7,9 @@ use async_trait::async_trait;
 
 use super::tsconfig::{Settings, WHY_UNCHECKED};
 use super::{Quirks, Session};
-use crate::backend::{Reply, Source};
 use crate::config::Launch;
+use crate::lang::Source;
+use crate::note::Reply;
 
 pub struct TypescriptNative;
 

@@ -12,10 +12,10 @@ use futures_util::future::try_join_all;
 use serde::{Deserialize, Serialize};
 
 use super::is_c;
-use crate::backend::FilePosition;
 use crate::checker::job::{Job, output};
 use crate::checker::verdict::Unit;
 use crate::checker::{Build, Complaint, Failure, Files, Runner, Verdict};
+use crate::lang::FilePosition;
 use crate::locate::spellings;
 use crate::syntax::{Kind, Region, words};
 

@@ -18,18 +18,16 @@ use tokio::process::Command;
 
 use self::database::Entry;
 use self::link::Symbols;
-pub use self::link::{Compiled, link};
 use super::files::has_extension;
 use super::find::{Found, Project};
 use super::job::{self, Job};
 use super::{About, Build, Complaint, Contents, Failure, Files, Part, Reached, Verdict, hash_of};
-use crate::backend::{FilePosition, Source, database_of};
+use crate::backend::database_of;
+use crate::lang::{BUILD_SCRIPTS, FilePosition, Source};
 use crate::os::threads::lock;
-use crate::syntax::{Grammar, Habit};
+use crate::syntax::Grammar;
 
-/// The endings of the files that a compilation database is made from.
-pub const BUILD_SCRIPTS: [&str; 8] =
-    ["CMakeLists.txt", ".cmake", "meson.build", "Makefile", "Makefile.am", "configure.ac", ".h.in", ".hpp.in"];
+pub use self::link::{Compiled, link};
 
 /// Headers of the toolchain, which change only with the compiler.
 const TOOLCHAIN: [&str; 4] = ["/usr/lib/gcc/", "/include/c++/", "/bits/", "/lib/clang/"];
@@ -52,7 +50,7 @@ struct Shared {
 }
 
 fn is_c(path: &Path) -> bool {
-    Grammar::of(path).is_some_and(|grammar| grammar.has(Habit::Preprocessor))
+    Grammar::of(path).is_some_and(|grammar| grammar.family() == "c")
 }
 
 pub(super) fn find(project: &Project, found: &mut Found) {

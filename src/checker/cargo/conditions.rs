@@ -6,9 +6,9 @@ use std::str::FromStr;
 use cargo_platform::{Cfg, CfgExpr};
 use serde::{Deserialize, Serialize};
 
-use crate::backend::{FilePosition, Source};
 use crate::checker::job::output;
 use crate::checker::{Failure, Job, Part};
+use crate::lang::{FilePosition, Source};
 use crate::syntax::{Region, words};
 
 /// After these, a comma does not end what an attribute stands on.

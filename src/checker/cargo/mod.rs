@@ -18,7 +18,7 @@ use super::files::{has_extension, has_name};
 use super::find::{Found, Project};
 use super::job::output;
 use super::{About, Build, Contents, Failure, Files, Job, Part, Verdict};
-use crate::backend::{FilePosition, Source};
+use crate::lang::{FilePosition, Source};
 use crate::text::uri::real_path;
 
 const SETTINGS: [&str; 6] =

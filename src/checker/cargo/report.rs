@@ -8,10 +8,10 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::conditions::Flags;
-use crate::backend::rustc::Message;
 use crate::checker::job::Output;
 use crate::checker::verdict::Unit;
 use crate::checker::{Complaint, Failure, Job, Part, Reached, Verdict};
+use crate::lang::rust::messages::Message;
 use crate::os::files::changed_since;
 use crate::text::{clip, read_source};
 

@@ -8,8 +8,8 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use super::Cargo;
-use crate::backend::FilePosition;
 use crate::checker::{Complaint, Failure, Job, Part, Reached, Verdict};
+use crate::lang::FilePosition;
 use crate::syntax::{Kind, Region, words};
 use crate::text::uri::real_path;
 
@@ -117,7 +117,7 @@ impl Drop for Originals {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::backend::Source;
+    use crate::lang::Source;
     use crate::mux::Text;
 
     /// `bad` is the error.

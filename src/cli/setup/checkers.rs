@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use super::doctor::Report;
 use super::shown;
-use crate::backend::{Clock, Workspace};
 use crate::check::builds_of;
 use crate::checker::Files;
 use crate::config::Settings;
+use crate::os::clock::Clock;
+use crate::project::Workspace;
 use crate::query::Asker;
 use crate::search::{Engine, Scope};
 use crate::text::count;

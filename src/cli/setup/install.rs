@@ -8,7 +8,8 @@ use std::ffi::OsString;
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::Context;
+use anyhow::{Result, anyhow, bail, ensure};
 use tokio::process::Command;
 
 use super::languages;

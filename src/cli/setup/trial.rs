@@ -58,7 +58,8 @@ fn describe(report: &mut Report, settings: &Settings, language: &Language, answe
     let [program, sample] = [&program, &language.sample].map(|path| shown(path, &settings.opened));
     report.row("Servers", format!("{name} ({program}): documentSymbol {sample}: {outcome}"));
     for note in answer.notes.iter().filter(|_| answer.status != Status::Complete) {
-        if (note.code.ends_with("_DATABASE") || note.message.contains("config.json")) && report.has(&note.code) {
+        let code = note.code.to_string();
+        if (code.ends_with("_DATABASE") || note.message.contains("config.json")) && report.has(&code) {
             continue;
         }
         // A note may send its reader here.
@@ -67,7 +68,7 @@ fn describe(report: &mut Report, settings: &Settings, language: &Language, answe
             command.join(" ")
         );
         let mend = if note.suggestion.contains("sextant doctor") { &by_hand } else { &note.suggestion };
-        report.problem(Problem::error(&note.code, format!("{name}: {}", note.message), mend));
+        report.problem(Problem::error(&code, format!("{name}: {}", note.message), mend));
     }
 }
 

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::paths::{folder_of, joined};
-use crate::edit::change::{Move, moved};
+use crate::lang::{Move, moved};
+use crate::text::paths::{folder_of, joined};
 
 /// The links that would no longer lead to what they do now.
 pub fn broken_by(moves: &[Move], roots: &[PathBuf]) -> Vec<PathBuf> {

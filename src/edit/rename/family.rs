@@ -5,12 +5,13 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
-use crate::backend::{Backend, Fault, FilePosition, Reply, ServerSession};
+use crate::backend::Backend;
+use crate::edit::decisions::Decisions;
 use crate::edit::notes;
-use crate::query::{
-    Lineage, Note, ReferenceCheck, Subject, is_virtual, is_whole_string, member_of, owner_of, says_override, type_at,
-};
-use crate::syntax::{Declaration, Habit, Kind, Region};
+use crate::lang::{FilePosition, Renaming, Resolver, member_of, not_renameable, owner_of, type_at};
+use crate::note::{Fault, Note, Reply};
+use crate::query::{Lineage, ReferenceCheck, Subject, Verdict};
+use crate::syntax::{Declaration, Kind, Region};
 
 pub struct Family<'b> {
     pub name: String,
@@ -22,21 +23,21 @@ pub struct Family<'b> {
     pub places: BTreeSet<FilePosition>,
     /// The name is only an alias, which one import or export gives.
     pub is_alias: bool,
-    /// Where JavaScript's comments declare a type or a parameter by the name.
-    pub typed_comments: Vec<FilePosition>,
+    /// The strings, comments and settings that mean the symbol.
+    pub texts: BTreeSet<FilePosition>,
     /// A conflict that the server has found.
     pub objection: Option<String>,
 }
 
 impl<'b> Family<'b> {
-    pub async fn of(session: &'b ServerSession<'_>, subject: &Subject, new: &str) -> Result<Self, Note> {
+    pub async fn of(backend: &'b dyn Backend, subject: &Subject, new: &str) -> Result<Self, Note> {
         let (name, target) = (subject.name.clone(), subject.position.clone());
-        let defined = session.identity(&target).await?.definitions;
-        if let Some(place) = defined.iter().find(|it| it.word() == name && session.workspace().is_dependency(it.path()))
+        let defined = backend.identity(&target).await?.definitions;
+        if let Some(place) = defined.iter().find(|it| it.word() == name && backend.workspace().is_dependency(it.path()))
         {
             return Err(notes::in_dependency(&name, place));
         }
-        let first = ReferenceCheck::run(session, &target, &name).await?;
+        let first = ReferenceCheck::run(backend, &target, &name).await?;
         let is_alias = first.anchor.word() != name
             || (first.declaration().is_none_or(|(it, _)| it.word() != name)
                 && first.references.iter().any(|it| gives(it, &name)));
@@ -46,34 +47,85 @@ impl<'b> Family<'b> {
             checks: Vec::new(),
             places: BTreeSet::new(),
             is_alias,
-            typed_comments: Vec::new(),
+            texts: BTreeSet::new(),
             objection: None,
         };
         family.add(first);
         if is_alias {
             family.keep_to_one_alias();
+            family.read_texts().await?;
             return Ok(family);
         }
-        family.refuse_unless_own(session)?;
-        let mut waiting: VecDeque<FilePosition> = family.proposed(session, new).await?.into();
-        waiting.extend(family.parameters_of_relatives(session).await?);
+        family.refuse_unless_own(backend)?;
+        let mut waiting: VecDeque<FilePosition> = family.proposed(backend, new).await?.into();
+        waiting.extend(family.parameters_of_relatives(backend).await?);
         let mut examined = BTreeSet::new();
         loop {
             while let Some(place) =
                 family.places.iter().find(|it| it.declaration().is_some() && !examined.contains(*it)).cloned()
             {
                 examined.insert(place.clone());
-                waiting.extend(family.go_interfaces(session, &place).await?);
-                if family.has_relatives_of_its_own(session, &place).await? {
-                    family.add(ReferenceCheck::run(session, &place, &family.name).await?);
+                waiting.extend(family.fitted_interfaces(backend, &place).await?);
+                if family.has_relatives_of_its_own(backend, &place).await? {
+                    family.add(ReferenceCheck::run(backend, &place, &family.name).await?);
                 }
             }
             waiting.retain(|place| !family.places.contains(place));
             let Some(place) = waiting.pop_front() else { break };
-            family.add(ReferenceCheck::run(session, &place, &family.name).await?);
+            family.add(ReferenceCheck::run(backend, &place, &family.name).await?);
         }
-        family.refuse_unless_own(session)?;
+        family.refuse_unless_own(backend)?;
+        family.read_texts().await?;
         Ok(family)
+    }
+
+    async fn read_texts(&mut self) -> Reply<()> {
+        for check in &mut self.checks {
+            check.read_texts().await?;
+            self.texts.extend(check.texts.iter().cloned());
+        }
+        Ok(())
+    }
+
+    /// Settles the unverified hits that the caller has decided, and returns them.
+    pub fn decide(&mut self, decisions: &Decisions) -> Vec<FilePosition> {
+        let mut decided = BTreeSet::new();
+        for check in &mut self.checks {
+            for (hit, _) in check.unverified() {
+                let Some(edits) = decisions.edits(&hit) else { continue };
+                check.settle(hit.clone(), if edits { Verdict::Same } else { Verdict::Other });
+                self.places.extend((edits && hit.word() == self.name).then(|| hit.clone()));
+                decided.insert(hit);
+            }
+        }
+        decided.into_iter().collect()
+    }
+
+    pub fn is_renamed(&self, place: &FilePosition) -> bool {
+        self.places.contains(place) || self.texts.contains(place)
+    }
+
+    /// The rename, as the rules of a language take it.
+    pub fn renaming<'a>(&'a self, new: &'a str, resolver: &'a dyn Resolver) -> Renaming<'a> {
+        let in_code = |check: &'a ReferenceCheck<'a>| check.references.difference(&check.texts);
+        let expansions =
+            |check: &'a ReferenceCheck<'a>| in_code(check).filter(|place| check.expands_to_a_call(place).is_some());
+        Renaming {
+            old: &self.name,
+            new,
+            target: &self.target,
+            declared: self.declaration(),
+            places: &self.places,
+            references: self.checks.iter().flat_map(in_code).collect(),
+            expansions: self.checks.iter().flat_map(expansions).collect(),
+            namesakes: self
+                .checks
+                .iter()
+                .flat_map(|check| check.others())
+                .filter(|hit| !self.places.contains(hit))
+                .collect(),
+            resolver,
+        }
     }
 
     /// The target's own declaration.
@@ -114,43 +166,31 @@ impl<'b> Family<'b> {
             None => it.offset == 0 || it.before().trim_end().ends_with("package"),
         };
         if self.checks[0].identity.definitions.iter().any(is_a_file) {
-            return Err(notes::not_renameable(name, "is a module, and has its name from its path", "Move it."));
+            return Err(not_renameable(name, "is a module, and has its name from its path", "Move it."));
         }
         let declared = || defined().chain(self.places.iter().filter(|it| it.declaration().is_some()));
         if declared().next().is_some() && !declared().any(|it| workspace.has(it.path())) {
-            return Err(notes::not_renameable(
-                name,
-                "is declared in a generated or ignored file",
-                "Change its source.",
-            ));
+            return Err(not_renameable(name, "is declared in a generated or ignored file", "Change its source."));
         }
         match self.checks[0].identity.is_unknown() {
-            true => {
-                Err(notes::not_renameable(name, "is a name that the server cannot resolve", "Name its declaration."))
-            }
+            true => Err(not_renameable(name, "is a name that the server cannot resolve", "Name its declaration.")),
             false => Ok(()),
         }
     }
 
     /// The places in code that the server's own rename would change.
-    async fn proposed(&mut self, session: &ServerSession<'_>, new: &str) -> Reply<Vec<FilePosition>> {
-        match session.rename_edits(&self.checks[0].anchor, new).await {
+    async fn proposed(&mut self, backend: &dyn Backend, new: &str) -> Reply<Vec<FilePosition>> {
+        match backend.rename_edits(&self.checks[0].anchor, new).await {
             Ok(edits) => {
                 let is_use =
                     |it: &FilePosition| it.word() == self.name && it.syntax().region(it.offset) == Region::Code;
-                let is_a_type = |it: &FilePosition| {
-                    let is_javascript = it.path().extension().is_some_and(|it| it.to_string_lossy().contains("js"));
-                    let tag = it.before().rsplit('@').next().unwrap_or_default();
-                    is_javascript
-                        && it.word() == self.name
-                        && it.syntax().region(it.offset) == Region::Comment
-                        // TypeScript takes some `@param` tags for uses of a member that is called `param`.
-                        && !tag.is_empty()
-                        && !tag.starts_with("link")
-                        && !tag.starts_with("see")
+                let is_a_type = |place: &FilePosition| {
+                    place.word() == self.name
+                        && place.syntax().region(place.offset) == Region::Comment
+                        && place.language().is_a_typed_comment(place)
                 };
                 let (uses, others): (Vec<_>, Vec<_>) = edits.into_iter().map(|edit| edit.start).partition(is_use);
-                self.typed_comments = others.into_iter().filter(is_a_type).collect();
+                self.texts.extend(others.into_iter().filter(is_a_type));
                 Ok(uses)
             }
             // A server also refuses what it cannot do itself, such as a macro or many files.
@@ -166,17 +206,17 @@ impl<'b> Family<'b> {
 
     /// Whether a member is the first of its name in its line, or joins two lines. One of a library's ends the rename.
     async fn has_relatives_of_its_own(&self, backend: &dyn Backend, member: &FilePosition) -> Result<bool, Note> {
-        let Some(owner) = owner_of(member).filter(|_| !member.syntax().has_habit(Habit::FolderIsPackage)) else {
+        let Some(owner) = owner_of(member).filter(|_| !member.language().implements_by_methods()) else {
             return Ok(false);
         };
         let lineage = Lineage::of(backend, &owner, true).await?;
         let inherited: Vec<_> = lineage.types.iter().skip(1).flat_map(|it| member_of(it, &self.name)).collect();
         let is_foreign = |it: &&FilePosition| backend.workspace().is_dependency(it.path());
         // In C++ a name may only hide a library's, and then the cross-check has left that out.
-        let is_overridden = |it: &&FilePosition| !it.syntax().has_habit(Habit::Overloads) || is_virtual(it);
-        let has_no_own_base = says_override(member) && inherited.iter().all(|it| is_foreign(&it));
+        let is_overridden = |it: &&FilePosition| !it.language().has_overloads() || it.language().is_virtual(it);
+        let has_no_own_base = member.language().says_override(member) && inherited.iter().all(|it| is_foreign(&it));
         let library = lineage.types.iter().find(is_foreign).filter(|_| has_no_own_base);
-        let sourceless = Some(member).filter(|it| has_no_own_base && it.syntax().has_habit(Habit::ServerDecides));
+        let sourceless = Some(member).filter(|it| has_no_own_base && !it.language().knows_scopes());
         if let Some(place) = inherited.iter().filter(is_foreign).find(is_overridden).or(library).or(sourceless) {
             return Err(notes::in_dependency(&self.name, place));
         }
@@ -187,11 +227,9 @@ impl<'b> Family<'b> {
         Ok(!is_checked && !is_explained)
     }
 
-    /// In Go a method is tied to those of every interface that its type fits, and the other way round.
-    async fn go_interfaces(&self, backend: &dyn Backend, method: &FilePosition) -> Result<Vec<FilePosition>, Note> {
-        if !method.syntax().has_habit(Habit::FolderIsPackage)
-            || method.declaration().is_none_or(|it| it.kind != Kind::Method)
-        {
+    /// Where types fit interfaces by their methods, a method is tied to those of every interface that its type fits, and the other way round.
+    async fn fitted_interfaces(&self, backend: &dyn Backend, method: &FilePosition) -> Result<Vec<FilePosition>, Note> {
+        if !method.language().implements_by_methods() || method.declaration().is_none_or(|it| it.kind != Kind::Method) {
             return Ok(Vec::new());
         }
         let tied = match backend.implementations(method, &[]).await {
@@ -208,12 +246,7 @@ impl<'b> Family<'b> {
         }
     }
 
-    /// The strings that hold the name and nothing else.
-    pub fn strings(&self) -> impl Iterator<Item = &FilePosition> {
-        self.checks[0].not_code().filter(|it| is_whole_string(it))
-    }
-
-    /// Python's callers can pass a parameter by its name, to whichever override runs.
+    /// Callers may pass a parameter by its name, to whichever override runs.
     async fn parameters_of_relatives(&self, backend: &dyn Backend) -> Reply<Vec<FilePosition>> {
         let method_of = |place: &FilePosition| {
             let own = place.declaration().filter(|it| it.kind == Kind::Parameter)?;
@@ -221,8 +254,8 @@ impl<'b> Family<'b> {
             Some(place.source.at(method.name.start))
         };
         let method = self.declaration().and_then(|(place, _)| method_of(place));
-        let Some(method) =
-            method.filter(|it| it.syntax().has_habit(Habit::Indented) && !["self", "cls"].contains(&&*self.name))
+        let Some(method) = method
+            .filter(|it| it.language().has_keyword_arguments().is_yes() && !["self", "cls"].contains(&&*self.name))
         else {
             return Ok(Vec::new());
         };

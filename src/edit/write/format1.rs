@@ -16,7 +16,7 @@ use super::notice::Notice;
 use super::project::{Lock, Project, repository_top};
 use super::record::{Entry, Mark, Phase, Record, VERSION, Version, is_there};
 use crate::edit::bytes::hash;
-use crate::edit::change::{Move, moved};
+use crate::lang::{Move, moved};
 use crate::os::exchange::nanoseconds;
 use crate::os::files::changed_at;
 use crate::text::read_bytes;

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::git::Repositories;
 use super::project::Project;
 use crate::edit::bytes::hash;
-use crate::edit::change::{Move, moved};
+use crate::lang::{Move, moved};
 use crate::os::exchange::{Identity, nanoseconds};
 use crate::text::read_bytes;
 

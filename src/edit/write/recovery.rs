@@ -13,7 +13,7 @@ use super::project::{Lock, Project};
 use super::record::{Phase, Record, is_there};
 use super::survey::Survey;
 use super::swap::mend;
-use crate::edit::change::Move;
+use crate::lang::Move;
 use crate::os::files::rename_unless_taken;
 use crate::os::signals::Hold;
 use crate::text::uri::real_path;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::journal::{Journal, Step};
 use super::record::{Entry, Record, content_hash, is_there};
 use super::swap::{restage, swap};
-use crate::edit::change::{Move, moved};
+use crate::lang::{Move, moved};
 use crate::os::exchange::Identity;
 
 /// The state of each file and each move, in the record's order.

@@ -1,9 +1,8 @@
 //! One write, from its first check to its end.
 
-use std::fs;
-use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
+use std::{fs, io};
 
 use super::journal::{Journal, Step};
 use super::notice::Notice;
@@ -12,12 +11,12 @@ use super::record::{Entry, Mark, Phase, Record, VERSION, Version, is_there};
 use super::recovery::{close, recover_with, remove_left_folders};
 use super::survey::{State, Survey};
 use super::swap::{is_closed, mend, stage, swap, swap_back};
-use crate::edit::change::Move;
 use crate::edit::notes;
+use crate::lang::Move;
+use crate::note::Note;
 use crate::os::exchange::{Identity, is_same_mount, nanoseconds};
 use crate::os::files::{Stamp, is_hard_linked, is_writable, rename_unless_taken};
 use crate::os::signals::Hold;
-use crate::query::Note;
 use crate::text::uri::real_path;
 
 /// New contents, and then moves.
@@ -119,7 +118,7 @@ impl<'a> Transaction<'a> {
                 return Err(notes::changed(from));
             }
             if is_there(to) {
-                return Err(notes::exists(to));
+                return Err(crate::lang::exists(to));
             }
             folders.extend(to.ancestors().skip(1).take_while(|folder| !folder.exists()).map(Path::to_owned));
         }

@@ -8,7 +8,8 @@ use serde_json::Value;
 
 use super::verify::{Coverage, Tally};
 use super::{Operation, Question};
-use crate::backend::FilePosition;
+use crate::lang::FilePosition;
+use crate::note::{Note, Weight};
 use crate::text::Place;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -122,27 +123,6 @@ pub struct Item {
     pub dependency: bool,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Note {
-    pub code: String,
-    pub message: String,
-    pub cause: String,
-    pub suggestion: String,
-    #[serde(skip)]
-    pub(super) weight: Weight,
-}
-
-/// What a note does to an answer.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Weight {
-    #[default]
-    Remark,
-    Doubt,
-    /// A doubt that asking again at once may remove.
-    Passing,
-    Failure,
-}
-
 impl Answer {
     /// The only way to a complete answer.
     pub(super) fn of(question: &Question, target: Option<Target>, findings: Findings) -> Self {
@@ -199,7 +179,7 @@ impl Answer {
     }
 
     /// Whether files or the server changed under it.
-    pub(super) fn is_spoilt(&self) -> bool {
+    pub(super) fn is_overtaken(&self) -> bool {
         self.notes.iter().any(|note| note.weight == Weight::Passing)
     }
 

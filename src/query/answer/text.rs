@@ -3,7 +3,8 @@
 use std::fmt::Write;
 use std::path::Path;
 
-use super::{Answer, Item, Note, Operation, Status};
+use super::{Answer, Item, Operation, Status};
+use crate::note::Note;
 use crate::search::quoted_length;
 use crate::text::count;
 

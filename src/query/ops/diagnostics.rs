@@ -3,10 +3,12 @@
 use std::sync::Arc;
 
 use super::Context;
-use crate::backend::{Diagnostic, Severity, Source};
+use crate::backend::{Diagnostic, Severity};
+use crate::lang::Source;
+use crate::note::Note;
 use crate::query::answer::Findings;
 use crate::query::verify::{Evidence, cover};
-use crate::query::{Item, Note, Outcome};
+use crate::query::{Item, Outcome};
 use crate::text::clip;
 
 pub async fn run(context: &Context<'_>, source: &Arc<Source>) -> Outcome<Findings> {

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::Context;
-use crate::backend::{Feature, Source};
+use crate::backend::Feature;
+use crate::lang::Source;
 use crate::query::answer::Findings;
 use crate::query::verify::{Evidence, cover};
 use crate::query::{Item, Operation, Outcome};

@@ -4,12 +4,14 @@ use std::collections::BTreeSet;
 
 use super::Context;
 use super::incoming_calls::subclasses;
-use crate::backend::{Backend, Feature, FilePosition, Reply};
+use crate::backend::{Backend, Feature};
+use crate::lang::{FilePosition, owner_of, type_at};
+use crate::note::Reply;
 use crate::query::answer::Findings;
 use crate::query::resolve::Subject;
-use crate::query::verify::{Cause, Lineage, ReferenceCheck, Twins, links_prototypes, owner_of, type_at};
+use crate::query::verify::{Cause, Lineage, ReferenceCheck, Twins};
 use crate::query::{Operation, Outcome};
-use crate::syntax::{Habit, Kind, Role};
+use crate::syntax::{Kind, Role};
 
 pub async fn run(context: &Context<'_>, subject: &Subject) -> Outcome<Findings> {
     let backend = context.backend;
@@ -32,29 +34,30 @@ pub async fn run(context: &Context<'_>, subject: &Subject) -> Outcome<Findings> 
             site.is_clean && is_plain && (is_member || site.is_call)
         });
         found.extend(listed(backend, &check).await?);
-        if next.syntax().has_habit(Habit::FolderIsPackage) {
+        if next.language().implements_by_methods() {
             found.extend(in_other_builds(backend, &mut check, &found).await?);
         }
         if is_member {
             found.extend(overrides(backend, &mut check).await?);
         }
-        let is_a_parent = |it: &&FilePosition| {
-            it.syntax().has_habit(Habit::TypedComments)
-                && links_prototypes(it.before().rsplit('\n').next().unwrap_or_default())
+        let is_anonymous = |it: &&FilePosition| match is_member {
+            true => it.language().anonymous_owner(it).is_some(),
+            false => it.language().is_an_anonymous_base(it),
         };
+        let is_new = |it: &&FilePosition| !found.iter().any(|other| is_on_the_line_of(other, it));
+        found.extend(check.references.iter().filter(is_anonymous).filter(is_new).cloned().collect::<Vec<_>>());
+        let is_a_parent = |reference: &&FilePosition| reference.language().is_derived_at(reference);
         for link in check.references.iter().filter(is_a_parent).cloned().collect::<Vec<_>>() {
             check.doubt(link, Cause::Relative);
         }
         for subtype in subclasses(&check).into_iter().filter(|_| !is_member) {
             let kind = type_at(&subtype).map(|it| it.kind);
-            let is_structural = subtype.syntax().has_habit(Habit::FolderIsPackage);
-            let is_listed = found
-                .iter()
-                .any(|it: &FilePosition| it.path() == subtype.path() && it.place().line == subtype.place().line);
+            let is_structural = subtype.language().implements_by_methods();
+            let is_listed = found.iter().any(|it| is_on_the_line_of(it, &subtype));
             if !is_structural && !is_listed && matches!(kind, Some(Kind::Class | Kind::Struct | Kind::Impl)) {
                 found.insert(subtype.clone());
             }
-            let is_a_supertrait = kind == Some(Kind::Interface) && !subtype.syntax().has_habit(Habit::Structural);
+            let is_a_supertrait = kind == Some(Kind::Interface) && !subtype.language().implements_bases_too();
             if !is_structural
                 && kind != Some(Kind::Impl)
                 && !is_a_supertrait
@@ -74,6 +77,10 @@ pub async fn run(context: &Context<'_>, subject: &Subject) -> Outcome<Findings> 
     Ok(context.checked(&checks, context.definitions(found).await).await?)
 }
 
+fn is_on_the_line_of(one: &FilePosition, other: &FilePosition) -> bool {
+    one.path() == other.path() && one.place().line == other.place().line
+}
+
 /// The server's own list, without the values whose type only mentions the symbol.
 async fn listed(backend: &dyn Backend, check: &ReferenceCheck<'_>) -> Reply<Vec<FilePosition>> {
     if !backend.supports(Feature::Implementation) {
@@ -88,7 +95,7 @@ async fn listed(backend: &dyn Backend, check: &ReferenceCheck<'_>) -> Reply<Vec<
             return false;
         }
         let is_value = place.declaration().is_none() && syntax.is_clean(place.offset);
-        if !is_value || !syntax.has_habit(Habit::ModulesAreValues) || check.references.contains(place) {
+        if !is_value || !place.language().fits_by_shape() || check.references.contains(place) {
             return true;
         }
         // The type is written on the variable that takes the value, or on the function that returns it.
@@ -102,7 +109,7 @@ async fn listed(backend: &dyn Backend, check: &ReferenceCheck<'_>) -> Reply<Vec<
     Ok(found)
 }
 
-/// Go's server lists what implements an interface in the present build. The types that have one of its methods in
+/// A server lists what implements an interface in the present build. The types that have one of its methods in
 /// files of other builds are asked about from their own side.
 async fn in_other_builds(
     backend: &dyn Backend,
@@ -123,12 +130,10 @@ async fn in_other_builds(
         else {
             continue;
         };
-        let has_suffix =
-            hit.path().file_stem().is_some_and(|stem| stem.to_string_lossy().trim_end_matches("_test").contains('_'));
         let is_found = |it: &FilePosition| {
             *it == hit || (it.word() == receiver.word() && it.path().parent() == hit.path().parent())
         };
-        if !(has_suffix || hit.syntax().conditions().next().is_some()) || found.iter().any(is_found) {
+        if !hit.language().may_be_of_another_build(&hit.source) || found.iter().any(is_found) {
             continue;
         }
         let asked = if is_method { &hit } else { &receiver };
@@ -165,9 +170,7 @@ async fn overrides(backend: &dyn Backend, check: &mut ReferenceCheck<'_>) -> Rep
         }
         match member.declaration().is_some_and(|it| it.has_body) {
             true => found.extend(derives.then(|| member.clone())),
-            false if derives && member.syntax().has_habit(Habit::Preprocessor) => {
-                found.extend(backend.definitions(member).await?)
-            }
+            false if derives && member.language().has_prototypes() => found.extend(backend.definitions(member).await?),
             false => {}
         }
     }

@@ -3,14 +3,16 @@
 use std::collections::BTreeSet;
 
 use super::{Context, references};
-use crate::backend::{Backend, Feature, FilePosition, Reply};
+use crate::backend::{Backend, Feature};
+use crate::lang::{FilePosition, member_of, owner_of, type_at};
 use crate::locate::spellings;
+use crate::note::{Note, Reply};
 use crate::query::answer::Findings;
 use crate::query::resolve::Subject;
-use crate::query::verify::{Cause, Lineage, ReferenceCheck, member_of, owner_of, type_at};
-use crate::query::{Item, Note, Operation, Outcome};
+use crate::query::verify::{Cause, Lineage, ReferenceCheck};
+use crate::query::{Item, Operation, Outcome};
 use crate::syntax::words::last_word;
-use crate::syntax::{Habit, Kind, Role};
+use crate::syntax::{Kind, Role};
 
 pub async fn run(context: &Context<'_>, subject: &Subject) -> Outcome<Findings> {
     context.require(Feature::References, Operation::IncomingCalls)?;
@@ -26,7 +28,7 @@ pub async fn run(context: &Context<'_>, subject: &Subject) -> Outcome<Findings> 
         }
     }
     let uses = check.references.iter().filter(|it| check.role_of(it).is_none() && !it.site().is_import);
-    for argument in uses.clone().filter(|it| it.syntax().has_habit(Habit::Preprocessor) && !it.site().is_call) {
+    for argument in uses.clone().filter(|it| it.syntax().has_preprocessor() && !it.site().is_call) {
         reported.extend(is_called_by_a_macro(backend, argument).await?.then(|| argument.clone()));
     }
     let (mut calls, others): (BTreeSet<_>, BTreeSet<_>) =
@@ -36,7 +38,7 @@ pub async fn run(context: &Context<'_>, subject: &Subject) -> Outcome<Findings> 
     if others > 0 && !kind.is_some_and(Kind::is_type) {
         notes.push(Note::other_uses(&subject.name, others));
     }
-    if check.declaration().is_some_and(|(place, _)| is_called_implicitly(place)) {
+    if check.declaration().is_some_and(|(place, _)| place.language().is_called_implicitly(place)) {
         notes.push(Note::called_implicitly(&subject.name));
     }
     let mut checks = Vec::new();
@@ -67,22 +69,13 @@ fn is_call(check: &ReferenceCheck, reference: &FilePosition) -> bool {
     {
         return true;
     }
-    let is_expansion = reference.syntax().has_habit(Habit::Preprocessor) && reference.word() != check.name;
+    let is_expansion = reference.syntax().has_preprocessor() && reference.word() != check.name;
     match check.expands_to_a_call(reference) {
         Some(calls) => calls,
         // A macro pastes the name.
         None if is_expansion => kind.is_some_and(Kind::is_function),
         None => reference.site().is_call,
     }
-}
-
-/// Python's `__add__`, or a method of one of Rust's own traits, such as `from` or `drop`.
-fn is_called_implicitly(method: &FilePosition) -> bool {
-    const TRAITS: &str = "From TryFrom FromStr FromIterator IntoIterator Iterator Drop Deref DerefMut Display Debug PartialEq \
-                          PartialOrd Ord Hash Default Clone Index IndexMut Add Sub Mul Div Neg Not Future";
-    let is_special = method.word().starts_with("__") && method.word().ends_with("__") && method.word() != "__init__";
-    let block = owner_of(method).and_then(|it| type_at(&it).filter(|it| it.kind == Kind::Impl)?.bases.first().copied());
-    is_special || block.is_some_and(|at| TRAITS.split(' ').any(|it| it == method.source.at(at).word()))
 }
 
 /// Whether a name is a whole argument of a macro that calls that parameter, as in `RUN_TEST(flush)`.

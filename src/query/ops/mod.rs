@@ -16,13 +16,15 @@ mod workspace_symbol;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-pub use workspace_symbol::{list as list_symbols, search as search_symbols};
-
 use super::answer::{Findings, Target};
 use super::resolve::Subject;
 use super::verify::{Cause, Evidence, MAX_UNVERIFIED, ReferenceCheck, Tally, cover};
-use super::{Item, Note, Operation, Outcome, Question};
-use crate::backend::{Backend, Feature, FilePosition, Reply, Source, SymbolIdentity};
+use super::{Item, Operation, Outcome, Question};
+use crate::backend::{Backend, Feature};
+use crate::lang::{FilePosition, Source, SymbolIdentity};
+use crate::note::{Note, Reply};
+
+pub use workspace_symbol::{list as list_symbols, search as search_symbols};
 
 const DEFAULT_LIMIT: usize = 100;
 /// Up to this many definitions show the head of their body.

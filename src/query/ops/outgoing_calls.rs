@@ -5,12 +5,14 @@ use std::ops::Range;
 
 use super::incoming_calls::is_called_by_a_macro;
 use super::{Context, definition};
-use crate::backend::{Backend, Feature, FilePosition, Reply, SymbolIdentity};
+use crate::backend::{Backend, Feature};
+use crate::lang::{FilePosition, SymbolIdentity, member_of};
+use crate::note::{Note, Reply};
 use crate::query::answer::Findings;
 use crate::query::resolve::Subject;
-use crate::query::verify::{Cause, Evidence, cover, member_of};
-use crate::query::{Item, Note, Operation, Outcome};
-use crate::syntax::{Habit, Kind, Region, Role};
+use crate::query::verify::{Cause, Evidence, cover};
+use crate::query::{Item, Operation, Outcome};
+use crate::syntax::{Kind, Region, Role};
 
 #[derive(Default)]
 struct Calls {
@@ -84,8 +86,8 @@ async fn body_of(backend: &dyn Backend, function: &FilePosition) -> Reply<Option
 impl Calls {
     async fn read(&mut self, backend: &dyn Backend, function: &FilePosition, body: Range<usize>) -> Reply<()> {
         let (source, syntax) = (&function.source, function.syntax());
-        let has_macros = syntax.has_habit(Habit::Preprocessor);
-        let has_accessors = syntax.has_habit(Habit::ModulesAreValues);
+        let has_macros = syntax.has_preprocessor();
+        let has_accessors = function.language().has_accessors();
         let words = syntax
             .words()
             .skip_while(|span| span.start < body.start)
@@ -126,7 +128,7 @@ impl Calls {
         let variables =
             syntax.declarations().iter().filter(|it| it.kind == Kind::Variable && body.contains(&it.name.start));
         let variables = variables
-            .filter(|it| syntax.has_habit(Habit::Overloads) && !brackets.iter().any(|at| it.span.contains(at)));
+            .filter(|it| function.language().has_overloads() && !brackets.iter().any(|at| it.span.contains(at)));
         for variable in variables.collect::<Vec<_>>() {
             let site = source.at(variable.name.start);
             for constructor in constructors_run(backend, &site, variable.span.end).await? {
@@ -146,11 +148,11 @@ impl Calls {
         if identity.is_unknown() {
             // Where no grammar tells a call from `if (`, a word that the server passes over may be a keyword.
             let is_name = site.site().is_member
-                || syntax.has_role(site.offset, Role::Call) && !is_built_in(site)
+                || syntax.has_role(site.offset, Role::Call) && !site.language().is_built_in(site)
                 || !identity.dead_ends.is_empty();
             let cause = match identity.gap {
                 Some(gap) => Cause::Gap(gap),
-                None if syntax.has_habit(Habit::Preprocessor) && syntax.is_conditional(site.offset) => Cause::Inactive,
+                None if syntax.has_preprocessor() && syntax.is_conditional(site.offset) => Cause::Inactive,
                 None if site.site().is_member => Cause::Untyped,
                 None if identity.dead_ends.is_empty() => Cause::Unresolved,
                 None => Cause::Import,
@@ -170,7 +172,7 @@ impl Calls {
         };
         let is_a_type = |place: &FilePosition| place.declaration().is_some_and(|it| it.kind.is_type());
         let is_initialised = identity.kind == Some(Kind::Field) && !site.syntax().has_role(site.offset, Role::Call);
-        if is_initialised || (syntax.has_habit(Habit::FolderIsPackage) && identity.definitions.iter().all(is_a_type)) {
+        if is_initialised || (site.language().converts_by_calling() && identity.definitions.iter().all(is_a_type)) {
             return Ok(());
         }
         if identity.is_local
@@ -204,7 +206,7 @@ fn operators(function: &FilePosition, body: Range<usize>) -> Vec<FilePosition> {
     let (source, syntax, is_sign) = (&function.source, function.syntax(), |it: char| "+-*/%<>=!&|^~[".contains(it));
     let signs = source.text[body.clone()].match_indices(is_sign).map(|(at, _)| source.at(body.start + at));
     let is_code = |it: &FilePosition| syntax.region(it.offset) == Region::Code && !syntax.is_in_directive(it.offset);
-    signs.filter(|it| syntax.has_habit(Habit::Overloads) && !it.before().ends_with(is_sign) && is_code(it)).collect()
+    signs.filter(|it| function.language().has_overloads() && !it.before().ends_with(is_sign) && is_code(it)).collect()
 }
 
 /// The constructors of the project's own class that a variable's declaration runs, up to `end`, without a bracket.
@@ -233,18 +235,5 @@ fn makes_a_call(place: &FilePosition) -> bool {
         .words()
         .skip_while(|span| span.start < own.name.end)
         .take_while(|span| span.start < own.span.end);
-    words.map(|span| place.source.at(span.start)).any(|word| word.site().is_call && !is_built_in(&word))
-}
-
-/// The words of C++ and JavaScript that are written like calls, and that no file declares.
-fn is_built_in(word: &FilePosition) -> bool {
-    let all = match word.syntax().has_habit(Habit::Preprocessor) {
-        true => {
-            "if while for switch return sizeof alignof typeid decltype defined noexcept static_cast const_cast dynamic_cast reinterpret_cast __attribute__"
-        }
-        false => "import super require",
-    };
-    all.split(' ').any(|it| it == word.word())
-        || word.word().starts_with("__builtin_")
-        || word.before().ends_with('<') && word.word().starts_with(char::is_lowercase)
+    words.map(|span| place.source.at(span.start)).any(|word| word.site().is_call && !word.language().is_built_in(&word))
 }

@@ -4,11 +4,13 @@ use std::fmt::Write;
 use std::ops::Range;
 
 use super::{Context, definition};
-use crate::backend::{Backend, Feature, FilePosition, Reply};
+use crate::backend::{Backend, Feature};
+use crate::lang::{FilePosition, type_at};
+use crate::note::{Note, Reply};
 use crate::query::answer::Findings;
 use crate::query::resolve::Subject;
-use crate::query::verify::{Evidence, cover, type_at};
-use crate::query::{Item, Note, Operation, Outcome};
+use crate::query::verify::{Evidence, cover};
+use crate::query::{Item, Operation, Outcome};
 use crate::syntax::{Declaration, FileSyntax, Kind, Role};
 
 /// A longer class is given as its outline, and anything else is cut.
@@ -77,7 +79,7 @@ async fn extents(backend: &dyn Backend, place: &FilePosition) -> Reply<Vec<Range
                 || (own.kind.is_type() && own.kind == it.kind))
                 && it.local_to == own.local_to
                 && syntax.name(it) == syntax.name(own);
-            let is_prototype = !it.has_body && own.has_body && syntax.has_habit(crate::syntax::Habit::Preprocessor);
+            let is_prototype = !it.has_body && own.has_body && place.language().has_prototypes();
             it.name == own.name || (is_alike && !is_prototype && syntax.path_to(it) == syntax.path_to(own))
         };
         return Ok(syntax.declarations().iter().filter(is_overload).map(|it| syntax.extent(it)).collect());

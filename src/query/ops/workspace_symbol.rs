@@ -4,12 +4,15 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
 use super::Paging;
-use crate::backend::{Backend, Feature, Reply, Source, files_of, needle};
+use crate::backend::{Backend, Feature};
+use crate::lang::{Source, files_of};
 use crate::locate::{Symbol, spellings};
+use crate::note::{Note, Reply};
+use crate::project::needle;
 use crate::query::resolve::Candidate;
 use crate::query::verify::{Coverage, Evidence, cover};
-use crate::query::{Item, Note, prefer};
-use crate::syntax::{Habit, Kind};
+use crate::query::{Item, prefer};
+use crate::syntax::Kind;
 
 /// What one server's files declare, and what else that server matches to the name.
 pub async fn search(
@@ -33,7 +36,7 @@ pub async fn search(
         .filter(|it| it.declaration().is_some_and(|it| it.kind != Kind::Key))
         .filter_map(Candidate::declared_at);
     let mut found: BTreeMap<_, _> = declared.map(|it| (it.position.clone(), it)).collect();
-    let may_hide_one = |it: &&crate::backend::FilePosition| {
+    let may_hide_one = |it: &&crate::lang::FilePosition| {
         let is_in_a_body = it
             .syntax()
             .around(it.offset)
@@ -59,9 +62,7 @@ pub async fn search(
     // A prototype adds nothing to its definition.
     let has_body = |it: &Candidate| it.position.declaration().is_none_or(|it| it.has_body);
     let defined: HashSet<Vec<String>> = found.iter().filter(|it| has_body(it)).map(|it| it.path.clone()).collect();
-    found.retain(|it| {
-        has_body(it) || !it.position.syntax().has_habit(Habit::Preprocessor) || !defined.contains(&it.path)
-    });
+    found.retain(|it| has_body(it) || !it.position.language().has_prototypes() || !defined.contains(&it.path));
     prefer(&mut found, |it| backend.workspace().has(it.position.path()));
     if found.is_empty() {
         backend.check_health(&backend.workspace().source(sample)).await?;

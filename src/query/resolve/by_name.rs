@@ -5,11 +5,13 @@ use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::{Candidate, Wanted};
-use crate::backend::{Backend, Feature, FilePosition, Reply, SymbolIdentity, bare_name, files_of};
+use crate::backend::{Backend, Feature, bare_name};
 use crate::config::Preset;
+use crate::lang::{FilePosition, SymbolIdentity, files_of, member_of, type_at};
 use crate::locate::nearest_names;
-use crate::query::verify::{Lineage, Twins, member_of, type_at, whole_identity};
-use crate::syntax::{FileSyntax, Habit};
+use crate::note::Reply;
+use crate::query::verify::{Lineage, Twins, whole_identity};
+use crate::syntax::FileSyntax;
 use crate::text::read_source;
 
 /// How many uses, in how many files, are compared to learn which symbols they are.
@@ -189,7 +191,7 @@ async fn distinct(backend: &dyn Backend, all: Vec<Candidate>) -> Reply<Vec<Candi
             if asks { whole_identity(backend, &candidate.position).await? } else { SymbolIdentity::default() };
         for (other, known) in kept.iter().filter(|(other, _)| asks && is_alike(other)) {
             let by_syntax = identity.ids.is_empty() || known.ids.is_empty();
-            let is_twin = match candidate.position.syntax().has_habit(Habit::Preprocessor) {
+            let is_twin = match candidate.position.language().has_prototypes() {
                 true => {
                     (by_syntax || identity.is_macro)
                         && other.path == candidate.path

@@ -3,16 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::backend::{Entry, FilePosition, NamedPosition, Outline, Source};
+use crate::backend::{Entry, NamedPosition, Outline};
 use crate::config::Preset;
+use crate::lang::{FilePosition, Source};
 use crate::locate::Symbol;
 use crate::query::verify::stub_stem;
 use crate::query::{Item, Operation, prefer};
-use crate::syntax::{Habit, Kind, words};
+use crate::syntax::{Kind, words};
 use crate::text::read_source;
-
-/// The files in which a package says what it is called.
-const MANIFESTS: [&str; 4] = ["Cargo.toml", "package.json", "pyproject.toml", "go.mod"];
 
 #[derive(Debug, Clone)]
 pub struct Candidate {
@@ -100,7 +98,9 @@ impl Candidate {
             let mut words = words::split(&line).texts().filter(|word| words::is_name(word));
             words.next().is_some_and(|key| keys.contains(&key)) && words.any(|word| word.eq_ignore_ascii_case(name))
         };
-        let manifest = |folder: &Path| MANIFESTS.iter().find_map(|file| read_source(&folder.join(file)).ok());
+        let manifest = |folder: &Path| {
+            crate::config::PACKAGE_MANIFESTS.iter().find_map(|file| read_source(&folder.join(file)).ok())
+        };
         let in_manifest = || {
             self.position
                 .path()
@@ -108,15 +108,11 @@ impl Candidate {
                 .find_map(manifest)
                 .is_some_and(|text| text.lines().any(|line| is_named(line, &["name", "module"])))
         };
-        let has_clause = self.position.syntax().has_habit(Habit::FolderIsPackage);
-        (has_clause
-            && self
-                .position
-                .source
-                .text
-                .lines()
-                .any(|line| line.starts_with("package ") && is_named(line, &["package"])))
-            || in_manifest()
+        self.is_in_a_package_called(name) || in_manifest()
+    }
+
+    fn is_in_a_package_called(&self, name: &str) -> bool {
+        self.position.language().package_name(&self.position.source).is_some_and(|own| own.eq_ignore_ascii_case(name))
     }
 
     pub fn item(&self) -> Item {
@@ -168,6 +164,8 @@ impl Wanted {
         prefer(all, |it| !it.position.declaration().is_some_and(|it| it.is_nested));
         prefer(all, |it| preset.is_none_or(|preset| stub_stem(preset, it.position.path()).is_none()));
         prefer(all, |it| qualifiers.is_empty() || it.owner() == qualifiers.last());
+        // `shelf.Limit` is not that of a package in a folder below `shelf`.
+        prefer(all, |it| qualifiers.last().is_some_and(|last| it.owner().is_none() && it.is_in_a_package_called(last)));
         // `flask.url_for` is the function, though a class in that package has such a method.
         prefer(all, |it| {
             qualifiers.is_empty()
@@ -177,14 +175,14 @@ impl Wanted {
         // `Ledger` is the class; `Ledger::Ledger` its constructor.
         prefer(all, |it| it.owner() != Some(name));
         // `typedef struct node { ... } node` is one type to its users, who write the second name.
-        let is_retold = |it: &Candidate| {
+        let repeats_the_tag = |it: &Candidate| {
             it.syntax_kind() == Some(Kind::Alias)
                 && it
                     .position
                     .declaration()
                     .is_some_and(|own| own.bases.iter().any(|at| it.position.source.at(*at).word() == name))
         };
-        if all.iter().any(|it| it.position.syntax().has_habit(Habit::Preprocessor) && is_retold(it)) {
+        if all.iter().any(|it| it.position.language().has_prototypes() && repeats_the_tag(it)) {
             prefer(all, |it| it.syntax_kind() == Some(Kind::Alias) || !it.is_type());
         }
     }

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use super::{Candidate, Subject, Wanted};
-use crate::backend::{Backend, FilePosition, Reply, Source, SymbolIdentity};
+use crate::backend::Backend;
+use crate::lang::{FilePosition, Source, SymbolIdentity};
 use crate::locate::{self, Code, Options, Reason, Symbol};
-use crate::query::answer::Weight;
+use crate::note::{Note, Reply, Weight};
 use crate::query::verify::{provider_of, whole_identity};
-use crate::query::{Item, Note, Operation, Outcome};
+use crate::query::{Item, Operation, Outcome};
 use crate::syntax::Region;
 use crate::syntax::words::is_word;
 use crate::text::{Encoding, Position};

@@ -11,8 +11,8 @@ pub use by_name::{candidates, declared, near_names, qualified_names};
 pub use candidate::{Candidate, Wanted};
 pub use in_file::{Choice, quotes};
 
-use super::Note;
-use crate::backend::FilePosition;
+use crate::lang::FilePosition;
+use crate::note::Note;
 
 /// What a question is about.
 #[derive(Clone)]

@@ -1,49 +1,15 @@
 //! Other names through which a symbol is used: renaming imports, default exports, and macros that expand to it.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
+use super::names::{Name, Wrapper};
 use super::twins::package_of;
 use super::{Cause, ReferenceCheck, Verdict};
-use crate::backend::{FilePosition, Reply, Source, SymbolIdentity};
+use crate::lang::{FilePosition, Source, SymbolIdentity};
 use crate::locate::spellings;
+use crate::note::Reply;
 use crate::syntax::{DefaultUse, Region, Role};
-
-/// A name to search for.
-#[derive(Clone)]
-pub(super) struct Name {
-    pub word: String,
-    pub only_in: Option<Arc<Source>>,
-    pub only_at: Option<Vec<FilePosition>>,
-}
-
-/// The macros whose bodies spell one of the symbol's names, under their own names.
-#[derive(Default)]
-pub(super) struct Macros(BTreeMap<String, Wrapper>);
-
-#[derive(Default)]
-struct Wrapper {
-    /// The hits in its body.
-    hits: Vec<FilePosition>,
-    /// Every expansion refers to the symbol, so the server need not be asked.
-    is_certain: bool,
-}
-
-impl Name {
-    pub fn everywhere(word: &str) -> Self {
-        Self { word: word.to_owned(), only_in: None, only_at: None }
-    }
-
-    pub fn only_in(word: &str, source: &Arc<Source>) -> Self {
-        Self { only_in: Some(source.clone()), ..Self::everywhere(word) }
-    }
-
-    fn covers(&self, other: &Self) -> bool {
-        let path = |name: &Self| name.only_in.as_ref().map(|source| source.path.clone());
-        self.word == other.word && self.only_at.is_none() && (self.only_in.is_none() || path(self) == path(other))
-    }
-}
 
 impl ReferenceCheck<'_> {
     fn add_name(&mut self, name: Name) {
@@ -56,7 +22,7 @@ impl ReferenceCheck<'_> {
     pub(super) async fn follow_aliases(&mut self, references: &[FilePosition]) -> Reply<()> {
         for reference in references.iter().filter(|it| it.source.exists) {
             let syntax = reference.syntax();
-            if syntax.has_habit(crate::syntax::Habit::Preprocessor) {
+            if syntax.has_preprocessor() {
                 continue;
             }
             if syntax.has_role(reference.offset, Role::DefaultExport) {
@@ -104,8 +70,8 @@ impl ReferenceCheck<'_> {
             let find = move |source: &Source| if is_likely(source) { vec![0] } else { Vec::new() };
             importers.extend(self.backend.workspace().find((needle, false), preset, &module.path, find).await?);
         }
-        for file in crate::backend::files_of(&importers) {
-            if !file.syntax.modules().is_some_and(|modules| modules.into_iter().any(&fits)) {
+        for file in crate::lang::files_of(&importers) {
+            if !file.syntax.module_names().into_iter().flatten().any(|span| fits(&file.text[span.clone()])) {
                 continue;
             }
             for import in file.syntax.default_imports().iter().filter(|it| fits(&file.text[it.module.clone()])) {

@@ -3,12 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use super::aliases::{Macros, Name};
-use super::related::Relatives;
-use super::{Cause, Tally, Verdict, provider_of, whole_identity};
-use crate::backend::{Backend, Fault, FilePosition, Hits, Listing, Reply, SymbolIdentity, files_of};
-use crate::query::Note;
-use crate::syntax::{Declaration, Habit, Kind, Region, Role};
+use super::hierarchy::Relatives;
+use super::names::{Macros, Name};
+use super::{Cause, Tally, Verdict, whole_identity};
+use crate::backend::{Backend, Listing};
+use crate::lang::{FilePosition, SymbolIdentity, files_of};
+use crate::note::{Fault, Note, Reply};
+use crate::project::Hits;
+use crate::syntax::{Declaration, Kind, Region, Role};
 
 /// How many hits are put to the server between two reports of progress.
 const CHUNK: usize = 500;
@@ -31,15 +33,17 @@ pub struct ReferenceCheck<'b> {
     pub(super) identities: BTreeMap<FilePosition, SymbolIdentity>,
     /// The hits that are the server's to judge.
     served: BTreeSet<FilePosition>,
-    /// Comments and strings, and the files that only mention the name.
-    pub quiet: Vec<FilePosition>,
+    /// The references in strings, comments and settings, and the other such places that may be one, each with why.
+    pub texts: BTreeSet<FilePosition>,
+    pub suspects: BTreeMap<FilePosition, &'static str>,
+    /// The files that only mention the name.
     pub mentions: Vec<(PathBuf, usize)>,
     pub(super) names: Vec<Name>,
     pub(super) macros: Macros,
     pub(super) relatives: Relatives,
     /// The server's list stopped at its limit.
     pub(super) is_cut: bool,
-    out_of_time: Option<Fault>,
+    pub(super) out_of_time: Option<Fault>,
     /// Why the server of a file with hits is not there.
     missing_servers: BTreeMap<PathBuf, String>,
 }
@@ -57,7 +61,7 @@ impl<'b> ReferenceCheck<'b> {
         names.extend(origin.map(|origin| Name::everywhere(origin.word())));
         let anchor = origin.unwrap_or(&target).clone();
         let (references, declarations, containers, verdicts, identities, served) = Default::default();
-        let (quiet, mentions, macros, relatives, is_cut, out_of_time) = Default::default();
+        let (texts, suspects, mentions, macros, relatives, is_cut, out_of_time) = Default::default();
         let name = name.to_owned();
         let span = identity.definitions.first().map(|place| place.offset..place.offset + place.word().len());
         let implied = identity.kind.zip(span).map(|(kind, span)| Declaration::bare(kind, span.clone(), span));
@@ -73,7 +77,8 @@ impl<'b> ReferenceCheck<'b> {
             verdicts,
             identities,
             served,
-            quiet,
+            texts,
+            suspects,
             mentions,
             names,
             macros,
@@ -114,8 +119,7 @@ impl<'b> ReferenceCheck<'b> {
         }
         self.declaration().is_some_and(|(place, declaration)| {
             let syntax = place.syntax();
-            let is_keyword = declaration.kind == Kind::Parameter
-                && (syntax.has_habit(Habit::Indented) || syntax.has_habit(Habit::ServerDecides));
+            let is_keyword = declaration.kind == Kind::Parameter && place.language().has_keyword_arguments().may_be();
             let escapes = declaration.kind.is_function()
                 || declaration.kind.is_type()
                 || syntax.with_role(0..usize::MAX, Role::Global).next().is_some();
@@ -165,10 +169,7 @@ impl<'b> ReferenceCheck<'b> {
         };
         self.mentions.extend(hits.mentions);
         for hit in hits.quiet {
-            if !self.verdicts.contains_key(&hit) {
-                self.settle(hit.clone(), self.judge_quiet(&hit));
-            }
-            self.quiet.push(hit);
+            self.verdicts.entry(hit).or_insert(Verdict::NotCode);
         }
         for file in files_of(&hits.embedded) {
             match self.backend.has_reader(&file).await {
@@ -230,6 +231,21 @@ impl<'b> ReferenceCheck<'b> {
             let identities = self.backend.identities(chunk).await?;
             self.identities.extend(chunk.iter().cloned().zip(identities));
             self.type_fixtures(chunk).await?;
+            self.ask_in_other_words(chunk).await?;
+        }
+        Ok(())
+    }
+
+    /// Has the language restate the hits that the server passed over. One that may mean several things stays unknown.
+    async fn ask_in_other_words(&mut self, hits: &[FilePosition]) -> Reply<()> {
+        let unknown: Vec<_> = hits.iter().filter(|hit| self.identities[hit].is_unknown()).collect();
+        let Some(symbol) = unknown.first().and_then(|_| self.symbol()) else { return Ok(()) };
+        let restated =
+            unknown.into_iter().filter_map(|hit| Some((hit.clone(), hit.language().restated(hit, &symbol)?)));
+        let (hits, probes): (Vec<_>, Vec<_>) = restated.unzip();
+        if !probes.is_empty() {
+            let answers = hits.into_iter().zip(self.backend.probe(&probes).await?);
+            self.identities.extend(answers.filter(|(_, identity)| identity.definitions.len() == 1));
         }
         Ok(())
     }
@@ -262,7 +278,7 @@ impl<'b> ReferenceCheck<'b> {
         }
     }
 
-    pub(super) fn settle(&mut self, hit: FilePosition, verdict: Verdict) {
+    pub fn settle(&mut self, hit: FilePosition, verdict: Verdict) {
         if verdict == Verdict::Same {
             self.references.insert(hit.clone());
         }
@@ -369,4 +385,24 @@ impl<'b> ReferenceCheck<'b> {
             None => self.identity.definitions.contains(position).then_some("definition"),
         }
     }
+}
+
+/// The fixture that a test's parameter, or a use of that parameter, asks for.
+pub async fn provider_of(backend: &dyn Backend, position: &FilePosition) -> Reply<Option<FilePosition>> {
+    let asks = |place: &FilePosition| place.syntax().has_role(place.offset, Role::Injected);
+    if !position
+        .syntax()
+        .with_role(0..usize::MAX, Role::Injected)
+        .any(|at| position.source.at(at).word() == position.word())
+    {
+        return Ok(None);
+    }
+    let parameter = if asks(position) {
+        Some(position.clone())
+    } else {
+        backend.identity(position).await?.definitions.into_iter().find(asks)
+    };
+    let Some(parameter) = parameter else { return Ok(None) };
+    let hits = backend.workspace().hits(parameter.word(), backend.preset(), parameter.path()).await?;
+    Ok(parameter.language().providers(&parameter, &mut hits.code.iter().chain(&hits.quiet)).into_iter().next())
 }

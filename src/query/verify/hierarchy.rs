@@ -1,9 +1,12 @@
 //! Which types a type derives from: the bases that its declaration names, as the server resolves them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use crate::backend::{Backend, FilePosition, Reply};
-use crate::syntax::{Declaration, Habit, Role, words};
+use super::Verdict;
+use crate::backend::Backend;
+use crate::lang::{FilePosition, type_at};
+use crate::note::Reply;
+use crate::syntax::Role;
 
 /// More supertypes than this are not followed.
 const MAX_TYPES: usize = 200;
@@ -40,9 +43,8 @@ impl Lineage {
 
 /// The lineage of each class that derives from this type and from another besides, in which their members meet.
 pub async fn joined_lineages(backend: &dyn Backend, start: &FilePosition) -> Reply<Vec<Lineage>> {
-    let can_join =
-        [Habit::Indented, Habit::Overloads, Habit::ModulesAreValues].iter().any(|it| start.syntax().has_habit(*it));
-    let (mut waiting, mut found) = (Vec::from_iter(can_join.then(|| start.clone())), BTreeSet::new());
+    let (mut waiting, mut found) =
+        (Vec::from_iter(start.language().joins_types().then(|| start.clone())), BTreeSet::new());
     while let Some(base) = waiting.pop().filter(|_| found.len() < MAX_TYPES) {
         let hits = backend.workspace().hits(base.word(), backend.preset(), base.path()).await?.code;
         for hit in hits.iter().filter(|it| it.syntax().has_role(it.offset, Role::Base)) {
@@ -58,58 +60,12 @@ pub async fn joined_lineages(backend: &dyn Backend, start: &FilePosition) -> Rep
     Ok(lineages)
 }
 
-/// The type whose name is at a position; or a block that adds to one, or a variable that may stand for one.
-pub fn type_at(position: &FilePosition) -> Option<&Declaration> {
-    position
-        .syntax()
-        .around(position.offset)
-        .find(|it| it.name.start == position.offset && (it.kind.has_members() || !it.bases.is_empty()))
-}
-
-/// The type that the member at a position belongs to.
-pub fn owner_of(member: &FilePosition) -> Option<FilePosition> {
-    let syntax = member.syntax();
-    let owner = match member.declaration() {
-        Some(declaration) => syntax.parent(declaration).filter(|_| declaration.is_member),
-        // A macro declares it.
-        None => syntax.around(member.offset).find(|it| it.kind.has_members()),
-    };
-    Some(member.source.at(owner.filter(|it| it.kind.has_members())?.name.start))
-}
-
-/// The members of a type that have a name, in the type's own text.
-pub fn member_of(owner: &FilePosition, name: &str) -> Vec<FilePosition> {
-    let (syntax, Some(own)) = (owner.syntax(), type_at(owner)) else { return Vec::new() };
-    let inside = &syntax.declarations()[syntax.declarations().partition_point(|it| it.span.start < own.span.start)..];
-    let members = inside
-        .iter()
-        .take_while(|it| it.span.start < own.span.end)
-        .filter(|it| it.is_member && syntax.name(it) == name);
-    members
-        .filter(|it| syntax.parent(it).is_some_and(|it| it.name == own.name))
-        .map(|it| owner.source.at(it.name.start))
-        .collect()
-}
-
-pub fn is_virtual(member: &FilePosition) -> bool {
-    let by_default =
-        member.syntax().has_habit(Habit::AllVirtual) && !["static", "private"].iter().any(|it| head_says(member, it));
-    by_default || head_says(member, "virtual") || says_override(member)
-}
-
-pub fn says_override(member: &FilePosition) -> bool {
-    let is_final = member.syntax().has_habit(Habit::Preprocessor) && head_says(member, "final");
-    head_says(member, "override")
-        || is_final
-        || (member.syntax().has_habit(Habit::AllVirtual) && head_says(member, "Override"))
-}
-
-fn head_says(member: &FilePosition, word: &str) -> bool {
-    let text = member.declaration().map_or("", |it| &member.source.text[it.span.clone()]);
-    words::split(text.split('{').next().unwrap_or(text)).texts().any(|it| it == word)
-}
-
-/// Whether a line of JavaScript makes one prototype derive from another.
-pub fn links_prototypes(line: &str) -> bool {
-    ["Object.create(", "inherits(", "setPrototypeOf("].iter().any(|it| line.contains(it))
+/// What has been found of other definitions, so that each is judged once.
+#[derive(Default)]
+pub(super) struct Relatives {
+    pub verdicts: BTreeMap<FilePosition, Verdict>,
+    /// Of the symbol's own type.
+    pub lineage: Option<Lineage>,
+    /// The types that a class joins to that one, and whose member it may take for the symbol.
+    pub joined: Option<Vec<FilePosition>>,
 }

@@ -7,27 +7,25 @@
 
 mod aliases;
 mod check;
-mod fixtures;
 mod hierarchy;
-mod keys;
 mod lookup;
+mod names;
+mod providers;
 mod related;
+mod strings;
 mod twins;
+mod uses;
 mod verdict;
 mod visibility;
 
-pub use check::ReferenceCheck;
-pub use fixtures::provider_of;
-pub use hierarchy::{
-    Lineage, is_virtual, joined_lineages, links_prototypes, member_of, owner_of, says_override, type_at,
-};
-pub use keys::is_whole_string;
+pub use check::{ReferenceCheck, provider_of};
+pub use hierarchy::{Lineage, joined_lineages};
 pub use twins::{Twins, stub_stem, whole_identity};
 pub use verdict::{Cause, Tally, Verdict};
-pub use visibility::{may_be_implicit_member, nearest_declaration};
 
-use super::Note;
-use crate::backend::{Backend, FilePosition, Outline, Report, Source, SymbolIdentity};
+use crate::backend::{Backend, Outline, Report};
+use crate::lang::{FilePosition, Source, SymbolIdentity};
+use crate::note::Note;
 
 /// The proof that an answer is complete. Only [`cover`] makes one.
 #[derive(Debug, Clone)]

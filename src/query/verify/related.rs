@@ -1,28 +1,12 @@
 //! Whether a hit that the server resolves to another definition is the symbol all the same: a twin for another
 //! platform, a stub, an override, or a parameter that a test framework fills by name.
 
-use std::collections::BTreeMap;
-
-use super::fixtures::nearest_providers;
-use super::hierarchy::{
-    Lineage, is_virtual, joined_lineages, links_prototypes, member_of, owner_of, says_override, type_at,
-};
-use super::lookup::is_redeclaration;
-use super::twins::{Twins, parameters};
+use super::hierarchy::{Lineage, joined_lineages};
+use super::twins::Twins;
 use super::{Cause, ReferenceCheck, Verdict};
-use crate::backend::{FilePosition, Reply, SymbolIdentity};
-use crate::locate::spellings;
-use crate::syntax::{Habit, Kind, Role};
-
-/// What has been found of other definitions, so that each is judged once.
-#[derive(Default)]
-pub(super) struct Relatives {
-    verdicts: BTreeMap<FilePosition, Verdict>,
-    /// Of the symbol's own type.
-    lineage: Option<Lineage>,
-    /// The types that a class joins to that one, and whose member it may take for the symbol.
-    joined: Option<Vec<FilePosition>>,
-}
+use crate::lang::{FilePosition, SymbolIdentity, member_of, owner_of, parameters, type_at};
+use crate::note::Reply;
+use crate::syntax::{Kind, Role};
 
 impl ReferenceCheck<'_> {
     /// `None` where the server cannot tell what the hit means.
@@ -40,7 +24,7 @@ impl ReferenceCheck<'_> {
         if self.anchor.syntax().has_role(self.anchor.offset, Role::Provider)
             && hit.syntax().has_role(hit.offset, Role::Injected)
         {
-            let providers = nearest_providers(hit, self.verdicts.keys());
+            let providers = hit.language().providers(hit, &mut self.verdicts.keys());
             return Ok(Some(match providers.contains(&self.anchor) {
                 true if providers.len() == 1 => Verdict::Same,
                 true => Verdict::Unverified(Cause::Relative),
@@ -51,7 +35,18 @@ impl ReferenceCheck<'_> {
         let is_astray = |place: &FilePosition| {
             place.source.exists && place.offset > 0 && place.declaration().is_none() && place.word() != hit.word()
         };
-        let is_stale = hit.syntax().has_habit(Habit::ServerDecides) && identity.definitions.iter().all(is_astray);
+        if let ([place], Some(symbol)) = (&identity.definitions[..], self.symbol())
+            && hit.language().is_decided_elsewhere(hit)
+            && place.declaration().is_none()
+            && place.word() != hit.word()
+        {
+            return Ok(Some(match hit.language().is_set_through(&place.source, &symbol).known() {
+                Some(true) => Verdict::Same,
+                Some(false) => Verdict::Other,
+                None => Verdict::Unverified(Cause::Unresolved),
+            }));
+        }
+        let is_stale = !hit.language().knows_scopes() && identity.definitions.iter().all(is_astray);
         if identity.is_unknown() || self.identity.is_unknown() || is_stale {
             return Ok(None);
         }
@@ -70,7 +65,7 @@ impl ReferenceCheck<'_> {
         Ok(Some(match &identity.gap {
             Some(gap)
                 if verdict != Verdict::Other
-                    || (is_overload && !identity.is_local && hit.syntax().has_habit(Habit::Overloads)) =>
+                    || (is_overload && !identity.is_local && hit.language().has_overloads()) =>
             {
                 Verdict::Unverified(Cause::Gap(gap.clone()))
             }
@@ -107,7 +102,7 @@ impl ReferenceCheck<'_> {
             // A function has one id on every platform, and a type or a macro one for each place that defines it.
             let is_ported =
                 |it: &FilePosition| it.syntax().is_conditional(it.offset) || (it == place && identity.gap.is_some());
-            let twins = match own.syntax().has_habit(Habit::Preprocessor) {
+            let twins = match own.language().has_prototypes() {
                 true => {
                     let is_shared =
                         own.path() == place.path() || !(self.is_in_a_unit(&own) || self.is_in_a_unit(place));
@@ -116,13 +111,13 @@ impl ReferenceCheck<'_> {
                         || is_ported(place)
                         || self.identity.gap.is_some()
                         || (is_macro && own.path() == place.path());
-                    Some(is_shared && is_ported && is_redeclaration(place, &own))
+                    Some(is_shared && is_ported && own.language().is_redeclaration(place, &own))
                 }
                 false => Twins(self.backend).are(&own, place).await?,
             };
             // Where a constructor has its class's name, a server may lead from `new` to either.
             let constructs = place.declaration().is_some_and(|it| it.kind == Kind::Constructor)
-                && place.syntax().has_habit(Habit::ServerDecides)
+                && !place.language().knows_scopes()
                 && place.word() == own.word()
                 && owner_of(place).as_ref() == Some(&own);
             match twins {
@@ -139,12 +134,43 @@ impl ReferenceCheck<'_> {
         Ok(verdict)
     }
 
+    /// The same for a member of a class without a name, whose `bases` are written at these places.
+    async fn overriding_anonymously(
+        &self,
+        own: &FilePosition,
+        own_type: &FilePosition,
+        place: &FilePosition,
+        bases: &[FilePosition],
+    ) -> Reply<Verdict> {
+        let mut verdict = Verdict::Other;
+        for identity in self.backend.identities(bases).await? {
+            let is_a_type = |it: &FilePosition| type_at(it).is_some();
+            let as_type = |it: &FilePosition| Some(it.clone()).filter(is_a_type).or_else(|| owner_of(it));
+            let Some(base) = identity.definitions.iter().find_map(as_type) else {
+                verdict = Verdict::Unverified(Cause::Relative);
+                continue;
+            };
+            if Lineage::of(self.backend, &base, true).await?.types.contains(own_type) {
+                let (ours, theirs) = (parameters(own), parameters(place));
+                return Ok(match () {
+                    () if ours == theirs || !own.language().has_overloads() => Verdict::Same,
+                    () if ours.len() == theirs.len() => Verdict::Unverified(Cause::Relative),
+                    () => Verdict::Other,
+                });
+            }
+        }
+        Ok(verdict)
+    }
+
     /// Whether the member at `place` overrides the symbol, or is overridden by it, at any depth.
     pub(super) async fn overriding(&mut self, place: &FilePosition, is_guessed: bool) -> Reply<Verdict> {
-        if self.identity.definitions.iter().any(|own| are_linked_prototypes(own, place)) {
+        if self.identity.definitions.iter().any(|own| own.language().are_tied_at_run_time(own, place)) {
             return Ok(Verdict::Unverified(Cause::Relative));
         }
         let own = self.identity.definitions.iter().find_map(|it| Some((it.clone(), owner_of(it)?)));
+        if let (Some((own, own_type)), Some(class)) = (&own, place.language().anonymous_owner(place)) {
+            return self.overriding_anonymously(own, own_type, place, &class).await;
+        }
         let (Some((own, own_type)), Some(its_type)) = (own, owner_of(place)) else { return Ok(Verdict::Other) };
         let workspace = self.backend.workspace();
         let is_inherited = |it: &FilePosition| {
@@ -152,7 +178,7 @@ impl ReferenceCheck<'_> {
         };
         let has_no_base = |it: &FilePosition| type_at(it).is_none_or(|it| it.bases.is_empty());
         let is_in_library = workspace.is_dependency(own.path());
-        let is_only_embedding = own.syntax().has_habit(Habit::FolderIsPackage);
+        let is_only_embedding = own.language().implements_by_methods();
         if own_type == its_type
             || !is_inherited(&own)
             || is_only_embedding
@@ -160,11 +186,11 @@ impl ReferenceCheck<'_> {
         {
             return Ok(Verdict::Other);
         }
-        let has_overloads = own.syntax().has_habit(Habit::Overloads);
+        let has_overloads = own.language().has_overloads();
         if !has_overloads && !is_in_library && self.joined_types(&own_type, own.word()).await?.contains(&its_type) {
             return Ok(Verdict::Same);
         }
-        if (has_no_base(&own_type) && (has_no_base(&its_type) || (has_overloads && !is_virtual(&own))))
+        if (has_no_base(&own_type) && (has_no_base(&its_type) || (has_overloads && !own.language().is_virtual(&own))))
             || (has_overloads && !own.after().trim_start().starts_with('('))
         {
             return Ok(Verdict::Other);
@@ -174,8 +200,8 @@ impl ReferenceCheck<'_> {
         }
         let above = self.relatives.lineage.as_ref().map_or(&[][..], |lineage| &lineage.types).to_vec();
         if has_overloads
-            && !is_virtual(&own)
-            && !above.iter().flat_map(|it| member_of(it, own.word())).any(|it| is_virtual(&it))
+            && !own.language().is_virtual(&own)
+            && !above.iter().flat_map(|it| member_of(it, own.word())).any(|it| it.language().is_virtual(&it))
         {
             return Ok(Verdict::Other);
         }
@@ -191,7 +217,7 @@ impl ReferenceCheck<'_> {
             true if parameters(&own) == parameters(place) => Verdict::Same,
             // One type can be written in several ways, which only a choice among overloads depends on.
             true if parameters(&own).len() == parameters(place).len()
-                && (says_override(place) || says_override(&own)) =>
+                && (place.language().says_override(place) || own.language().says_override(&own)) =>
             {
                 match member_of(&own_type, own.word()).len() + member_of(&its_type, own.word()).len() {
                     2 => Verdict::Same,
@@ -205,7 +231,7 @@ impl ReferenceCheck<'_> {
             // Its base is a template's parameter.
             false
                 if has_overloads
-                    && says_override(place)
+                    && place.language().says_override(place)
                     && !theirs.unresolved.is_empty()
                     && theirs.types.iter().skip(1).all(|it| member_of(it, own.word()).is_empty()) =>
             {
@@ -262,19 +288,4 @@ impl ReferenceCheck<'_> {
         }
         Ok(())
     }
-}
-
-/// Whether two members of JavaScript belong to types that one line ties together, and one is set on a prototype.
-fn are_linked_prototypes(one: &FilePosition, other: &FilePosition) -> bool {
-    let owner = |it: &FilePosition| Some(it.syntax().path_to(it.declaration()?).into_iter().rev().nth(1)?.to_owned());
-    let (true, Some(a), Some(b)) =
-        ([one, other].iter().any(|it| it.before().ends_with(".prototype.")), owner(one), owner(other))
-    else {
-        return false;
-    };
-    let ties = |line: &str| {
-        (links_prototypes(line) || line.contains(" extends "))
-            && [&a, &b].iter().all(|it| !spellings(line, it).is_empty())
-    };
-    a != b && [one, other].iter().any(|it| it.source.text.lines().any(ties))
 }

@@ -3,9 +3,11 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use crate::backend::{Backend, FilePosition, Reply, SymbolIdentity};
+use crate::backend::Backend;
 use crate::config::Preset;
-use crate::syntax::{Declaration, Habit, Kind, words};
+use crate::lang::{FilePosition, SymbolIdentity, parameters};
+use crate::note::Reply;
+use crate::syntax::{Declaration, Kind, words};
 
 /// Tells whether two declarations are one symbol that is written twice.
 pub struct Twins<'b>(pub &'b dyn Backend);
@@ -50,14 +52,11 @@ fn are_one_in_a_file(one: &FilePosition, other: &FilePosition) -> bool {
     let is_static = |it: &Declaration| {
         words::split(&one.source.text[it.span.start..it.name.start]).texts().any(|word| word == "static")
     };
-    // JavaScript's blocks have variables of their own, and its server knows which are one.
-    let is_scoped =
-        a.kind == Kind::Variable && syntax.has_habit(Habit::Structural) && syntax.has_habit(Habit::ModulesAreValues);
+    let is_scoped = a.kind == Kind::Variable && !one.language().merges_variables();
     let is_alike = (a.kind == b.kind || (a.kind.is_function() && b.kind.is_function()))
         && is_static(a) == is_static(b)
         && !is_scoped;
-    let is_overloaded =
-        a.kind.is_function() && syntax.has_habit(Habit::Overloads) && parameters(one) != parameters(other);
+    let is_overloaded = a.kind.is_function() && one.language().has_overloads() && parameters(one) != parameters(other);
     a.local_to.is_none()
         && b.local_to.is_none()
         && has_same_owner
@@ -77,47 +76,10 @@ impl Twins<'_> {
         if a.local_to.is_some() || b.local_to.is_some() || one.syntax().path_to(a) != other.syntax().path_to(b) {
             return Ok(Some(false));
         }
-        if one.syntax().has_habit(Habit::FolderIsPackage) {
-            let package = |it: &FilePosition| {
-                it.source
-                    .text
-                    .lines()
-                    .find(|line| line.starts_with("package "))
-                    .and_then(|it| it.split_whitespace().nth(1))
-                    .map(str::to_owned)
-            };
-            // Each program in a folder of scripts is a package `main` of its own.
-            let is_a_script = |it: &FilePosition| {
-                it.syntax().conditions().any(|span| it.source.text[span.clone()].contains("ignore"))
-            };
-            let is_one_package = one.path().parent() == other.path().parent() && package(one) == package(other);
-            return Ok(Some(is_one_package && !is_a_script(one) && !is_a_script(other) && one.word() != "init"));
+        match one.language().are_twins(one, other, &self.0.workspace().view()).known() {
+            Some(are_twins) => Ok(Some(are_twins)),
+            None => self.is_generated(one, other).await,
         }
-        if let (Some(x), Some(y)) = (self.platform_of(one), self.platform_of(other)) {
-            return Ok(Some(x.0 == y.0 && x.1 != y.1 && a.kind == b.kind));
-        }
-        self.is_generated(one, other).await
-    }
-
-    /// The file that takes in this one's module only for some platforms, and its condition.
-    fn platform_of(&self, place: &FilePosition) -> Option<(std::path::PathBuf, String)> {
-        let module = if place.path().ends_with("mod.rs") { place.path().parent()? } else { place.path() };
-        let (name, folder) = (module.file_stem()?.to_str()?, module.parent()?);
-        let owners =
-            ["mod.rs", "lib.rs", "main.rs"].map(|it| folder.join(it)).into_iter().chain([folder.with_extension("rs")]);
-        owners.filter(|path| path.extension() == place.path().extension() && self.0.workspace().has(path)).find_map(
-            |path| {
-                let owner = self.0.workspace().source(&path);
-                let item = owner
-                    .syntax
-                    .declarations()
-                    .iter()
-                    .find(|it| it.kind == Kind::Module && owner.syntax.name(it) == name)?;
-                let conditions = owner.syntax.conditions().filter(|it| owner.syntax.extent(item).contains(&it.start));
-                let is_exclusive = |it: &&str| it.contains("not(") || !(it.contains("feature") || it.contains("test"));
-                Some((path, conditions.map(|it| &owner.text[it.clone()]).find(is_exclusive)?.to_owned()))
-            },
-        )
     }
 
     /// Whether one is a stub of the other, or a declaration that was generated from it.
@@ -165,33 +127,4 @@ pub fn stub_stem<'p>(preset: &Preset, path: &'p Path) -> Option<&'p str> {
 pub(super) fn package_of<'p>(preset: &Preset, file: &'p Path) -> Option<&'p Path> {
     let manifest = &preset.package.as_ref()?.manifest;
     file.ancestors().skip(1).find(|folder| folder.join(manifest).is_file())
-}
-
-/// The types of a function's parameters, as they are written.
-pub(super) fn parameters(function: &FilePosition) -> Vec<String> {
-    let (syntax, Some(own)) = (function.syntax(), function.declaration()) else { return Vec::new() };
-    let text = &function.source.text[own.name.end..own.span.end];
-    let (mut types, mut depth, mut is_default) = (vec![String::new()], 0, false);
-    for span in
-        words::split(text).filter(|span| syntax.region(own.name.end + span.start) == crate::syntax::Region::Code)
-    {
-        let word = &text[span.clone()];
-        depth += i32::from(["(", "<", "["].contains(&word)) - i32::from([")", ">", "]"].contains(&word));
-        is_default = (is_default || word == "=") && !(word == "," && depth == 1);
-        match (word, types.last_mut()) {
-            (")", Some(last)) if depth <= 0 => {
-                // A `const` method is another one.
-                last.extend(
-                    words::split(&text[span.end..]).texts().take_while(|it| ["const", "volatile", "&"].contains(it)),
-                );
-                break;
-            }
-            (",", _) if depth == 1 => types.push(String::new()),
-            (_, Some(last)) if !is_default && syntax.declared_at(own.name.end + span.start).is_none() => {
-                last.push_str(word)
-            }
-            _ => {}
-        }
-    }
-    types
 }

@@ -13,7 +13,7 @@ use std::sync::atomic::AtomicBool;
 
 use serde_json::{Value, json};
 
-use super::tree::Limits;
+use super::scan::Limits;
 use super::*;
 use crate::config::{Declaration, Home, IndexOptions, Settings};
 use crate::text::uri::real_path;

@@ -1,13 +1,13 @@
 //! Where a text spells a name, in the languages that have more than one way to.
 
 use super::FileSyntax;
+use crate::syntax::Region;
 use crate::syntax::words::{first_word, is_word, split};
-use crate::syntax::{Habit, Region};
 
 impl FileSyntax {
     /// Whether a `$` that is no part of a name comes just before `offset`.
     pub fn follows_a_sigil(&self, offset: usize) -> bool {
-        self.has_habit(Habit::Sigils) && self.text[..offset].ends_with('$')
+        self.has_sigils() && self.text[..offset].ends_with('$')
     }
 
     /// The name that begins at `offset`. In `"$first$second"` there are two.
@@ -19,11 +19,11 @@ impl FileSyntax {
     /// Where `name` stands and is not a whole word: after a sigil, in another case, or in a template, as `user-name` for `userName`.
     pub fn other_spellings(&self, name: &str) -> Vec<usize> {
         let mut found = Vec::new();
-        if self.has_habit(Habit::Sigils) {
+        if self.has_sigils() {
             let all = self.text.match_indices(name).map(|(at, _)| at);
             found.extend(all.filter(|at| self.follows_a_sigil(*at) && self.word_at(*at) == name));
         }
-        if self.has_habit(Habit::IgnoresCase) {
+        if self.is_described_so(|grammar| grammar.ignores_case) {
             let is_a_variant = |word: &str| word != name && word.eq_ignore_ascii_case(name);
             let variants = split(&self.text).filter(|span| is_a_variant(&self.text[span.clone()]));
             found.extend(variants.map(|span| span.start).filter(|at| self.site(*at).is_call));
@@ -44,13 +44,13 @@ impl FileSyntax {
     }
 
     /// Whether it is a bare word that may be a name or mere text, which no server can tell.
-    pub fn is_vague(&self, offset: usize) -> bool {
-        self.is_in("vague", offset)
+    pub fn is_ambiguous(&self, offset: usize) -> bool {
+        self.is_in("ambiguous", offset)
     }
 
     /// Whether its form shows that it is no function and no type.
     pub fn is_variable(&self, offset: usize) -> bool {
-        self.is_in("variable", offset) && !self.is_vague(offset)
+        self.is_in("variable", offset) && !self.is_ambiguous(offset)
     }
 
     /// Whether it lies in a documentation comment, on a line such as `@param Account $payer`, after the tag.

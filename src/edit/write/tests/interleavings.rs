@@ -9,6 +9,7 @@ use proptest::prelude::RngExt;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
 use super::super::recovery::recover_with;
+
 use super::*;
 
 const SEEDS: u64 = 200;

@@ -11,8 +11,8 @@ use std::path::{Path, PathBuf};
 
 use super::journal::Step;
 use super::{Failure, Notice, Rewrite, Write, recover};
-use crate::edit::change::Move;
-use crate::query::Note;
+use crate::lang::Move;
+use crate::note::Note;
 use crate::text::uri::real_path;
 
 type Tree = BTreeMap<String, String>;

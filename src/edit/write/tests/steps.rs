@@ -2,6 +2,7 @@ use super::super::journal::Journal;
 use super::super::recovery::recover_with;
 use super::*;
 use crate::edit::bytes::hash;
+use crate::note::Code;
 use crate::os::exchange::aside;
 
 /// A world whose write was killed with just `a.py` written.
@@ -46,7 +47,7 @@ fn a_full_disk_at_any_step_leaves_all_old_unless_the_change_is_reported() {
             Err(Failure { is_partly_written: true, .. }) => {
                 assert!(lasts && [tree(OLD), tree(NEW)].contains(&world.tree()), "step {full}: {told}");
             }
-            Err(Failure { why, .. }) => assert_eq!((&*why.code, world.tree()), ("WRITE_FAILED", tree(OLD))),
+            Err(Failure { why, .. }) => assert_eq!((why.code, world.tree()), (Code::WriteFailed, tree(OLD))),
         }
     }
 }
@@ -145,7 +146,7 @@ fn a_finished_write_is_taken_back_by_its_reverse_but_never_over_a_later_edit() {
         world.write(&mut || Ok(())).0.unwrap();
         let Write { files, moves, .. } = &mut world.write;
         for file in files {
-            file.path = crate::edit::change::moved(moves, &file.path);
+            file.path = crate::lang::moved(moves, &file.path);
             std::mem::swap(&mut file.old, &mut file.new);
         }
         moves.iter_mut().for_each(|step| std::mem::swap(&mut step.from, &mut step.to));

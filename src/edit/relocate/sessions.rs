@@ -1,0 +1,63 @@
+//! The servers that a move asks, each started only when a rule needs it.
+
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+use async_trait::async_trait;
+
+use crate::backend::{Backend, Progress, ServerSession};
+use crate::check::roots_of;
+use crate::edit::plan::Limits;
+use crate::edit::resolver::Backends;
+use crate::mux::View;
+use crate::note::{Fault, Note};
+use crate::os::clock::Clock;
+use crate::query::{Choices, Coverage, Evidence, cover};
+
+const MAX_SERVERS: usize = 32;
+
+pub struct Sessions<'a> {
+    limits: &'a Limits<'a>,
+    pace: (Clock, Progress<'a>),
+    /// Filled from the front.
+    slots: Vec<OnceLock<ServerSession<'a>>>,
+}
+
+impl<'a> Sessions<'a> {
+    pub fn new(limits: &'a Limits<'a>, pace: (Clock, Progress<'a>)) -> Self {
+        Self { limits, pace, slots: (0..MAX_SERVERS).map(|_| OnceLock::new()).collect() }
+    }
+
+    /// The proofs of those that were asked, and the doubts of the others.
+    pub async fn cover(&self) -> (Vec<Coverage>, Vec<Note>) {
+        let (mut coverages, mut doubts) = (Vec::new(), Vec::new());
+        for slot in &self.slots {
+            let Some(session) = slot.get() else { break };
+            match cover(session, Evidence::Declarations).await {
+                Ok(coverage) => coverages.push(coverage),
+                Err(notes) => doubts.extend(notes),
+            }
+        }
+        (coverages, doubts)
+    }
+}
+
+#[async_trait]
+impl Backends for Sessions<'_> {
+    async fn of(&self, file: &Path) -> Result<&dyn Backend, Note> {
+        let Limits { host, asker, .. } = self.limits;
+        let server = Choices::new(asker).server(*host, file, &[])?;
+        let slot = self.slots.iter().find(|slot| slot.get().is_none_or(|own| Arc::ptr_eq(&own.server, &server)));
+        let slot = slot.ok_or_else(|| Fault::Internal(format!("the move concerns over {MAX_SERVERS} servers")))?;
+        let session = match slot.get() {
+            Some(session) => session,
+            None => {
+                let roots = (roots_of(asker, &server), Some(&asker.scope));
+                let session = ServerSession::connect(&server, View::Query(None), roots, file, self.pace).await?;
+                slot.get_or_init(|| session)
+            }
+        };
+        session.enter(&session.workspace().source(file)).await?;
+        Ok(session)
+    }
+}

@@ -1,0 +1,67 @@
+//! All that is particular to a language.
+//!
+//! A [`Language`] is seven groups of rules, whose traits are in `rules`. Each language has a folder or a file that
+//! implements them. Every rule has a default that knows nothing, which widens the work or lowers the status, so a
+//! language with only a grammar and a preset still works. A rule reads a [`Source`], may look around the [`Codebase`],
+//! and asks a [`Resolver`] what only a server can tell. Rules that write collect a [`Change`].
+
+mod build_files;
+mod c;
+mod change;
+mod codebase;
+mod ecmascript;
+mod go;
+mod identity;
+mod java;
+mod maybe;
+mod members;
+mod module_values;
+mod namespaces;
+mod others;
+mod outward;
+mod php;
+mod probe;
+mod python;
+mod registry;
+mod rules;
+pub mod rust;
+mod shorthand;
+mod source;
+#[cfg(test)]
+pub mod testing;
+#[cfg(test)]
+mod tests;
+pub mod texts;
+pub mod tree;
+
+pub use self::build_files::mend as mend_listings;
+pub use self::c::BUILD_SCRIPTS;
+/// A file of a type that has no grammar can be code only as a part of one of this family.
+pub use self::c::FAMILY as FAMILY_OF_INCLUDES;
+pub use self::change::{Change, Move, moved};
+pub use self::codebase::{Codebase, References, Replacement, Resolver};
+pub use self::identity::SymbolIdentity;
+pub use self::maybe::Maybe;
+pub use self::members::{member_of, owner_of, parameters, type_at};
+pub use self::module_values::wildcard_importers;
+pub use self::probe::Probe;
+pub use self::registry::{all, file_names, of, of_preset};
+pub use self::rules::Language;
+pub use self::rules::imports::{Edge, FileNames, Imports};
+pub use self::rules::interface::Interface;
+pub use self::rules::moves::{Moves, Relocation, exists, not_movable};
+pub use self::rules::renames::{Renames, Renaming, check_spelling, collision, invalid_name, not_renameable};
+pub use self::rules::scopes::{Declared, Scopes, Sight, is_bare, nearest_declaration};
+pub use self::rules::strings::Strings;
+pub use self::rules::types::Types;
+pub use self::source::{FilePosition, Source, by_file, files_of};
+pub use self::texts::Reading;
+
+/// Mends all that a move bears on, in every language and in the files of none.
+pub async fn mend_move(relocation: &mut Relocation<'_>) -> Result<(), crate::note::Note> {
+    for language in all() {
+        language.mend_move(relocation).await?;
+    }
+    outward::mend(relocation);
+    mend_listings(relocation).await
+}

@@ -1,0 +1,86 @@
+//! Documentation comments: rustdoc resolves their links, and `cargo test` compiles their examples.
+
+use std::path::{Path, PathBuf};
+
+use super::crates::{FAMILY, manifest_of};
+use crate::lang::texts::line_before;
+use crate::lang::{Codebase, FilePosition, Probe, Reading};
+use crate::os::files::has_extension;
+use crate::syntax::words::is_word;
+use crate::text::paths::name_of;
+
+const MARKS: [&str; 2] = ["///", "//!"];
+/// An example with one of these words after its fence is compiled, as is one with none.
+const COMPILED: [&str; 6] = ["rust", "no_run", "should_panic", "edition2018", "edition2021", "edition2024"];
+
+/// `None` outside documentation.
+pub fn read(hit: &FilePosition, codebase: &dyn Codebase) -> Option<Reading> {
+    let is_a_page = hit.syntax().grammar.is_none();
+    if is_a_page && !is_included_as_documentation(hit.path(), codebase) {
+        return None;
+    }
+    let content = |line: &'_ str| if is_a_page { Some(line.to_owned()) } else { content_of(line).map(str::to_owned) };
+    let own = content(line_before(hit))?;
+    let before_line = &hit.before()[..hit.offset - line_before(hit).len()];
+    let mut earlier: Vec<String> = before_line.lines().rev().map_while(content).collect();
+    earlier.reverse();
+    let is_a_fence = |line: &String| line.trim_start().starts_with("```");
+    if earlier.iter().filter(|line| is_a_fence(line)).count() % 2 == 0 {
+        return Some(if !is_a_page && is_a_link(hit) { Reading::Link } else { Reading::Other });
+    }
+    let opening = earlier.iter().rposition(is_a_fence)?;
+    let mut words = earlier[opening].trim().trim_start_matches('`').split([',', ' ']).filter(|word| !word.is_empty());
+    if !words.all(|word| COMPILED.contains(&word))
+        || own.contains("//")
+        || own.matches('"').count() % 2 == 1 && !own.ends_with('{')
+    {
+        return Some(Reading::Other);
+    }
+    let mut later = hit.rest().lines();
+    let rest_of_line = later.next().unwrap_or_default().to_owned();
+    let later: Vec<String> = later.map_while(content).take_while(|line| !is_a_fence(line)).collect();
+    let (name, root) = library_of(hit.path(), codebase)?;
+    let head = format!(
+        "mod sextant_{} {{ fn example() {{ extern crate self as {name};\n{}",
+        hit.offset,
+        code_of(&earlier[opening + 1..])
+    );
+    let tail = format!("{rest_of_line}\n{};}} }}", code_of(&later));
+    Some(Reading::Probe(Probe::at_end(&codebase.source(&root), &(head + shown(&own)), &tail)))
+}
+
+fn content_of(line: &str) -> Option<&str> {
+    MARKS.iter().find_map(|mark| line.trim_start().strip_prefix(mark))
+}
+
+/// A line that begins with `#` is compiled, and not shown.
+fn shown(line: &str) -> &str {
+    let trimmed = line.trim_start();
+    trimmed.strip_prefix("# ").unwrap_or(if trimmed == "#" { "" } else { line })
+}
+
+fn code_of(lines: &[String]) -> String {
+    lines.iter().filter(|line| !line.contains("extern crate")).map(|line| format!("{}\n", shown(line))).collect()
+}
+
+/// `[Till::ring]`, ``[`ring`]`` or `[text](Till::ring)`
+fn is_a_link(hit: &FilePosition) -> bool {
+    let before = hit.before().trim_end_matches(|letter| is_word(letter) || ":`@".contains(letter));
+    before.ends_with('[') || before.ends_with("](") || before.ends_with("]: ")
+}
+
+fn is_included_as_documentation(page: &Path, codebase: &dyn Codebase) -> bool {
+    let includes_it =
+        |line: &str| line.contains("doc") && line.contains("include_str!") && line.contains(&name_of(page));
+    has_extension(page, &["md"])
+        && codebase.code_with(FAMILY, &[&name_of(page)]).iter().any(|file| file.text.lines().any(includes_it))
+}
+
+/// The name and the root file of the library around a file. No other crate's examples are compiled.
+fn library_of(file: &Path, codebase: &dyn Codebase) -> Option<(String, PathBuf)> {
+    let manifest = manifest_of(file, codebase)?;
+    let table: serde_json::Value = toml::from_str(&codebase.source(&manifest).text).ok()?;
+    let name = table["lib"]["name"].as_str().or(table["package"]["name"].as_str())?.replace('-', "_");
+    let root = manifest.with_file_name(table["lib"]["path"].as_str().unwrap_or("src/lib.rs"));
+    codebase.has(&root).then_some((name, root))
+}

@@ -1,0 +1,43 @@
+//! Strings in Rust. A program looks no name up at run time, but its compiler reads attributes and documentation.
+
+use std::path::Path;
+
+use super::crates::Rust;
+use super::{attributes, documentation};
+use crate::lang::members::preamble;
+use crate::lang::texts::MAY_BE_PRINTED;
+use crate::lang::texts::{is_a_field, is_comment, is_in_tests};
+use crate::lang::{Codebase, Declared, FilePosition, Reading, Strings};
+use crate::syntax::Kind;
+use crate::text::paths::name_of;
+
+impl Strings for Rust {
+    fn may_be_named_in(&self, path: &Path) -> bool {
+        name_of(path) == "README.md"
+    }
+
+    fn read(&self, hit: &FilePosition, symbol: &Declared, codebase: &dyn Codebase) -> Reading {
+        if symbol.declaration.local_to.is_some() {
+            return Reading::Other;
+        }
+        if is_comment(hit) || hit.syntax().grammar.is_none() {
+            return documentation::read(hit, codebase).unwrap_or(Reading::Other);
+        }
+        attributes::read(hit, symbol)
+            .unwrap_or_else(|| if is_printed(hit, symbol) { MAY_BE_PRINTED } else { Reading::Other })
+    }
+}
+
+/// A derived `Debug` prints the names of a type, its variants and its fields.
+fn is_printed(hit: &FilePosition, symbol: &Declared) -> bool {
+    let (place, own) = (symbol.place, symbol.declaration);
+    let item = place.syntax().around(place.offset).filter(|around| around.kind.is_type()).last();
+    let derives_it = item.is_some_and(|item| preamble(&place.source, item).contains("Debug"));
+    let is_shown = match own.kind {
+        Kind::Field => hit.after().starts_with(": "),
+        _ => (own.kind.is_type() || is_a_field(symbol)) && hit.after().starts_with(['"', '(', ' ', ')', ',']),
+    };
+    let function = hit.syntax().around(hit.offset).find(|around| around.kind.is_function());
+    let prints_it = function.is_some_and(|function| hit.source.text[function.span.clone()].contains("?}"));
+    derives_it && is_shown && prints_it && (is_in_tests(hit.path()) || hit.before().contains("#[test]"))
+}
