@@ -4,7 +4,7 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
 INSTALL_SERVERS := XDG_DATA_HOME="$(CURDIR)/.tools/data" "$(or $(CARGO_TARGET_DIR),target)/debug/sextant" install
 
-.PHONY: demo test test-heavy lint dist check-install check-windows bench fuzz
+.PHONY: demo build quick test test-heavy lint dist check-install check-windows bench fuzz
 
 demo:
 	scripts/install-tools demo
@@ -12,16 +12,20 @@ demo:
 	scripts/demo
 
 # The tools install while the crate builds. One build with the tests' features serves both kinds of test.
-test:
+build:
 	scripts/install-tools test & cargo build --locked --bins --tests; built=$$?; wait $$! && exit $$built
+
+quick: build
+	node tests/run.mjs quick & $(MAKE) lint && cargo test --locked; passed=$$?; wait $$! && exit $$passed
+
+test: build
 	$(INSTALL_SERVERS) typescript pyright vue svelte ty pyrefly basedpyright intelephense lua bash & $(MAKE) lint; linted=$$?; wait $$! && exit $$linted
 	cargo test --locked
-	node --test --test-reporter=spec --test-concurrency=3 tests/*.test.mjs
+	node tests/run.mjs
 
-# The presets whose servers take gigabytes.
-test-heavy:
-	scripts/install-tools test
-	cargo build --locked --bins --tests
+# The code for Windows, and the presets whose servers take gigabytes.
+test-heavy: build
+	scripts/check-target x86_64-pc-windows-msvc
 	$(INSTALL_SERVERS) jdtls omnisharp dart
 	HEAVY=yes node --test --test-reporter=spec tests/presets.test.mjs tests/cases.test.mjs
 
@@ -32,7 +36,6 @@ lint:
 	node_modules/.bin/biome ci
 	node node_modules/typescript/bin/tsc
 	actionlint .github/workflows/*.yml
-	scripts/check-target x86_64-pc-windows-msvc
 
 dist:
 	python3 scripts/dist

@@ -25,7 +25,7 @@ assert.notEqual(names.length, 0, `no case matches ${CASES}`);
 const python = execFileSync("python3", ["-c", "import sys; print(sys.executable, end='')"], { encoding: "utf8" });
 
 describe("cases", { concurrency: 2 }, () => {
-  for (const name of names) test(name, (t) => run(sandbox(t), name));
+  for (const name of names) test(name, (t) => run(sandbox(t, { indexesLibrary: true }), name));
 });
 
 async function run(box, name) {

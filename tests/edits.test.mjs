@@ -16,7 +16,7 @@ const names = fs
 assert.notEqual(names.length, 0, `no case matches ${process.env.CASES}`);
 
 describe("edits", { concurrency: 2 }, () => {
-  for (const name of names) test(name, (t) => run(sandbox(t), name));
+  for (const name of names) test(name, (t) => run(sandbox(t, { indexesLibrary: true }), name));
 });
 
 function side(files, which) {

@@ -14,7 +14,7 @@ assert.notEqual(chosen.length, 0, `no preset matches ${CASES}`);
 describe("presets", () => {
   for (const fixture of chosen) {
     test(fixture.name, (t) => {
-      const box = sandbox(t);
+      const box = sandbox(t, { indexesLibrary: true });
       box.installedServers();
       return conform(t, box, fixture);
     });

@@ -29,9 +29,11 @@ jobs:
           python-version: "3.13"
       - name: Install Rust, and the ripgrep that tests compare with
         run: |
-          rustup toolchain install 1.95.0 --profile minimal --no-self-update
+          rustup toolchain install 1.95.0 --profile minimal --component clippy --no-self-update
           rustup default 1.95.0
           cargo install --locked ripgrep
+      - if: runner.os == 'Windows'
+        run: cargo clippy --locked --lib --bins --tests -- -D warnings
       - run: cargo test --locked
       - run: python scripts/dist
       - name: Install the wheel, and use it with a real server

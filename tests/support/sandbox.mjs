@@ -8,6 +8,7 @@ import os from "node:os";
 import path from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
+import { CLANGD_WITHOUT_LIBRARY_INDEX, ECONOMIES } from "./economies.mjs";
 
 export const checkout = fileURLToPath(new URL("../..", import.meta.url)).replace(/\/$/, "");
 export const tools = path.join(checkout, ".tools/bin");
@@ -30,9 +31,15 @@ export async function until(what, condition, patience = PATIENCE_MS) {
   }
 }
 
-/** A sandbox that is cleaned up when the test `t` ends. */
-export function sandbox(t, options) {
+/**
+ * A sandbox that is cleaned up when the test `t` ends. Tests of what a name means pass `indexesLibrary`, so that the
+ * names of C++'s standard library are among clangd's symbols, as they are for a user.
+ */
+export function sandbox(t, { indexesLibrary = false, ...options } = {}) {
   const box = new Sandbox(options);
+  Object.assign(box.env, ECONOMIES);
+  const settings = path.join(box.env.XDG_CONFIG_HOME, "clangd/config.yaml");
+  if (!indexesLibrary) box.write({ [settings]: CLANGD_WITHOUT_LIBRARY_INDEX });
   t.after(() => box.close());
   return box;
 }
