@@ -6,6 +6,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { describe, test } from "node:test";
 import { assertCountsAddUp, explain } from "./support/answers.mjs";
+import { packages } from "./support/checkers.mjs";
 import { places } from "./support/projects.mjs";
 import { binary, checkout, sandbox, tools } from "./support/sandbox.mjs";
 import { parseCase, words } from "./support/txtar.mjs";
@@ -34,24 +35,36 @@ async function run(box, name) {
   box.write(files);
   box.installedServers();
   box.env.PATH = [path.dirname(binary), tools, path.dirname(python), process.env.PATH].join(path.delimiter);
+  box.env.CARGO_NET_OFFLINE = "true";
+  // Python trusts compiled code for a file of the same size and second, which a rename can leave.
+  const env = { SEXTANT_BIN: binary, PACKAGES: packages, PYTHONDONTWRITEBYTECODE: "1" };
+  const shell = (command) => box.run("sh", ["-c", command], { env });
   const faults = [];
   let question;
   let answer;
   for (const { sign, rest } of [{ sign: "$", rest: "git init -q" }, ...steps]) {
     if (sign === "$") {
-      const { code, stdout, stderr } = await box.run("sh", ["-c", rest === "commit" ? COMMIT : rest], {
-        env: { SEXTANT_BIN: binary },
-      });
+      const { code, stdout, stderr } = await shell(rest === "commit" ? COMMIT : rest);
       if (code !== 0) assert.fail([...faults, `$ ${rest}\n  ended with ${code}\n${stdout}${stderr}`].join("\n"));
+    } else if (sign === ">" || sign === "}") {
+      question = `${sign} ${rest}`;
+      answer = (await box.sextant(...words(rest), "--apply", "--json", "--timeout=170")).json;
+      if (sign === ">" && !answer.applied)
+        faults.push(`${question}\n  short: not written\n    ${explain(answer, box.project)}`);
+    } else if (sign === "%") {
+      assert.ok(answer, `no write comes before "% ${rest}"`);
+      const { code, stdout, stderr } = await shell(rest);
+      const fault = answer.applied ? "WRONG: written, and the judge fails" : "the judge fails with nothing written";
+      if (code !== 0) faults.push(`${question}\n  ${fault}: ${rest}\n${stdout}${stderr}`);
     } else if (sign === "?") {
-      question = rest;
+      question = `? ${rest}`;
       const command = words(rest)[0] === "check" ? [...words(rest), "--timeout=170"] : ["query", ...words(rest)];
       answer = (await box.sextant(...command, "--json")).json;
       assertCountsAddUp(answer, box.project);
     } else {
       assert.ok(answer, `no question comes before "${sign} ${rest}"`);
       const fault = judge(sign, words(rest), answer.status, places(box, answer.results ?? answer.errors ?? []));
-      if (fault) faults.push(`? ${question}\n  ${fault}\n    ${explain(answer, box.project)}`);
+      if (fault) faults.push(`${question}\n  ${fault}\n    ${explain(answer, box.project)}`);
     }
   }
   assert.ok(answer, "the case asks nothing");

@@ -5,12 +5,13 @@ import path from "node:path";
 import { checkout } from "./sandbox.mjs";
 
 const installed = path.join(checkout, ".tools/checkers");
+export const packages = path.join(installed, "node_modules");
 
 /** Links npm packages into the project, as pnpm would. */
 export function withPackages(box, ...names) {
   fs.mkdirSync(box.path("node_modules/.bin"), { recursive: true });
   for (const name of names.flatMap((name) => [name, `.bin/${name}`])) {
-    const from = path.join(installed, "node_modules", name);
+    const from = path.join(packages, name);
     if (fs.existsSync(from)) fs.symlinkSync(from, box.path("node_modules", name));
   }
 }

@@ -7,7 +7,7 @@ export function parseCase(text) {
   for (let at = 0; at < parts.length; at += 2) files[parts[at]] = parts[at + 1];
   const steps = head
     .split("\n")
-    .filter((line) => /^[$?=~+^*<>!]( |$)/.test(line))
+    .filter((line) => /^[$?=~+^*<>!}%]( |$)/.test(line))
     .map((line) => ({ sign: line[0], rest: line.slice(2) }));
   return { steps, files };
 }
