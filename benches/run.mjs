@@ -33,6 +33,7 @@ const BENCHMARKS = {
   conversation: script("conversation"),
   stall: script("stall"),
   rename: script("rename"),
+  writes: script("writes"),
 };
 
 for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS)) {

@@ -1,0 +1,58 @@
+// Seeded renames and moves in real projects, judged by each project's compiler or type checker and by its own tests.
+//
+// PROJECT: names, with commas between. RENAMES: how many in each, 30. MOVES: 5. SEED: which. VERBOSE: show each refusal.
+
+import assert from "node:assert/strict";
+import { SEED } from "../tests/support/random.mjs";
+import { inSandbox, median, table } from "./measure.mjs";
+import { chooseMoves, chooseRenames } from "./writes/choose.mjs";
+import { NAMES, project } from "./writes/projects.mjs";
+import { trial } from "./writes/trial.mjs";
+
+const [RENAMES, MOVES] = [Number(process.env.RENAMES ?? 30), Number(process.env.MOVES ?? 5)];
+const LEAST_APPLIED = 0.9;
+
+export default async function run() {
+  const [rows, faults] = [[], []];
+  for (const name of process.env.PROJECT?.split(",") ?? NAMES) {
+    const subject = project(name);
+    const writes = [...chooseRenames(subject, SEED, RENAMES), ...chooseMoves(subject, SEED, MOVES)];
+    const { tests, records } = await inSandbox((box) => trial(box, subject, writes));
+    const refused = records.filter(({ answer }) => !answer.applied);
+    const wrong = records.filter((record) => record.wrong);
+    const share = (operation) => {
+      const all = records.filter(({ words }) => words[0] === operation);
+      const applied = all.filter(({ answer }) => answer.applied).length;
+      if (applied < LEAST_APPLIED * all.length) faults.push(`${name}: under 90% of ${operation}s applied`);
+      return `${applied} of ${all.length}`;
+    };
+    rows.push({
+      Project: name,
+      Tests: tests,
+      "Renames applied": share("rename"),
+      "Moves applied": share("move"),
+      Refused: countByCode(refused),
+      "Median write, s": (median(records.map(({ time }) => time)) / 1000).toFixed(1),
+      Wrong: wrong.length,
+    });
+    faults.push(...wrong.map((record) => `${name}: WRONG: ${command(record)}\n${record.wrong}`));
+    if (process.env.VERBOSE) for (const record of refused) console.log(`${name}: ${explainRefusal(record)}\n`);
+  }
+  table(rows);
+  if (faults.length > 0) assert.fail(faults.join("\n\n"));
+}
+
+const codeOf = ({ answer }) => answer.notes[0]?.code ?? answer.status;
+const command = ({ words }) => words.map((word) => (/^[\w./-]+$/.test(word) ? word : JSON.stringify(word))).join(" ");
+
+function countByCode(refused) {
+  const codes = refused.map(codeOf);
+  return [...new Set(codes)].map((code) => `${codes.filter((own) => own === code).length} \`${code}\``).join(", ");
+}
+
+function explainRefusal(record) {
+  const [[note], [doubt]] = [record.answer.notes, record.answer.unverified ?? []];
+  const lines = [command(record), `${codeOf(record)}: ${[note?.message, note?.cause].filter(Boolean).join(" ")}`];
+  if (doubt) lines.push(`${doubt.path}:${doubt.line}: ${doubt.cause}: ${doubt.text?.trim()}`);
+  return lines.join("\n  ");
+}
