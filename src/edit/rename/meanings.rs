@@ -20,7 +20,10 @@ pub async fn refuse_capture(
     (sites, hits): (&[FilePosition], &[FilePosition]),
 ) -> Result<(), Note> {
     let is_a_use = |place: &&FilePosition| {
-        let is_plain = change.replacements.get(place).is_none_or(|(_, new)| new == renaming.new);
+        let is_plain = match change.replacements.get(place) {
+            Some((length, new)) => (*length, &**new) == (renaming.old.len(), renaming.new),
+            None => !change.touches(&place.source, place.offset..place.offset),
+        };
         is_plain && place.declaration().is_none() && !place.syntax().has_role(place.offset, Role::Shorthand)
     };
     let renamed = sites.iter().filter(|site| change.replacements.contains_key(site));
