@@ -6,6 +6,7 @@
 //! [`Doubt`], and only a session without one gives an [`Attestation`].
 
 mod baseline;
+mod configurer;
 mod dependencies;
 mod diagnostics;
 mod documents;
@@ -40,6 +41,7 @@ use crate::note::Reply;
 use crate::os::threads::lock;
 use crate::project::Workspace;
 
+pub use configurer::Configurer;
 pub use diagnostics::{Diagnostic, Report, Severity, pull_for_agent};
 pub use documents::Pin;
 pub use evidence::{Attestation, Doubt, Inferred};

@@ -9,6 +9,7 @@ use serde_json::Value;
 use tokio::sync::{Notify, oneshot, watch};
 use tokio::time::Instant;
 
+use super::configurer::Configurer;
 use super::lock;
 use super::memory::Memory;
 use crate::config::Launch;
@@ -19,6 +20,7 @@ use crate::wire::Message;
 pub struct Server {
     pub launch: Launch,
     pub engine: Arc<Engine>,
+    pub(super) configurer: Arc<dyn Configurer>,
     /// Of the present process; 0 when there is none.
     pub pid: AtomicU32,
     mux: Mutex<Mux>,
@@ -53,11 +55,13 @@ impl Server {
         launch: Launch,
         mux: Mux,
         engine: Arc<Engine>,
+        configurer: Arc<dyn Configurer>,
         carry_out: impl Fn(Effect) + Send + Sync + 'static,
     ) -> Arc<Self> {
         Arc::new(Self {
             launch,
             engine,
+            configurer,
             pid: AtomicU32::new(0),
             mux: Mutex::new(mux),
             feeding: Mutex::default(),

@@ -12,7 +12,7 @@ use serde_json::json;
 use super::quirks::{self, Quirks};
 use super::{
     Attestation, Backend, Doubt, Feature, Inferred, Lease, Listing, NamedPosition, Outline, Peers, Pin, Progress,
-    Report, Server, lock, sync,
+    Report, Server, configurer, lock, sync,
 };
 use crate::config::Preset;
 use crate::lang::{FilePosition, Probe, Replacement, Source, SymbolIdentity};
@@ -42,6 +42,8 @@ pub struct ServerSession<'a> {
     pub(super) find_peer: Option<Peers<'a>>,
     /// Each under the folder and the extension of the files that it was taken for.
     pub(super) peers: Mutex<Vec<(PathBuf, Arc<ServerSession<'static>>)>>,
+    /// Why the database that Sextant makes for the server is missing or out of date.
+    pub(super) unconfigured: Option<String>,
     folders: Mutex<HashSet<PathBuf>>,
     doubts: Mutex<Vec<Doubt>>,
     inferred: Mutex<Vec<Inferred>>,
@@ -73,6 +75,7 @@ impl<'a> ServerSession<'a> {
             internal_errors,
             find_peer: None,
             peers,
+            unconfigured: None,
             folders,
             doubts,
             inferred,
@@ -91,9 +94,11 @@ impl<'a> ServerSession<'a> {
         if Syntax::learn(&server.launch.preset) {
             Source::forget_all();
         }
+        let unconfigured =
+            configurer::refresh(&*server.configurer, (&server.launch, &server.engine), (clock, progress)).await?;
         // Listed before the server starts, so that no change falls between the two.
         let (workspace, generation) = sync::with_disk(server, roots, scope, clock).await?;
-        let session = Self { generation, ..Self::of(server, view, workspace, progress) };
+        let session = Self { generation, unconfigured, ..Self::of(server, view, workspace, progress) };
         session.follow_inputs_of(&session.workspace.source(file));
         session.until_running().await?;
         session.process.store(session.server.mux().starts(), Ordering::Relaxed);

@@ -13,6 +13,7 @@ use super::run::{Run, Sides};
 use super::{Age, Finding, notes};
 use crate::backend::{Diagnostic, Doubt};
 use crate::checker::{Build, Compiled, Complaint, Failure, Files, Part, Reached, Runner, Verdict, link};
+use crate::note::Note;
 use crate::os::threads::lock;
 
 const FEW_FILES: usize = 30;
@@ -95,7 +96,7 @@ impl Run<'_> {
             Err(Failure::Unable(why)) => {
                 let note = notes::checker_failed(&about.name, &about.subject, &why);
                 // clangd compiles a unit with the same flags, and no server has another checker's opinions.
-                if about.is_unit {
+                if about.is_unit && !about.is_reconfigured() {
                     self.tally().remarks.push(note)
                 } else {
                     self.doubt(note)
@@ -142,6 +143,12 @@ impl Run<'_> {
         self.report(build, &verdict, &errors, &errors.iter().map(at_first).collect::<Vec<_>>());
         let ages = self.ages(build, &verdict, &errors).await?;
         self.report(build, &verdict, &errors, &ages);
+        let is_stopped = verdict.parts.iter().any(|part| part.reached != Reached::End);
+        if build.about().is_reconfigured() && is_stopped && !ages.contains(&Age::New) {
+            let unit = std::slice::from_ref(&build.about().subject);
+            let note = notes::unchecked(&build.about().name, unit, "its build has changed, and older errors stop it");
+            self.doubt(Note { cause: notes::HIDDEN_BY_OLD_ERRORS.to_owned(), ..note });
+        }
         let known = errors.into_iter().zip(ages).filter(|(_, age)| *age != Age::New).map(|(error, _)| error);
         Ok(Outcome::Ran(verdict, known.collect()))
     }
@@ -350,14 +357,15 @@ impl Sides {
             return Bearing::None;
         }
         if self.selection.all
+            || build.about().is_altered
             || causes.iter().any(bears_on_all)
             || lock(&self.first_sight).has_other_packages(build, &self.now)
         {
             return wanted(&mut owned());
         }
         let is_named = |path: &Path| build.is_code(path) && self.selection.paths.iter().any(|named| named == path);
-        let read: Vec<PathBuf> =
-            causes.iter().filter(|path| build.may_read(path) || is_named(path)).map(|path| (*path).clone()).collect();
+        let read = causes.iter().copied().filter(|path| build.may_read(path) || is_named(path));
+        let read: Vec<PathBuf> = read.chain(&*build.about().regenerated).cloned().collect();
         if read.is_empty() {
             return Bearing::None;
         }

@@ -29,6 +29,8 @@ pub struct Changes {
     pub unknown: BTreeSet<PathBuf>,
     /// Tracked files that a sparse checkout leaves out.
     pub not_checked_out: BTreeSet<PathBuf>,
+    /// Files and folders, each from its old path to its present one. A unit that moved keeps its flags.
+    pub moves: Vec<(PathBuf, PathBuf)>,
     pub notes: Vec<Note>,
 }
 

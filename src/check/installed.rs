@@ -67,13 +67,17 @@ impl FirstSight {
     }
 
     pub fn has_other_packages(&self, build: &dyn Build, now: &Files) -> bool {
-        self.builds.get(&build.about().id()).is_some_and(|seen| seen.packages != Some(build.packages(now)))
+        // Where each side has a command of its own, comparing those has shown the difference.
+        let is_compared = build.about().made_in.is_some() || build.about().is_altered;
+        let seen = self.builds.get(&build.about().id()).filter(|_| !is_compared);
+        seen.is_some_and(|seen| seen.packages != Some(build.packages(now)))
     }
 
     /// Whether anything that it read, and that is none of the project's files, may differ from what it was.
     pub fn has_moved_on(&self, build: &dyn Build, verdict: &Verdict, now: &Files) -> bool {
-        self.has_other_packages(build, now)
-            || (self.file.is_some() && verdict.reads.iter().any(|path| !now.has(path) && self.is_later(path)))
+        let is_made = |path: &Path| build.about().made_in.as_ref().is_some_and(|folder| path.starts_with(folder));
+        let is_newer = |path: &PathBuf| !now.has(path) && !is_made(path) && self.is_later(path);
+        self.has_other_packages(build, now) || (self.file.is_some() && verdict.reads.iter().any(is_newer))
     }
 
     /// Notes that these files had these errors, and no others.

@@ -20,6 +20,7 @@ mod reach;
 mod recent;
 mod rest;
 mod run;
+mod scripts;
 mod served;
 #[cfg(test)]
 mod tests;
@@ -65,6 +66,9 @@ pub struct Request {
     pub all: bool,
     /// In place of a revision: the files that a write has just changed.
     pub earlier: Option<Vec<Earlier>>,
+    /// The files and folders that have moved since the baseline, each from its old path to its present one.
+    #[serde(default)]
+    pub moves: Vec<(PathBuf, PathBuf)>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -136,6 +140,7 @@ impl Checks {
             Some(files) => Changes::since_write(&workspace, files),
             None => Changes::read(&workspace, asker, &Since::of(request, asker).await?).await?,
         };
+        let changes = Changes { moves: request.moves.clone(), ..changes };
         let (tally, selection) =
             (Mutex::default(), Selection { paths: request.paths.clone(), all: request.all, ..Selection::default() });
         let run = Run::prepare(self, host, asker, (workspace, &changes), selection, &tally, progress).await?;

@@ -144,14 +144,14 @@ impl Reach<'_> {
     }
 
     /// Whether it is one of the files that a compilation database is made from, which nothing here reads.
-    pub fn is_a_build_script(&self, path: &Path) -> bool {
+    pub fn is_a_build_script(&self, path: &Path, has_database: bool) -> bool {
         let is_named = BUILD_SCRIPTS.iter().any(|ending| name_of(path).ends_with(ending));
         is_named
             && self
                 .preset
                 .database
                 .as_ref()
-                .is_some_and(|kind| path.parent().and_then(|folder| kind.find(folder)).is_some())
+                .is_some_and(|kind| has_database || path.parent().and_then(|folder| kind.find(folder)).is_some())
     }
 
     /// Whether it is gone, and a pattern may have embedded it.

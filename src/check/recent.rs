@@ -124,9 +124,7 @@ pub(super) fn identity_of(asker: &Asker) -> u64 {
 }
 
 fn identity_of_builds(found: &Found, files: &Files) -> u64 {
-    let each = found
-        .builds
-        .iter()
-        .map(|build| (build.about().id(), files.hash(&build.about().program), build.packages(files)));
+    let each =
+        found.at_first().map(|build| (build.about().id(), files.hash(&build.about().program), build.packages(files)));
     hash_of(each.collect::<Vec<_>>())
 }

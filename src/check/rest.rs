@@ -286,11 +286,13 @@ impl Finder<'_> {
                 unread.extend(language.embedders(|| self.sides.dependants(index, self.stop).cloned()));
             }
             let is_unseen = |path: &&PathBuf| {
-                language.is_a_build_script(path) || (builds.is_empty() && language.may_have_been_embedded(path))
+                language.is_a_build_script(path, !self.sides.found.databases.is_empty())
+                    || (builds.is_empty() && language.may_have_been_embedded(path))
             };
             unread.extend(now.at_stake.iter().filter(is_unseen).cloned());
         }
         unread.retain(|path| selection.includes(path) && !self.coverage.judged.contains_key(path));
+        unread.retain(|path| !self.sides.settled.contains(path));
         self.rest.notes.extend((!unread.is_empty()).then(|| notes::no_server(&Vec::from_iter(unread))));
         self.doubt_stale_outputs();
         self.doubt_stuck_bodies();

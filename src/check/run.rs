@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::installed::FirstSight;
 use super::reach::{Reach, by_language};
-use super::{Changes, Checks, Names, Tally, notes};
+use super::{Changes, Checks, Names, Tally, notes, scripts};
 use crate::backend::{Doubt, Progress};
 use crate::checker::{self, Files, Found};
 use crate::config::Preset;
@@ -57,6 +57,8 @@ pub struct Sides {
     /// The names of the servers that may answer for a checker of the same name.
     pub servers: Vec<String>,
     pub found: Found,
+    /// The build scripts at stake that configuring accounts for.
+    pub settled: BTreeSet<PathBuf>,
     pub first_sight: Mutex<FirstSight>,
     /// Each language's dependants of the changes, once they were needed.
     dependants: Vec<std::sync::OnceLock<Option<BTreeSet<PathBuf>>>>,
@@ -76,7 +78,13 @@ impl<'a> Run<'a> {
         let preparing = clock.blocking("looking for the project's checkers", move |_| {
             Sides::of(workspace, &own_asker, own_changes, selection)
         });
-        Ok(Self { checks, host, asker, changes, sides: Arc::new(preparing.await?), clock, progress, tally })
+        let (sides, settled) =
+            scripts::settle(preparing.await?, &changes.moves, (&checks.runner, asker), (clock, progress)).await?;
+        lock(&sides.first_sight).meet(&sides.found.builds, &sides.before, &sides.now);
+        settled.into_iter().for_each(|settled| scripts::tell(settled, &sides, &mut lock(tally)));
+        let unjudged = &sides.found.unjudged;
+        lock(tally).doubts.extend((!unjudged.is_empty()).then(|| notes::not_reached(unjudged)));
+        Ok(Self { checks, host, asker, changes, sides: Arc::new(sides), clock, progress, tally })
     }
 
     /// Fills the tally as it goes. The language servers are asked for first errors if a checker outlasts `patience`.
@@ -193,7 +201,8 @@ impl Sides {
             .filter(|_| asker.caller.checks.prefer.is_empty())
             .map(|preset| preset.name.clone())
             .collect();
-        Self { now, before, names, selection, languages, servers, found, first_sight: first_sight.into(), dependants }
+        let (settled, first_sight) = (BTreeSet::new(), first_sight.into());
+        Self { now, before, names, selection, languages, servers, found, settled, first_sight, dependants }
     }
 
     pub fn language<'s>(&'s self, index: usize, stop: &'s std::sync::atomic::AtomicBool) -> Reach<'s> {
@@ -205,7 +214,10 @@ impl Sides {
         // A search that was cut short proves nothing.
         let find =
             || self.language(index, stop).dependants().filter(|_| !stop.load(std::sync::atomic::Ordering::Relaxed));
-        self.dependants[index].get_or_init(find).as_ref()
+        let is_forced = |reached: &BTreeSet<PathBuf>| {
+            crate::lang::of_preset(&self.languages[index]).is_forced_on_all(reached, &self.found.files_of_flags)
+        };
+        self.dependants[index].get_or_init(|| find().filter(|reached| !is_forced(reached))).as_ref()
     }
 
     pub fn may_depend(&self, path: &Path, stop: &std::sync::atomic::AtomicBool) -> bool {

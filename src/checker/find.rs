@@ -1,5 +1,6 @@
 //! Recognising a project's builds from its files.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -17,6 +18,15 @@ pub struct Found {
     pub builds: Vec<Arc<dyn Build>>,
     /// The checkers that the project uses and that cannot run here: each with its folder, and why.
     pub missing: Vec<(String, PathBuf, String)>,
+    pub databases: Vec<c::databases::Database>,
+    /// The build systems that can tell the units of those for any state of the files.
+    pub configurers: Vec<Arc<dyn Build>>,
+    /// The files that hold the units' commands, where no server would look for them.
+    pub files_of_flags: BTreeSet<PathBuf>,
+    /// The builds as they were found, if comparing two sides has replaced some.
+    pub(super) first_builds: Option<Vec<Arc<dyn Build>>>,
+    /// The units whose commands may have changed, and whose compiler cannot be run.
+    pub unjudged: Vec<PathBuf>,
 }
 
 /// What the builds are looked for in.
@@ -37,10 +47,10 @@ pub fn find(caller: &Caller, chosen: &[Preset], root: &Path, files: &Arc<Files>)
     if !caller.is_trusted {
         return found;
     }
-    let project = Project { caller, root, files, chosen, all: caller.all_presets(), cache: caller.checks_folder(root) };
+    let project = Project::new(caller, chosen, root, files);
     plain::find_users(&project, &mut found);
     let users = found.builds.clone();
-    for find in [tsc::find, python::find, go::find, cargo::find, c::find, plain::find] {
+    for find in [tsc::find, python::find, go::find, cargo::find, c::databases::find, plain::find] {
         find(&project, &mut found);
     }
     let is_replaced = |build: &Arc<dyn Build>| {
@@ -68,7 +78,11 @@ pub fn is_test_data(folder: &Path, root: &Path) -> bool {
     above.into_iter().flatten().any(|name| TEST_DATA.iter().any(|own| name == *own))
 }
 
-impl Project<'_> {
+impl<'a> Project<'a> {
+    pub fn new(caller: &'a Caller, chosen: &'a [Preset], root: &'a Path, files: &'a Arc<Files>) -> Self {
+        Self { caller, root, files, chosen, all: caller.all_presets(), cache: caller.checks_folder(root) }
+    }
+
     pub fn wants(&self, extension: &str) -> bool {
         self.chosen.iter().any(|preset| preset.covers(&Path::new("a").with_extension(extension)))
     }
@@ -114,6 +128,11 @@ impl Project<'_> {
 }
 
 impl Found {
+    /// All that follows from the present files without running anything.
+    pub fn at_first(&self) -> impl Iterator<Item = &Arc<dyn Build>> {
+        self.first_builds.as_ref().unwrap_or(&self.builds).iter().chain(&self.configurers)
+    }
+
     pub(super) fn lacks(&mut self, name: &str, folder: &Path, why: &str) {
         self.missing.push((name.to_owned(), folder.to_owned(), why.to_owned()));
     }

@@ -69,7 +69,7 @@ impl Job {
         })
     }
 
-    fn outside_mirror(&self, seen: &Path) -> Option<PathBuf> {
+    pub(super) fn outside_mirror(&self, seen: &Path) -> Option<PathBuf> {
         let root = self.about.directory.ancestors().last()?;
         Some(root.join(seen.strip_prefix(inside(self.mirror.as_ref()?.base(), root)).ok()?).components().collect())
     }

@@ -55,8 +55,8 @@ impl Frame {
             env.iter().filter(|(name, _)| *name != "PATH" && is_significant_to_checkers(name)).collect();
         let all = if *finds_by_name { &[][..] } else { files.all() };
         let settings = all.iter().filter(|path| build.is_settings(path, files)).map(|path| (path, files.hash(path)));
-        let setup =
-            hash_of((program, files.hash(program), variables, build.packages(files), settings.collect::<Vec<_>>()));
+        let told = (build.packages(files), build.command(files));
+        let setup = hash_of((program, files.hash(program), variables, told, settings.collect::<Vec<_>>()));
         let names: Vec<&PathBuf> = all.iter().filter(|path| build.may_read(path)).collect();
         let steering: Vec<u64> =
             names.iter().filter(|path| build.steers_imports(path)).map(|path| files.hash(path)).collect();

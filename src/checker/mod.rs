@@ -32,6 +32,8 @@ use async_trait::async_trait;
 use self::job::Job;
 use crate::lang::{FilePosition, Source};
 
+pub use self::c::configure::Publisher;
+pub use self::c::sides::{Judgement, States};
 pub use self::c::{Compiled, link};
 pub use self::files::{Content, Files, hash_of};
 pub use self::find::{Found, find, is_optional, is_test_data};
@@ -76,6 +78,11 @@ pub trait Build: Send + Sync {
 
     /// Differs when what is installed for it does. That is the same for every state of the files.
     fn packages(&self, _: &Files) -> u64 {
+        0
+    }
+
+    /// Stands for what it is told to do in one state of the files, where that is in none of those that it reads.
+    fn command(&self, _: &Files) -> u64 {
         0
     }
 
@@ -182,9 +189,20 @@ pub struct About {
     pub agrees_with_server: bool,
     /// The project's own checker, which cannot run here, and whose opinions this one does not share.
     pub replaces: Option<String>,
+    /// Its command is not the baseline's, or only one side has it.
+    pub is_altered: bool,
+    /// Generated files that it may read, and that the baseline's scripts generate otherwise.
+    pub regenerated: Arc<[PathBuf]>,
+    /// Where Sextant has configured each side for it. Its command and the files in there then follow from the side.
+    pub made_in: Option<PathBuf>,
 }
 
 impl About {
+    /// Whether a change to the build itself may bear on it, which no language server would see.
+    pub fn is_reconfigured(&self) -> bool {
+        self.is_altered || !self.regenerated.is_empty()
+    }
+
     /// The same for the same build in any process.
     pub fn id(&self) -> u64 {
         hash_of((&self.name, &self.subject, &self.variant))

@@ -251,6 +251,6 @@ pub fn launch_in_mirror(mut launch: Launch, mirror: &super::Mirror, workspace: &
         crate::config::fill_in(&mut options, &launch.initialization);
         launch.initialization = options;
     }
-    (launch.root, launch.database) = (mirror.path_of(&launch.root), database);
+    (launch.root, launch.database, launch.origin) = (mirror.path_of(&launch.root), database, None);
     launch
 }

@@ -7,8 +7,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::origin::{Origin, Seeker};
 use super::packages::fingerprint;
-use super::preset::{BUILT_IN, Preset, RootRule, Signal, within_checkout};
+use super::preset::{BUILT_IN, Database, Preset, RootRule, Signal, within_checkout};
 use super::program::{self, Places};
 use super::{CheckOptions, CheckerSettings, Readiness, ServerSettings, Settings, may_take};
 use crate::os::process::variable_name;
@@ -127,6 +128,8 @@ pub struct Launch {
     pub initialization: Value,
     /// The compilation database that the server is told to use for every file.
     pub database: Option<PathBuf>,
+    /// Where that comes from, if the server would have found none by itself.
+    pub origin: Option<Origin>,
     /// Sextant's folder for what servers keep.
     cache: PathBuf,
     /// The project's own folder of programs that went to the front of `PATH`.
@@ -174,8 +177,21 @@ impl Caller {
 
     /// Sextant's folder for what the checks of one project keep.
     pub fn checks_folder(&self, project: &Path) -> PathBuf {
-        let cache = self.cache.clone().unwrap_or_else(std::env::temp_dir);
-        cache.join("checks").join(fingerprint(&project.to_string_lossy()))
+        self.checks_folders().join(fingerprint(&project.to_string_lossy()))
+    }
+
+    fn checks_folders(&self) -> PathBuf {
+        self.cache.clone().unwrap_or_else(std::env::temp_dir).join("checks")
+    }
+
+    pub fn seeker<'a>(&'a self, kind: &'a Database) -> Seeker<'a> {
+        let (opened, disabled) = (&self.directory, &self.checks.disable);
+        Seeker { kind, opened, is_trusted: self.is_trusted, disabled, caches: self.checks_folders() }
+    }
+
+    /// Where the database for a folder comes from, if a preset's server needs one and would find none.
+    pub fn origin(&self, preset: &Preset, folder: &Path) -> Option<Origin> {
+        self.seeker(preset.database.as_ref()?).origin(folder)
     }
 
     /// The built-in presets as the user changed them, after the user's own.
@@ -280,13 +296,15 @@ impl Caller {
             }
             found.path
         });
-        let mut database = None;
+        let (mut database, mut origin) = (None, None);
         if let Some(wanted) = &preset.database {
             let more = env.get(&wanted.flags_variable).map_or("", String::as_str).split_whitespace();
             let words: Vec<&str> = more.chain(preset.command.iter().map(String::as_str)).collect();
             let given = value_of(&wanted.flag, &words).map(|folder| folder.trim_matches(['"', '\'']));
             let given = given.or(options[&wanted.option].as_str()).map(|it| directory.join(it).join(&wanted.file));
             let found = self.database_from.as_ref().and_then(|from| wanted.find(root).or_else(|| wanted.find(from)));
+            origin = (given.is_none() && found.is_none()).then(|| self.origin(&preset, root)).flatten();
+            let found = found.or_else(|| Some(origin.as_ref()?.database.clone()));
             if let (None, Some(folder)) = (&given, found.as_deref().and_then(Path::parent)) {
                 fill_in(&mut options, &json!({&wanted.option: folder.to_string_lossy()}));
             }
@@ -302,6 +320,7 @@ impl Caller {
             env,
             initialization: options,
             database,
+            origin,
             environment,
             is_clients: false,
         }
@@ -341,6 +360,19 @@ impl Preset {
 }
 
 impl Launch {
+    /// An editor's server finds its own database, or does without, as it would with no proxy.
+    pub fn forget_origin(&mut self) {
+        if let Some((_, kind)) = self.origin.take().zip(self.preset.database.as_ref()) {
+            self.database = None;
+            self.initialization.as_object_mut().into_iter().for_each(|options| _ = options.remove(&kind.option));
+        }
+    }
+
+    /// Whether its server has the database that another launch would give one, or one that its client chose.
+    pub fn has_database_of(&self, other: &Self) -> bool {
+        self.origin == other.origin || (self.origin.is_none() && self.database.is_some())
+    }
+
     pub fn arguments(&self) -> impl Iterator<Item = String> {
         self.command.iter().skip(1).map(|word| self.expanded(word))
     }

@@ -49,7 +49,7 @@ impl Instance {
     /// The process starts with the first client or question. `disk` changes when any watched file does.
     pub fn new(
         launch: Launch,
-        engine: Arc<Engine>,
+        (engine, configurer): (Arc<Engine>, Arc<dyn crate::backend::Configurer>),
         shared: bool,
         disk: watch::Receiver<()>,
         relay: Handle,
@@ -72,7 +72,7 @@ impl Instance {
             let instance = instance.clone();
             let carry_out = move |effect| _ = instance.upgrade().map(|instance| instance.carry_out(effect));
             let root = launch.root.metadata().ok().map(|metadata| identity(&metadata));
-            let server = Server::new(launch, mux, engine, carry_out);
+            let server = Server::new(launch, mux, engine, configurer, carry_out);
             let following = worker::spawn(follow_disk(server.clone(), disk));
             let life = Life { process: None, starts: 0, ending: Vec::new(), following };
             Self { server, sessions: Mutex::default(), life: Mutex::new(Some(life)), relay, root }

@@ -16,6 +16,7 @@ use super::usage::{Limits, memory_of};
 use super::{lock, worker};
 use crate::backend::{Lease, Server};
 use crate::check::{self, Checks, Outcome};
+use crate::checker::Publisher;
 use crate::config::Launch;
 use crate::edit;
 use crate::hook::{self, Conversations, Means};
@@ -33,6 +34,7 @@ pub struct Host {
     has_servers: watch::Sender<bool>,
     engine: Arc<Engine>,
     pub(super) checks: Arc<Checks>,
+    publisher: Arc<Publisher>,
     conversations: Conversations,
     /// Whether its servers may get further clients.
     shared: bool,
@@ -50,13 +52,15 @@ impl Host {
     pub fn new(engine: Engine, shared: bool, limits: Option<Limits>) -> Arc<Self> {
         let (changed, disk) = watch::channel(());
         engine.on_change(Box::new(move || changed.send_replace(())));
+        let checks = Arc::<Checks>::default();
         Arc::new(Self {
             instances: DashMap::new(),
             choosing: Mutex::default(),
             unlisted_from: AtomicU64::new(0),
             has_servers: watch::Sender::new(false),
             engine: Arc::new(engine),
-            checks: Arc::default(),
+            publisher: Arc::new(Publisher::new(checks.runner.clone())),
+            checks,
             conversations: Conversations::default(),
             shared,
             disk,
@@ -126,7 +130,8 @@ impl Host {
     }
 
     fn add(&self, launch: Launch) -> Arc<Instance> {
-        let instance = Instance::new(launch, self.engine.clone(), self.shared, self.disk.clone(), self.relay.clone());
+        let means = (self.engine.clone(), self.publisher.clone() as _);
+        let instance = Instance::new(launch, means, self.shared, self.disk.clone(), self.relay.clone());
         self.instances.insert(self.counter.fetch_add(1, Ordering::Relaxed), instance.clone());
         self.has_servers.send_replace(true);
         instance

@@ -119,6 +119,9 @@ impl<'a> Session<'a> {
     fn attach(&mut self, host: &Host, preset: Preset, params: &Value, root: &Path, directory: &Path) {
         let mut launch = self.asker.caller.launch(preset, root, directory, params["initializationOptions"].clone());
         launch.is_clients = true;
+        if !crate::mux::is_agent(&params["capabilities"]) {
+            launch.forget_origin();
+        }
         let ((instance, lease), client) = (host.for_client(launch, &params["capabilities"]), host.new_client());
         instance.add_session(client, self.servers.len(), self.inbox.clone());
         self.servers.push((instance.server.clone(), client));

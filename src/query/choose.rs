@@ -63,7 +63,8 @@ impl<'a> Choices<'a> {
         let worktree = worktree_top(&folder).filter(|top| !self.asker.project().starts_with(top));
         let mut missing = None;
         for (preset, may_start) in self.presets.iter().filter(|(preset, _)| preset.fits(file)) {
-            let marked = preset.root(&folder, None);
+            let origin_of = |folder: &Path| self.asker.caller.origin(preset, folder);
+            let marked = preset.root(&folder, None).or_else(|| Some(origin_of(&folder)?.source));
             // Even a server that is running would be asked to run more, such as `cargo check`.
             let lacks_trust = !self.asker.caller.is_trusted && preset.untrusted.is_none();
             // OpenCode's own client may take the opened directory for its root, and can then share this server.
@@ -73,11 +74,14 @@ impl<'a> Choices<'a> {
                 && worktree.is_none();
             let has_own_tools =
                 |marked: &Path| preset.local.iter().any(|folder| marked.join(folder).with_file_name("").is_dir());
-            let root =
-                marked.clone().filter(|it| !is_wide || !it.starts_with(self.asker.project()) || has_own_tools(it));
+            let is_apart =
+                |marked: &Path| has_own_tools(marked) || origin_of(marked) != origin_of(self.asker.project());
+            let root = marked.clone().filter(|it| !is_wide || !it.starts_with(self.asker.project()) || is_apart(it));
             let root = root.or(worktree.clone()).unwrap_or_else(|| self.fallback_root(&folder));
             let launch = self.asker.caller.launch(preset.clone(), &root, &root, Value::Null);
-            let covers = |server: &&Arc<Server>| server.launch.serves(&folder, marked.as_deref());
+            let covers = |server: &&Arc<Server>| {
+                server.launch.serves(&folder, marked.as_deref()) && server.launch.has_database_of(&launch)
+            };
             let is_chosen = self.asker.caller.has_settings_for(preset) || !preset.is_as_built_in();
             let is_like = |server: &&Arc<Server>| {
                 let has_failed = matches!(server.mux().state(), State::Failed(_));

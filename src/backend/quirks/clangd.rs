@@ -12,7 +12,7 @@ use super::{Quirks, Session, clangd_index};
 use crate::backend::diagnostics::Published;
 use crate::backend::lsp::{Located, Many};
 use crate::backend::{Doubt, Feature, Listing, Report};
-use crate::config::{Launch, within_checkout};
+use crate::config::{Launch, named_database, within_checkout};
 use crate::lang::{FilePosition, Source, SymbolIdentity, by_file};
 use crate::mux::{Checked, Text, View};
 use crate::note::Reply;
@@ -74,6 +74,13 @@ impl Quirks for Clangd {
 
     async fn check_project(&self, session: &Session<'_>, source: &Arc<Source>) -> Reply<()> {
         let (Some(kind), path) = (&session.server.launch.preset.database, &source.path) else { return Ok(()) };
+        if let Some(why) = session.unconfigured.clone() {
+            session.doubt(match database_for(session, path).is_some_and(|older| older.is_file()) {
+                true => Doubt::NotLoaded { server: session.server.name().to_owned(), why },
+                false => Doubt::NoDatabase { file: kind.file.clone(), source: path.clone(), mend: why },
+            });
+            return Ok(());
+        }
         let Some(file) = database_for(session, path) else {
             // A library's header is read as part of the project that uses it.
             let has_flags = |path: &Path| {
@@ -86,7 +93,7 @@ impl Quirks for Clangd {
                 session.doubt(Doubt::NoDatabase {
                     file: kind.file.clone(),
                     source: path.clone(),
-                    mend: kind.mend.clone(),
+                    mend: kind.mend_for(path),
                 });
             }
             return Ok(());
@@ -94,8 +101,9 @@ impl Quirks for Clangd {
         match session.clock.blocking("reading the compilation database", move |_| database_sources(&file)).await? {
             Err(problem) => session.doubt(Doubt::BrokenDatabase(problem)),
             Ok(listed) if kind.is_unit(path) && !listed.contains(path) => {
-                let mend =
-                    format!("Unless another unit includes it, add it to the build and generate {} again", kind.file);
+                let is_private = session.server.launch.origin.as_ref().is_some_and(|origin| origin.is_private());
+                let again = if is_private { String::new() } else { format!(" and generate {} again", kind.file) };
+                let mend = format!("Unless another unit includes it, add it to the build{again}");
                 session.note_inferred(path, &mend);
             }
             Ok(_) => {}
@@ -256,15 +264,6 @@ pub(super) async fn listed_with(session: &Session<'_>, path: &Path) -> Reply<Opt
 
 fn settings_files(path: &Path) -> impl Iterator<Item = PathBuf> {
     within_checkout(path).skip(1).map(|folder| folder.join(".clangd")).filter(|file| file.is_file())
-}
-
-/// What `CompilationDatabase` in a `.clangd` file names.
-fn named_database(settings: &Path, name: &str) -> Option<PathBuf> {
-    let text = read_source(settings).ok()?;
-    let mut lines = text.lines().map(|line| line.split('#').next().unwrap_or_default());
-    let folder = lines.find_map(|line| line.split_once("CompilationDatabase:"))?.1.split([',', '}']).next()?;
-    let folder = folder.trim().trim_matches(['"', '\'']);
-    (!["Ancestors", "None", ""].contains(&folder)).then(|| settings.with_file_name(folder).join(name))
 }
 
 fn missing_header(session: &Session<'_>, source: &Source) -> Option<Arc<str>> {

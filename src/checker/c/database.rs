@@ -1,10 +1,9 @@
 //! The commands of a `compile_commands.json`, without what they would write.
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::checker::Files;
 use crate::os::threads::lock;
@@ -41,7 +40,7 @@ const DROPPED: [&str; 21] = [
     "-Winvalid-pch",
 ];
 
-#[derive(Debug, Hash)]
+#[derive(Debug, Clone, PartialEq, Hash, Serialize, Deserialize)]
 pub struct Entry {
     pub file: PathBuf,
     pub directory: PathBuf,
@@ -49,8 +48,6 @@ pub struct Entry {
     pub arguments: Vec<String>,
     /// The build's target that links it, where the name of its output tells.
     pub target: Option<String>,
-    /// How many earlier entries compile the same file.
-    pub repeat: usize,
 }
 
 #[derive(Deserialize)]
@@ -74,18 +71,20 @@ pub fn entries(database: &Path, files: &Files) -> Option<Arc<Vec<Arc<Entry>>>> {
     } else {
         std::fs::read(database).ok()?.into()
     };
-    let written: Vec<Written> = serde_json::from_str(&decode(&bytes)).ok()?;
-    let mut repeats = HashMap::new();
-    let entries = written.into_iter().filter_map(|entry| Entry::of(entry, database.parent()?, &mut repeats));
-    let entries = Arc::new(entries.map(Arc::new).collect::<Vec<_>>());
+    let entries = Arc::new(parse(&bytes, database)?);
     let cache = &mut lock(&CACHE);
     cache.insert(0, (key, entries.clone()));
     cache.truncate(REMEMBERED);
     Some(entries)
 }
 
+pub fn parse(bytes: &[u8], database: &Path) -> Option<Vec<Arc<Entry>>> {
+    let written: Vec<Written> = serde_json::from_str(&decode(bytes)).ok()?;
+    Some(written.into_iter().filter_map(|entry| Entry::of(entry, database.parent()?)).map(Arc::new).collect())
+}
+
 impl Entry {
-    fn of(written: Written, base: &Path, repeats: &mut HashMap<PathBuf, usize>) -> Option<Self> {
+    fn of(written: Written, base: &Path) -> Option<Self> {
         let words = written.arguments.or_else(|| shlex::split(&written.command?))?;
         let is_a_launcher =
             |word: &String| Path::new(word).file_stem().is_some_and(|stem| LAUNCHERS.iter().any(|own| stem == *own));
@@ -93,10 +92,9 @@ impl Entry {
         let (compiler, words) = (words.next()?, words.collect::<Vec<_>>());
         let directory = base.join(written.directory);
         let file = real_path(&directory.join(written.file));
-        let repeat = *repeats.entry(file.clone()).and_modify(|count| *count += 1).or_default();
         let output = words.windows(2).find(|pair| pair[0] == "-o").map(|pair| &pair[1]);
         let target = output.and_then(|path| Some(path[..path.find(".dir/").or_else(|| path.find(".p/"))?].to_owned()));
-        Some(Self { file, directory, compiler, arguments: without_outputs(words), target, repeat })
+        Some(Self { file, directory, compiler, arguments: without_outputs(words), target })
     }
 
     /// Whether its compiler takes gcc's flags, and it needs no other unit's output.

@@ -2,9 +2,15 @@
 //!
 //! It makes a private object, as a build would, because only the symbols in that show what would fail to `link`.
 
+pub mod configure;
 mod database;
+pub mod databases;
 mod link;
+mod linkage;
 mod output;
+mod pairs;
+mod paths;
+pub mod sides;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
@@ -18,11 +24,11 @@ use tokio::process::Command;
 
 use self::database::Entry;
 use self::link::Symbols;
+use self::pairs::Pair;
 use super::files::has_extension;
 use super::find::{Found, Project};
 use super::job::{self, Job};
 use super::{About, Build, Complaint, Contents, Failure, Files, Part, Reached, Verdict, hash_of};
-use crate::backend::database_of;
 use crate::lang::{BUILD_SCRIPTS, FilePosition, Source};
 use crate::os::threads::lock;
 use crate::syntax::Grammar;
@@ -34,13 +40,29 @@ const TOOLCHAIN: [&str; 4] = ["/usr/lib/gcc/", "/include/c++/", "/bits/", "/lib/
 
 struct Unit {
     about: About,
+    /// The present one, or the baseline's of a unit that is gone.
     entry: Arc<Entry>,
+    pair: Pair,
+    /// How many earlier units compile the same file.
+    repeat: usize,
     shared: Arc<Shared>,
+}
+
+/// The commands of one database.
+struct Listing {
+    database: PathBuf,
+    pairs: Vec<Pair>,
+    /// The state that has the pairs' older commands.
+    before: Option<Arc<Files>>,
+    /// Where Sextant keeps what it has configured for them, if it has.
+    made_in: Option<PathBuf>,
+    /// The files that configuring generates otherwise than in the baseline.
+    regenerated: Arc<[PathBuf]>,
 }
 
 /// What the units of one database have in common.
 struct Shared {
-    database: PathBuf,
+    listing: Listing,
     /// The files at stake that an `#include` may name.
     includable: BTreeSet<PathBuf>,
     /// Those of the project's files that seem to include one of those, at any depth. It only orders the work.
@@ -53,48 +75,57 @@ fn is_c(path: &Path) -> bool {
     Grammar::of(path).is_some_and(|grammar| grammar.family() == "c")
 }
 
-pub(super) fn find(project: &Project, found: &mut Found) {
-    let files = project.files;
-    let Some(kind) = project.preset("clangd").database.filter(|_| project.wants("c")) else { return };
-    let mut folders: BTreeSet<&Path> = files.at_stake.iter().filter_map(|path| path.parent()).collect();
-    folders.extend(files.all().iter().filter(|path| kind.is_unit(path)).filter_map(|path| path.parent()));
-    if folders.is_empty() || !files.all().iter().chain(&files.at_stake).any(|path| is_c(path)) {
-        return;
+impl Listing {
+    fn of(database: &Path, pairs: Vec<Pair>) -> Self {
+        Self { database: database.to_owned(), pairs, before: None, made_in: None, regenerated: Arc::default() }
     }
-    let launch = project.server("clangd", &project.caller.directory);
-    let databases: BTreeSet<PathBuf> =
-        folders.iter().filter_map(|folder| database_of(&launch, &folder.join("unit.c"))).collect();
-    let mut seen = BTreeSet::new();
-    for database in databases {
-        let Some(entries) =
-            database::entries(&database, files).filter(|_| seen.insert(crate::text::uri::real_path(&database)))
-        else {
+}
+
+fn units(project: &Project, found: &mut Found, mut listing: Listing) {
+    let (files, pairs) = (project.files, std::mem::take(&mut listing.pairs));
+    let entries = || pairs.iter().filter_map(Pair::entry);
+    let listed: BTreeSet<&Path> = entries().map(|entry| &*entry.file).collect();
+    let is_includable = |path: &&PathBuf| {
+        (is_c(path) && !listed.contains(&***path)) || is_spelt(path, files) || files.links().contains_key(*path)
+    };
+    let includable = files.at_stake.iter().filter(is_includable).cloned().collect();
+    let directories = Vec::from_iter(entries().map(|entry| entry.directory.clone()).collect::<BTreeSet<_>>());
+    let shared =
+        Arc::new(Shared { listing, includable, includers: OnceLock::new(), directories, files: files.clone() });
+    let (listing, mut compilers, mut repeats) = (&shared.listing, BTreeMap::new(), HashMap::new());
+    for (pair, entry) in pairs.iter().filter_map(|pair| Some((pair, pair.entry().filter(|it| !it.is_a_header())?))) {
+        let repeat = *repeats.entry(&entry.file).and_modify(|count| *count += 1).or_default();
+        let about = compilers
+            .entry(&entry.compiler)
+            .or_insert_with(|| about_compiler(project, entry, &listing.database, found));
+        let Some(about) = about.clone().filter(|about| entry.can_be_run() && project.allows(&about.name)) else {
+            found.unjudged.extend((pair.is_altered || !listing.regenerated.is_empty()).then(|| entry.file.clone()));
             continue;
         };
-        let listed: BTreeSet<&Path> = entries.iter().map(|entry| &*entry.file).collect();
-        let is_includable = |path: &&PathBuf| {
-            (is_c(path) && !listed.contains(&***path)) || is_spelt(path, files) || files.links().contains_key(*path)
+        let about = About {
+            directory: entry.directory.clone(),
+            subject: entry.file.clone(),
+            variant: format!("{}:{repeat}", listing.database.display()),
+            is_altered: pair.is_altered,
+            regenerated: listing.regenerated.clone(),
+            made_in: listing.made_in.clone(),
+            ..about
         };
-        let includable = files.at_stake.iter().filter(is_includable).cloned().collect();
-        let directories = Vec::from_iter(entries.iter().map(|entry| entry.directory.clone()).collect::<BTreeSet<_>>());
-        let shared =
-            Arc::new(Shared { database, includable, includers: OnceLock::new(), directories, files: files.clone() });
-        let mut compilers = BTreeMap::new();
-        for entry in entries.iter().filter(|entry| !entry.is_a_header()) {
-            let about = compilers
-                .entry(&entry.compiler)
-                .or_insert_with(|| about_compiler(project, entry, &shared.database, found));
-            let Some(about) = about.clone().filter(|_| entry.can_be_run()) else { continue };
-            let (directory, subject) = (entry.directory.clone(), entry.file.clone());
-            let about = About {
-                directory,
-                subject,
-                variant: format!("{}:{}", shared.database.display(), entry.repeat),
-                ..about
-            };
-            found.builds.push(Arc::new(Unit { about, entry: entry.clone(), shared: shared.clone() }));
-        }
+        found.builds.push(Arc::new(Unit {
+            about,
+            entry: entry.clone(),
+            pair: pair.clone(),
+            repeat,
+            shared: shared.clone(),
+        }));
     }
+}
+
+fn replace_units(project: &Project, found: &mut Found, listing: Listing) {
+    let of_it = format!("{}:", listing.database.display());
+    found.first_builds.get_or_insert_with(|| found.builds.clone());
+    found.builds.retain(|build| !(build.about().is_unit && build.about().variant.starts_with(&of_it)));
+    units(project, found, listing);
 }
 
 fn about_compiler(project: &Project, entry: &Entry, database: &Path, found: &mut Found) -> Option<About> {
@@ -144,15 +175,13 @@ impl Build for Unit {
         !files.has(path)
     }
 
-    fn is_settings(&self, path: &Path, _: &Files) -> bool {
-        path == self.shared.database
+    /// Its own command is all that the database tells it.
+    fn is_settings(&self, _: &Path, _: &Files) -> bool {
+        false
     }
 
     fn may_read(&self, path: &Path) -> bool {
-        path == self.entry.file
-            || path == self.shared.database
-            || self.shared.includable.contains(path)
-            || self.is_in_flags(path)
+        path == self.entry.file || self.shared.includable.contains(path) || self.is_in_flags(path)
     }
 
     fn is_near(&self, path: &Path) -> bool {
@@ -169,7 +198,12 @@ impl Build for Unit {
     }
 
     fn packages(&self, files: &Files) -> u64 {
-        if files.has(&self.shared.database) { 0 } else { hash_of(&self.entry) }
+        let is_followed = files.has(&self.shared.listing.database) || self.about.made_in.is_some();
+        if is_followed { 0 } else { hash_of(self.pair.before.as_ref().unwrap_or(&self.entry)) }
+    }
+
+    fn command(&self, files: &Files) -> u64 {
+        hash_of(self.entry_in(files))
     }
 
     fn mirror(&self, files: &Files) -> Option<Contents> {
@@ -184,7 +218,7 @@ impl Build for Unit {
     }
 
     async fn list(&self, job: &Job) -> Result<Vec<PathBuf>, Failure> {
-        let Some(mut command) = self.command(job).await? else { return Ok(self.reads("", job).into_iter().collect()) };
+        let Some(mut command) = self.compiler(job).await? else { return Ok(self.reads("", job).into_iter().collect()) };
         command.args(["-M", "-MG", "-MT", "unit", "-w"]);
         let printed = job::output(command, b"").await?;
         if printed.stdout.is_empty() {
@@ -194,8 +228,8 @@ impl Build for Unit {
     }
 
     async fn run(&self, job: &Job) -> Result<Verdict, Failure> {
-        let Some(mut command) = self.command(job).await? else { return Ok(self.without_source(job)) };
-        let [object, makefile] = ["o", "d"].map(|ending| job.kept(&format!("{}.{ending}", self.entry.repeat)));
+        let Some(mut command) = self.compiler(job).await? else { return Ok(self.without_source(job)) };
+        let [object, makefile] = ["o", "d"].map(|ending| job.kept(&format!("{}.{ending}", self.repeat)));
         let (object, makefile) = (object?, makefile?);
         command.args(["-c", "-g0", "-pipe", "-MD", "-MT", "unit", "-MF"]).arg(&makefile).arg("-o").arg(&object);
         let printed = job::output(command, b"").await?;
@@ -208,7 +242,7 @@ impl Build for Unit {
         }
         let reads = match rule.filter(|_| !is_fatal) {
             Some(rule) => self.reads(&rule, job),
-            None => self.list(job).await.unwrap_or_default().into_iter().chain([self.entry.file.clone()]).collect(),
+            None => self.list(job).await.unwrap_or_default().into_iter().chain([self.file_in(&job.files)]).collect(),
         };
         let files = reads.iter().filter(|path| job.files.has(path) || **path == self.entry.file).cloned().collect();
         let details = json!(symbols.map(|symbols| Symbols { target: self.entry.target.clone(), ..symbols }));
@@ -234,7 +268,7 @@ impl Build for Unit {
         let is_at_stake =
             |place: &&FilePosition| place.syntax().branch_start(place.offset).is_some() && !is_a_condition(place);
         let places: Vec<&FilePosition> = places.iter().filter(is_at_stake).collect();
-        let (Some(first), Some(mut command)) = (places.first(), self.command(job).await?) else {
+        let (Some(first), Some(mut command)) = (places.first(), self.compiler(job).await?) else {
             return Ok(Vec::new());
         };
         command.args(["-E", "-dD", "-dI", "-w"]);
@@ -269,12 +303,20 @@ impl Unit {
     }
 
     /// `None` where this state of the files has no such unit.
-    async fn command(&self, job: &Job) -> Result<Option<Command>, Failure> {
-        let entries = database::entries(&self.shared.database, &job.files)
-            .filter(|_| job.files.replaced.contains_key(&self.shared.database));
-        let is_it = |entry: &&Arc<Entry>| (&entry.file, entry.repeat) == (&self.entry.file, self.entry.repeat);
-        let entry = entries.as_ref().map_or(Some(&self.entry), |entries| entries.iter().find(is_it));
-        let Some(entry) = entry.filter(|entry| job.files.exists(&entry.file)) else { return Ok(None) };
+    fn entry_in(&self, files: &Files) -> Option<&Arc<Entry>> {
+        let is_baseline = self.shared.listing.before.as_deref().is_some_and(|before| std::ptr::eq(before, files));
+        if is_baseline { self.pair.before.as_ref() } else { self.pair.now.as_ref() }
+    }
+
+    /// A unit that has moved has another file in each state.
+    fn file_in(&self, files: &Files) -> PathBuf {
+        self.entry_in(files).unwrap_or(&self.entry).file.clone()
+    }
+
+    async fn compiler(&self, job: &Job) -> Result<Option<Command>, Failure> {
+        let Some(entry) = self.entry_in(&job.files).filter(|entry| job.files.exists(&entry.file)) else {
+            return Ok(None);
+        };
         // A compiler takes a precompiled header only for the first file that is included.
         let empty = job.script("empty.h", "")?;
         let mut command = job.command(&self.about.program);
@@ -316,7 +358,7 @@ impl Unit {
         let names = output::prerequisites(rule).into_iter().filter(|name| !name.ends_with("/empty.h"));
         let names =
             names.filter(|name| !(name.starts_with("/usr/") && TOOLCHAIN.iter().any(|part| name.contains(part))));
-        let mut reads: BTreeSet<PathBuf> = names.map(|name| job.real(name)).chain([self.entry.file.clone()]).collect();
+        let mut reads: BTreeSet<PathBuf> = names.map(|name| job.real(name)).chain([self.file_in(&job.files)]).collect();
         let own =
             reads.iter().filter(|path| job.files.has(path)).map(|path| job.files.source(path)).collect::<Vec<_>>();
         let asking = own.iter().filter(|source| source.text.contains("__has_include"));
@@ -326,11 +368,7 @@ impl Unit {
             }),
         );
         let responses = self.entry.arguments.iter().filter_map(|word| word.strip_prefix('@'));
-        reads.extend(
-            responses
-                .map(|name| job.real(name))
-                .chain(job.files.has(&self.shared.database).then(|| self.shared.database.clone())),
-        );
+        reads.extend(responses.map(|name| job.real(name)));
         reads
     }
 
@@ -338,7 +376,9 @@ impl Unit {
     fn without_source(&self, job: &Job) -> Verdict {
         let name = self.entry.file.file_name().unwrap_or_default().to_string_lossy();
         let is_a_script = |path: &&PathBuf| BUILD_SCRIPTS.iter().any(|ending| path.to_string_lossy().ends_with(ending));
-        let scripts: Vec<&PathBuf> = job.files.all().iter().filter(is_a_script).collect();
+        // Configuring has told of such a script already, and a database that drops the unit has none.
+        let is_open = self.about.made_in.is_none() && self.entry_in(&job.files).is_some_and(|it| *it == self.entry);
+        let scripts: Vec<&PathBuf> = job.files.all().iter().filter(|path| is_open && is_a_script(path)).collect();
         let names_it = |script: &&PathBuf| {
             let source = job.files.source(script);
             let words = source.text.split(|it: char| it.is_whitespace() || "()\"',".contains(it));

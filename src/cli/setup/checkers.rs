@@ -22,7 +22,7 @@ pub async fn list(report: &mut Report, settings: &Settings, scope: &Scope) {
     };
     let (found, _) = builds_of(&asker, &Files::new(workspace.into(), Default::default(), Default::default()));
     let mut programs = BTreeMap::<_, usize>::new();
-    for about in found.builds.iter().map(|build| build.about()) {
+    for about in found.at_first().map(|build| build.about()) {
         *programs.entry((&about.name, &about.program)).or_default() += 1;
     }
     for ((name, program), builds) in programs {
@@ -31,7 +31,7 @@ pub async fn list(report: &mut Report, settings: &Settings, scope: &Scope) {
     for (name, folder, why) in &found.missing {
         report.row("Checkers", format!("{name} would check {}, but {why}", folder.display()));
     }
-    if found.builds.is_empty() {
+    if found.at_first().next().is_none() {
         report.row("Checkers", "none; the language servers check in their place");
     }
 }

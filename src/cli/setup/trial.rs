@@ -97,7 +97,16 @@ fn check_opencode_command(report: &mut Report, settings: &Settings, language: &L
 
 fn check_database(report: &mut Report, settings: &Settings, language: &Language) {
     let Some(wanted) = &language.preset.database else { return };
-    let Some(file) = language.launch(settings).database.or_else(|| wanted.find(&language.sample)) else {
+    let (launch, origin) =
+        (language.launch(settings), Caller::new(settings).origin(&language.preset, &language.sample));
+    let named = launch.database.filter(|_| launch.origin.is_none());
+    if let Some(origin) = origin.as_ref().filter(|origin| named.is_none() && origin.is_private()) {
+        // The trial question tells why configuring failed.
+        let units = database_sources(&origin.database).map_or(0, |sources| sources.len());
+        let program = origin.system.program();
+        return report.row("Database", format!("Sextant's own, from {program}, lists {}", count(units, "file")));
+    }
+    let Some(file) = named.or(origin.map(|origin| origin.database)).or_else(|| wanted.find(&language.sample)) else {
         let places =
             language.sample.ancestors().flat_map(|above| wanted.substitutes.iter().map(|name| above.join(name)));
         if let Some(substitute) = places.into_iter().find(|file| file.is_file()) {
@@ -106,7 +115,7 @@ fn check_database(report: &mut Report, settings: &Settings, language: &Language)
         report.row("Database", format!("no {}", wanted.file));
         let message =
             format!("There is no {}, so {} sees only the files that are open.", wanted.file, language.preset.name);
-        return report.problem(Problem::error("NO_COMPILATION_DATABASE", message, &wanted.mend));
+        return report.problem(Problem::error("NO_COMPILATION_DATABASE", message, wanted.mend_for(&language.sample)));
     };
     let name = shown(&file, &settings.opened);
     match database_sources(&file) {
