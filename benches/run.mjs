@@ -34,6 +34,7 @@ const BENCHMARKS = {
   stall: script("stall"),
   rename: script("rename"),
   writes: script("writes"),
+  fresh: script("fresh"),
 };
 
 for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS)) {

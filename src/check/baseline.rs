@@ -12,13 +12,13 @@ use std::sync::Arc;
 use super::notes;
 use super::reach::{Reach, settings_names};
 use super::run::Run;
-use super::served::roots_of;
 use crate::backend::{Backend, Diagnostic, Server, ServerSession, private_launch};
 use crate::checker::{Contents, Files, launch_in_mirror};
 use crate::config::Preset;
 use crate::lang::Source;
 use crate::mux::View;
 use crate::note::{Fault, Note};
+use crate::query::Asker;
 
 pub struct OtherState<'a> {
     run: &'a Run<'a>,
@@ -165,4 +165,13 @@ fn is_generated(old: &Source, preset: &Preset) -> bool {
 
 fn said(fault: Fault) -> String {
     Note::from(fault).message
+}
+
+/// The folders whose changes a server is told of, as for a query.
+pub fn roots_of(asker: &Asker, server: &Server) -> Vec<PathBuf> {
+    let (project, root) = (asker.project(), &server.launch.root);
+    let mut roots = vec![project.to_owned(), root.clone()];
+    roots.extend(server.launch.preset.root(root, None));
+    roots.retain(|root| !asker.confined || root.starts_with(project));
+    roots
 }

@@ -9,7 +9,8 @@ use futures_util::{StreamExt, stream};
 use tokio::time::Instant;
 
 use super::compare::{Unpaired, origins, tidy};
-use super::run::{Run, Sides};
+use super::run::Run;
+use super::sides::Sides;
 use super::{Age, Finding, notes};
 use crate::backend::{Diagnostic, Doubt};
 use crate::checker::{Build, Compiled, Complaint, Failure, Files, Part, Reached, Runner, Verdict, link};

@@ -7,7 +7,7 @@ use std::sync::{Arc, LazyLock};
 use regex::Regex;
 
 use super::Names;
-use super::run::Sides;
+use super::sides::Sides;
 use crate::backend::Diagnostic;
 use crate::checker::Files;
 use crate::lang::{FilePosition, Source};

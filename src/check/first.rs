@@ -14,16 +14,15 @@ use futures_util::future::join_all;
 
 use super::builds::placed;
 use super::compare::Unpaired;
-use super::run::{Run, Sides};
+use super::run::{Run, SLOW};
 use super::served::Errand;
+use super::sides::Sides;
 use super::{Age, Finding};
 use crate::backend::Diagnostic;
 use crate::checker::Build;
 
 /// A checker that took less than this is as quick as any server.
 const QUICK: Duration = Duration::from_millis(350);
-/// One that took less than this needs no forerunner.
-pub(super) const SLOW: Duration = Duration::from_secs(2);
 /// How often a forerunner is asked whether it has started.
 const MAX_WAITS: usize = 30;
 const MAX_FILES: usize = 40;

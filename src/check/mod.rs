@@ -18,19 +18,20 @@ pub mod notes;
 mod outcome;
 mod reach;
 mod recent;
+mod request;
 mod rest;
 mod run;
 mod scripts;
 mod served;
+mod sides;
 #[cfg(test)]
 mod tests;
 mod toolset;
 mod trial;
+mod witnesses;
 
-use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
 use self::recent::Recent;
@@ -42,41 +43,19 @@ use crate::os::threads::lock;
 use crate::project::Workspace;
 use crate::query::{Asker, Servers};
 
+pub use self::baseline::roots_of;
 pub use self::changes::{Changes, Head, Since};
 pub use self::git::Git;
 pub use self::names::Names;
 pub use self::outcome::{Age, Finding, Outcome, Tally, shown};
-pub use self::run::{Run, Selection, builds_of};
-pub use self::served::roots_of;
+pub use self::request::{Earlier, Request};
+pub use self::run::Run;
+pub use self::sides::{Selection, builds_of};
 pub use self::toolset::Toolset;
 pub use self::trial::Planned;
 
 /// How often a check starts over because files changed or a server restarted under it.
 const MAX_ATTEMPTS: usize = 4;
-
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Request {
-    /// Only the files at or below these real paths are checked.
-    pub paths: Vec<PathBuf>,
-    /// A git revision; `HEAD` without one.
-    pub since: Option<String>,
-    /// Compare with the commit where `HEAD` left that revision.
-    pub merge_base: bool,
-    /// Check every file, and list the errors that the baseline had too.
-    pub all: bool,
-    /// In place of a revision: the files that a write has just changed.
-    pub earlier: Option<Vec<Earlier>>,
-    /// The files and folders that have moved since the baseline, each from its old path to its present one.
-    #[serde(default)]
-    pub moves: Vec<(PathBuf, PathBuf)>,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Earlier {
-    pub path: PathBuf,
-    /// `None` for a file that was not there.
-    pub text: Option<String>,
-}
 
 /// What a host keeps between checks.
 #[derive(Default)]

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::time::Instant;
 
-use super::recent::Witnesses;
+use super::witnesses::Witnesses;
 use super::{Changes, Names, Request};
 use crate::backend::Diagnostic;
 use crate::checker::About;

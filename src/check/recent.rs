@@ -1,13 +1,13 @@
 //! The outcomes of the last checks. Each holds for as long as nothing that it rests on has changed.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::path::PathBuf;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Mutex};
 
-use super::run::{Run, builds_of};
+use super::run::Run;
+use super::sides::builds_of;
+use super::witnesses::Witnesses;
 use super::{Git, Head, Outcome, Request};
-use crate::backend::Server;
-use crate::checker::{Files, Found, Verdict, hash_of};
+use crate::checker::{Files, Found, hash_of};
 use crate::os::threads::lock;
 use crate::project::Workspace;
 use crate::query::Asker;
@@ -25,47 +25,6 @@ struct Kept {
     builds: u64,
     witnesses: Witnesses,
     outcome: Outcome,
-}
-
-/// What a check rests on, besides the project's own files and its commits.
-#[derive(Clone)]
-pub struct Witnesses {
-    /// Installed and generated files, each with its hash.
-    files: BTreeMap<PathBuf, u64>,
-    /// Each with the count of its starts.
-    servers: Vec<(Weak<Server>, u32)>,
-    /// False if it may come out otherwise with nothing changed.
-    pub is_lasting: bool,
-}
-
-impl Default for Witnesses {
-    fn default() -> Self {
-        Self { files: BTreeMap::new(), servers: Vec::new(), is_lasting: true }
-    }
-}
-
-impl Witnesses {
-    pub fn add(&mut self, verdict: &Verdict, files: &Files) {
-        self.is_lasting &= !verdict.is_passing;
-        for path in verdict.reads.iter().filter(|path| !files.has(path)) {
-            if !self.files.contains_key(path) {
-                self.files.insert(path.clone(), files.hash(path));
-            }
-        }
-    }
-
-    pub fn add_server(&mut self, server: &Arc<Server>) {
-        // One that a check starts and ends by itself follows no inputs in between.
-        self.is_lasting &= server.pid.load(std::sync::atomic::Ordering::Relaxed) != 0;
-        self.servers.push((Arc::downgrade(server), server.mux().starts()));
-    }
-
-    fn hold(&self, files: &Files) -> bool {
-        let is_as_it_was = |(server, starts): &(Weak<Server>, u32)| {
-            server.upgrade().is_some_and(|it| it.has_same_inputs() && it.mux().starts() == *starts)
-        };
-        self.files.iter().all(|(path, hash)| files.hash(path) == *hash) && self.servers.iter().all(is_as_it_was)
-    }
 }
 
 impl Recent {

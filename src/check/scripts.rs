@@ -7,7 +7,7 @@ use tokio::time::Instant;
 
 use super::builds::placed;
 use super::compare::Unpaired;
-use super::run::Sides;
+use super::sides::Sides;
 use super::{Age, Finding, Tally, notes};
 use crate::backend::Progress;
 use crate::checker::{Failure, Judgement, Runner, States};

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use futures_util::{StreamExt, stream};
 use tokio::time::Instant;
 
-use super::baseline::OtherState;
+use super::baseline::{OtherState, roots_of};
 use super::compare::{Unpaired, origins, tidy};
 use super::headers::Headers;
 use super::installed::changed_manifest;
@@ -20,7 +20,7 @@ use crate::config::{self, Launch};
 use crate::lang::Source;
 use crate::mux::View;
 use crate::note::{Note, Reply};
-use crate::query::{Asker, Choices, Evidence, cover};
+use crate::query::{Choices, Evidence, cover};
 
 /// Findings are complete for this many files at a time, so that a time limit keeps those of the first.
 const STAGE: usize = 16;
@@ -166,15 +166,6 @@ impl Run<'_> {
         covered.err().into_iter().flatten().for_each(|note| self.doubt(note.into()));
         Ok(())
     }
-}
-
-/// The folders whose changes a server is told of, as for a query.
-pub fn roots_of(asker: &Asker, server: &Server) -> Vec<PathBuf> {
-    let (project, root) = (asker.project(), &server.launch.root);
-    let mut roots = vec![project.to_owned(), root.clone()];
-    roots.extend(server.launch.preset.root(root, None));
-    roots.retain(|root| !asker.confined || root.starts_with(project));
-    roots
 }
 
 fn errors_of(report: Report) -> impl Iterator<Item = Diagnostic> {

@@ -47,7 +47,7 @@ async fn check(files: &[(&str, &str)], (name, text): (&str, &str), flaw: Flaw) -
     let settings = Settings::load_at(&root, None, home, Consent::Given);
     let (asker, host) = (Asker::new(&settings, &Scope::resolve(&settings)), NoServers(Arc::new(Engine::cold())));
     let after = [(root.join(name), Content::Bytes(text.as_bytes().into()))].into();
-    let planned = Planned { after, before: Default::default(), files: [root.join(name)].into() };
+    let planned = Planned { after, before: Default::default(), files: [root.join(name)].into(), moves: Vec::new() };
     let ((changes, selection), checks, tally) = (planned.into_changes(), Checks::default(), Mutex::default());
     let workspace = survey(&host, &asker, Clock::start(Duration::from_secs(600))).await.unwrap();
     let mut run =

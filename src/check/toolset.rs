@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::recent::identity_of;
-use super::run::builds_of;
+use super::sides::builds_of;
 use crate::checker::{Build, Files, hash_of};
 use crate::note::Reply;
 use crate::project::Workspace;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use super::run::Selection;
+use super::sides::Selection;
 use crate::checker::Content;
 use crate::text::read_bytes;
 
@@ -14,6 +14,7 @@ pub struct Planned {
     pub before: BTreeMap<PathBuf, Content>,
     /// Those that must be judged. A checker of the whole project judges all the others too.
     pub files: BTreeSet<PathBuf>,
+    pub moves: Vec<(PathBuf, PathBuf)>,
 }
 
 impl Planned {
@@ -23,6 +24,6 @@ impl Planned {
             self.after.keys().map(|path| (path.clone(), self.before.remove(path).unwrap_or_else(|| on_disk(path))));
         let (since, old) = ("now".to_owned(), old.collect());
         let selection = Selection { paths: self.files.into_iter().collect(), is_trial: true, ..Selection::default() };
-        (super::Changes { since, old, planned: self.after, ..Default::default() }, selection)
+        (super::Changes { since, old, planned: self.after, moves: self.moves, ..Default::default() }, selection)
     }
 }

@@ -208,3 +208,9 @@ fn hash_of_entries(folder: &Path, marks: &dyn Fn(&str) -> bool) -> u64 {
 pub(super) fn has_name(path: &Path, names: &[impl AsRef<str>]) -> bool {
     path.file_name().is_some_and(|own| names.iter().any(|name| own == name.as_ref()))
 }
+
+/// Stands for what is in each `node_modules` at or above a folder.
+pub(super) fn node_packages(folder: &Path, files: &Files) -> u64 {
+    let each = folder.ancestors().map(|above| files.hash_of_packages(&above.join("node_modules"), &|_| true));
+    hash_of(each.collect::<Vec<_>>())
+}

@@ -12,8 +12,8 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::files::{has_extension, has_name};
-use super::find::{Found, Project};
 use super::job::output;
+use super::project::{Found, Project};
 use super::verdict::Unit;
 use super::{About, Build, Complaint, Content, Contents, Failure, Files, Job, Part, Reached, Verdict};
 

@@ -11,7 +11,7 @@ use tokio::process::Command;
 use tokio::sync::OwnedRwLockReadGuard;
 
 use super::mirror::inside;
-use super::resident::Residents;
+use super::residents::Residents;
 use super::{About, Failure, Files, Mirror, Verdict, hash_of};
 use crate::os::process::{Pipes, ProcessTree};
 use crate::os::threads::lock;

@@ -4,8 +4,10 @@
 //! [`Files`], mostly in a private `mirror`, and keeps the [`Verdict`] for as long as what it read stays the same.
 //! Each checker with code of its own has a file; the others are data in `config/checkers`.
 
+mod about;
 mod c;
 mod cargo;
+mod failure;
 #[cfg(test)]
 pub mod fake;
 mod files;
@@ -17,13 +19,15 @@ mod mirror;
 mod mypy;
 mod plain;
 mod platform;
+mod project;
 mod python;
+mod python_root;
 mod resident;
+mod residents;
 mod runner;
 mod tsc;
 mod verdict;
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -32,15 +36,18 @@ use async_trait::async_trait;
 use self::job::Job;
 use crate::lang::{FilePosition, Source};
 
+pub use self::about::About;
 pub use self::c::configure::Publisher;
 pub use self::c::sides::{Judgement, States};
 pub use self::c::{Compiled, link};
+pub use self::failure::Failure;
 pub use self::files::{Content, Files, hash_of};
-pub use self::find::{Found, find, is_optional, is_test_data};
+pub use self::find::{find, is_optional};
 pub use self::mirror::{Contents, Mirror};
+pub use self::project::{Found, is_test_data};
 pub use self::python::launch_in_mirror;
 pub use self::runner::{ResidentUse, Runner};
-pub use self::verdict::{Complaint, Failure, Part, Reached, Verdict};
+pub use self::verdict::{Complaint, Part, Reached, Verdict};
 
 /// One run of a checker that the project would make: a `tsconfig.json`, a Cargo workspace, a unit of C.
 #[async_trait]
@@ -156,55 +163,5 @@ pub trait Build: Send + Sync {
     /// Those of these places, all in one file, that these parts of its verdict passed over.
     async fn skipped(&self, _: &Job, _: &[&Part], _: &[FilePosition]) -> Result<Vec<FilePosition>, Failure> {
         Ok(Vec::new())
-    }
-}
-
-/// What is plain data of a build.
-#[derive(Debug, Clone, Default)]
-pub struct About {
-    /// The checker's, such as `tsc`.
-    pub name: String,
-    pub directory: PathBuf,
-    /// The file that defines it, or its folder.
-    pub subject: PathBuf,
-    /// Tells it from another build of the same subject.
-    pub variant: String,
-    pub program: PathBuf,
-    pub env: Arc<BTreeMap<String, String>>,
-    /// Sextant's folder for this project's checks.
-    pub cache: PathBuf,
-    /// It judges only the files that it is asked for.
-    pub takes_files: bool,
-    /// A file's imports show all that it can depend on.
-    pub follows_imports: bool,
-    /// It searches folders for a file's name, so any file of that name may change what it reads.
-    pub finds_by_name: bool,
-    /// It is one of many small ones, which run side by side.
-    pub is_unit: bool,
-    /// The language server is worth asking for errors while this runs.
-    pub is_slow: bool,
-    /// The language server can judge the files that this does not reach.
-    pub server_stands_in: bool,
-    /// The language server has the same opinions as this.
-    pub agrees_with_server: bool,
-    /// The project's own checker, which cannot run here, and whose opinions this one does not share.
-    pub replaces: Option<String>,
-    /// Its command is not the baseline's, or only one side has it.
-    pub is_altered: bool,
-    /// Generated files that it may read, and that the baseline's scripts generate otherwise.
-    pub regenerated: Arc<[PathBuf]>,
-    /// Where Sextant has configured each side for it. Its command and the files in there then follow from the side.
-    pub made_in: Option<PathBuf>,
-}
-
-impl About {
-    /// Whether a change to the build itself may bear on it, which no language server would see.
-    pub fn is_reconfigured(&self) -> bool {
-        self.is_altered || !self.regenerated.is_empty()
-    }
-
-    /// The same for the same build in any process.
-    pub fn id(&self) -> u64 {
-        hash_of((&self.name, &self.subject, &self.variant))
     }
 }

@@ -8,7 +8,7 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::python::{Root, is_python};
+use super::python_root::{Root, is_python};
 use super::verdict::Unit;
 use super::{About, Build, Complaint, Failure, Files, Job, Part, Verdict, hash_of};
 use crate::lang::{FilePosition, Source};

@@ -14,11 +14,11 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::files::has_extension;
-use super::find::{Found, Project, is_test_data};
 use super::job::{Output, output};
-use super::python::{Root, is_python};
+use super::project::{Found, Project, is_test_data};
+use super::python_root::{Root, is_python};
 use super::verdict::Unit;
-use super::{About, Build, Complaint, Contents, Failure, Files, Job, Part, Verdict, hash_of, tsc};
+use super::{About, Build, Complaint, Contents, Failure, Files, Job, Part, Verdict, hash_of};
 use crate::config::CheckerSettings;
 
 static BUILT_IN: LazyLock<BTreeMap<String, Arc<Definition>>> =
@@ -207,9 +207,10 @@ impl Build for Plain {
     }
 
     fn packages(&self, files: &Files) -> u64 {
-        self.python
-            .as_ref()
-            .map_or_else(|| tsc::installed_packages(&self.about.directory, files), |root| root.packages(files))
+        self.python.as_ref().map_or_else(
+            || crate::checker::files::node_packages(&self.about.directory, files),
+            |root| root.packages(files),
+        )
     }
 
     fn mirror(&self, files: &Files) -> Option<Contents> {

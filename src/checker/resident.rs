@@ -1,47 +1,22 @@
 //! A checker that stays between runs. It takes a line of JSON, and answers with one.
 
-use std::collections::HashMap;
-use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
-use tokio::process::{ChildStdin, Command};
-use tokio::task::JoinHandle;
+use tokio::process::Command;
 use tokio::time::Instant;
 
+use super::residents::{Label, Resident, Residents};
 use super::{Failure, Job};
 use crate::os::process::{Pipes, ProcessTree};
-use crate::os::socket::Reader;
 use crate::os::threads::lock;
 use crate::text::clip;
 
 /// Marks an answer among whatever a project's plugins print.
 const MARK: &str = "sextant-answer ";
 const MAX_COMPLAINT_BYTES: usize = 1000;
-
-/// Those that are idle. One that is at work belongs to its job, and ends if that is dropped.
-#[derive(Default)]
-pub struct Residents {
-    pub(super) idle: Mutex<HashMap<u64, Resident>>,
-    pub(super) at_work: Mutex<HashMap<u32, Arc<Label>>>,
-}
-
-pub struct Label {
-    pub name: String,
-    pub directory: PathBuf,
-}
-
-pub(super) struct Resident {
-    pub label: Arc<Label>,
-    pub since: Instant,
-    pub tree: ProcessTree,
-    setup: u64,
-    stdin: ChildStdin,
-    stdout: BufReader<Reader>,
-    last_words: JoinHandle<Vec<u8>>,
-}
 
 /// Lists a resident as at work while it lasts.
 struct Shift<'a>(&'a Residents, u32);
@@ -95,6 +70,12 @@ impl Job {
     }
 }
 
+impl Drop for Shift<'_> {
+    fn drop(&mut self) {
+        lock(&self.0.at_work).remove(&self.1);
+    }
+}
+
 impl Resident {
     fn start(job: &Job, command: Command, setup: u64) -> Result<Self, Failure> {
         let (tree, Pipes { stdin, stdout, mut stderr }) = ProcessTree::spawn(command)?;
@@ -108,11 +89,5 @@ impl Resident {
         });
         let label = Arc::new(Label { name: job.about.name.clone(), directory: job.about.directory.clone() });
         Ok(Self { label, since: Instant::now(), tree, setup, stdin, stdout: BufReader::new(stdout), last_words })
-    }
-}
-
-impl Drop for Shift<'_> {
-    fn drop(&mut self) {
-        lock(&self.0.at_work).remove(&self.1);
     }
 }

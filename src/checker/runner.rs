@@ -14,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::memo::{Depth, Frame, Memo};
 use super::mirror::Selection;
-use super::resident::Residents;
+use super::residents::Residents;
 use super::{Build, Contents, Failure, Files, Job, Mirror, Part, Verdict};
 use crate::lang::FilePosition;
 use crate::os::threads::{blocking, lock};
@@ -321,7 +321,7 @@ impl Runner {
 
     /// Ends the idle residents of which this holds.
     pub async fn end_residents(&self, is_due: impl Fn(u32) -> bool) {
-        let is_due = |resident: &super::resident::Resident| resident.tree.pid().is_none_or(&is_due);
+        let is_due = |resident: &super::residents::Resident| resident.tree.pid().is_none_or(&is_due);
         let ended: Vec<_> = lock(&self.residents.idle).extract_if(|_, resident| is_due(resident)).collect();
         for (_, resident) in ended {
             resident.tree.kill().await;

@@ -67,15 +67,6 @@ pub enum Unit {
     Characters,
 }
 
-/// Why there is no verdict. It is never a clean result.
-#[derive(Debug, Clone, PartialEq)]
-pub enum Failure {
-    /// This file changed while it was being read, so asking again may do.
-    Changed(PathBuf),
-    /// It ends the sentence that begins with the checker's name.
-    Unable(String),
-}
-
 impl Verdict {
     pub fn errors(&self) -> impl Iterator<Item = &Complaint> {
         self.parts.iter().flat_map(|part| &part.errors)
@@ -126,11 +117,5 @@ impl Complaint {
         let position = Position::new(self.line.saturating_sub(1), self.column.saturating_sub(1));
         let position = source.at(source.lines.offset(&source.text, position, encoding));
         Diagnostic { position, severity: Severity::Error, message: self.message.clone(), code: self.code.clone() }
-    }
-}
-
-impl From<std::io::Error> for Failure {
-    fn from(error: std::io::Error) -> Self {
-        Self::Unable(format!("could not be run: {error}"))
     }
 }

@@ -58,7 +58,11 @@ fn write(plan: Plan, state: Option<&Path>, remarks: &mut Vec<Note>) -> Result<Wr
     let state = state.ok_or_else(|| notes::cannot_write(Path::new("The journal"), "there is no home folder"))?;
     let files = plan.files.iter().map(rewrite).collect::<Result<_, _>>()?;
     let write = Write { directory: plan.project, files, moves: plan.moves };
-    let request = check::Request { earlier: Some(earlier(&write)), ..check::Request::default() };
+    let request = check::Request {
+        earlier: Some(earlier(&write)),
+        moves: write.moves.iter().map(Move::ends).collect(),
+        ..check::Request::default()
+    };
     write.carry_out(state, remarks)?;
     Ok(Written { write, state: state.to_owned(), is_forced: false, request })
 }

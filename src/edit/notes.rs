@@ -63,12 +63,15 @@ pub fn not_found(path: &Path) -> Note {
     Note::failure(Code::FileNotFound, format!("{} does not exist.", path.display()), "Name a file or a folder.")
 }
 
-pub fn not_mended(places: usize) -> Note {
+pub fn not_mended(places: usize, is_a_rename: bool) -> Note {
     let message = format!("{} may need an edit.", count(places, "place"));
     Note::doubt(
         Code::Unverified,
         message,
-        "Ask again with each as PATH:LINE in `edit` (rename it) or `keep` (leave it).",
+        match is_a_rename {
+            true => "Ask again with each as PATH:LINE in `edit` (rename it) or `keep` (leave it).",
+            false => "Ask again with each as PATH:LINE in `keep`, and mend those yourself.",
+        },
     )
 }
 

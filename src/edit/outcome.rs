@@ -88,7 +88,7 @@ impl Outcome {
         let plan = Plan::of(change, files, limits)?;
         let (is_whole, mut notes) = (proof.is_ok() && change.unverified.is_empty(), proof.err().unwrap_or_default());
         if !change.unverified.is_empty() {
-            let decide = notes::not_mended(change.unverified.len());
+            let decide = notes::not_mended(change.unverified.len(), change.old_name.is_some());
             match notes.iter_mut().find(|note| note.code == Code::Unverified) {
                 Some(note) => note.suggestion = decide.suggestion,
                 None => notes.push(decide),

@@ -6,7 +6,7 @@ use super::draft::Draft;
 use super::notes;
 use super::plan::contents_after;
 use crate::check::{self, Age, Finding, Planned};
-use crate::lang::FilePosition;
+use crate::lang::{FilePosition, Move};
 use crate::note::{Code, Note, Weight};
 
 /// How often strings are added to a rename because errors point at them.
@@ -70,5 +70,10 @@ fn planned(Draft { change, moving, trial, .. }: &Draft) -> Result<Planned, Note>
     let (after, before) = (contents_after(&strict, moving)?, contents_after(&trial.stricter, &[])?);
     let others = trial.files.iter().map(|path| crate::lang::moved(&change.moves, path));
     let present = after.iter().filter(|(_, content)| content.is_file()).map(|(path, _)| path.clone());
-    Ok(Planned { files: present.chain(others).collect(), after, before })
+    Ok(Planned {
+        files: present.chain(others).collect(),
+        after,
+        before,
+        moves: change.moves.iter().map(Move::ends).collect(),
+    })
 }

@@ -265,7 +265,8 @@ fn matcher_of(place: &FilePosition, word: &str) -> Option<globset::GlobMatcher> 
     let (folder, name) = written.split_at(written.rfind('/').map_or(0, |at| at + 1));
     let pattern = format!("{folder}{}{name}", if is_recursive { "**/" } else { "" });
     // In a mapping such as `"@/*": ["./src/*"]`, the star stands for a whole path.
-    let key = place.before().trim_end_matches(['"', '[', ' ']).strip_suffix("\":").and_then(|head| head.rsplit('"').next());
+    let key =
+        place.before().trim_end_matches(['"', '[', ' ']).strip_suffix("\":").and_then(|head| head.rsplit('"').next());
     let is_a_mapping = key.is_some_and(|key| key.contains('*'));
     Some(GlobBuilder::new(&pattern).literal_separator(!is_a_mapping).build().ok()?.compile_matcher())
 }

@@ -30,6 +30,12 @@ pub struct Move {
     pub to: PathBuf,
 }
 
+impl Move {
+    pub fn ends(&self) -> (PathBuf, PathBuf) {
+        (self.from.clone(), self.to.clone())
+    }
+}
+
 impl Change {
     /// What is the same in both texts is no edit.
     pub fn replace(&mut self, source: &Arc<Source>, span: Range<usize>, new: impl Into<String>) {

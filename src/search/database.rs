@@ -74,7 +74,7 @@ fn unreadable(file: &Path, error: &io::Error) -> Problem {
     Problem::warning(
         "MISSING_COMPILATION_DATABASE",
         format!("Cannot read the compilation database {}: {reason}.", file.display()),
-        "Generate it (with CMake: -DCMAKE_EXPORT_COMPILE_COMMANDS=ON), or correct `compile_commands_dir`.",
+        "Have the build generate it, or correct `compile_commands_dir`.",
     )
 }
 

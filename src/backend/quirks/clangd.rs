@@ -1,6 +1,5 @@
 //! clangd parses each file alone, under the flags of a compilation database, and guesses where it cannot resolve.
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -8,6 +7,7 @@ use async_trait::async_trait;
 use futures_util::future::try_join_all;
 use serde::Deserialize;
 
+use super::clangd_database::{database_for, listed_with, settings_files};
 use super::{Quirks, Session, clangd_index};
 use crate::backend::diagnostics::Published;
 use crate::backend::lsp::{Located, Many};
@@ -100,6 +100,10 @@ impl Quirks for Clangd {
         };
         match session.clock.blocking("reading the compilation database", move |_| database_sources(&file)).await? {
             Err(problem) => session.doubt(Doubt::BrokenDatabase(problem)),
+            Ok(listed) if listed.is_empty() => session.doubt(Doubt::NotLoaded {
+                server: session.server.name().to_owned(),
+                why: format!("{} lists no file", kind.file),
+            }),
             Ok(listed) if kind.is_unit(path) && !listed.contains(path) => {
                 let is_private = session.server.launch.origin.as_ref().is_some_and(|origin| origin.is_private());
                 let again = if is_private { String::new() } else { format!(" and generate {} again", kind.file) };
@@ -234,17 +238,6 @@ impl Quirks for Clangd {
     }
 }
 
-/// The compilation database that the server uses for a file.
-pub(super) fn database_for(session: &Session<'_>, path: &Path) -> Option<PathBuf> {
-    database_of(&session.server.launch, path)
-}
-
-pub fn database_of(launch: &Launch, path: &Path) -> Option<PathBuf> {
-    let kind = launch.preset.database.as_ref()?;
-    let named = || settings_files(path).find_map(|file| named_database(&file, &kind.file));
-    launch.database.clone().or_else(named).or_else(|| kind.find(path.parent()?))
-}
-
 /// The folder of a database that was named to the server, or the one in which or in whose `build` it finds one.
 fn index_home(launch: &Launch, path: &Path) -> Option<PathBuf> {
     let kind = launch.preset.database.as_ref()?;
@@ -254,16 +247,6 @@ fn index_home(launch: &Launch, path: &Path) -> Option<PathBuf> {
         Some(file) => file.parent().filter(|_| file.is_file()).map(Path::to_owned),
         None => kind.find(path.parent()?)?.ancestors().find(|folder| path.starts_with(folder)).map(Path::to_owned),
     }
-}
-
-/// The units of the file's database; `None` without one that can be read.
-pub(super) async fn listed_with(session: &Session<'_>, path: &Path) -> Reply<Option<Arc<HashSet<PathBuf>>>> {
-    let Some(file) = database_for(session, path) else { return Ok(None) };
-    session.clock.blocking("reading the compilation database", move |_| database_sources(&file).ok()).await
-}
-
-fn settings_files(path: &Path) -> impl Iterator<Item = PathBuf> {
-    within_checkout(path).skip(1).map(|folder| folder.join(".clangd")).filter(|file| file.is_file())
 }
 
 fn missing_header(session: &Session<'_>, source: &Source) -> Option<Arc<str>> {

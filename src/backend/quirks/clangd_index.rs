@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use super::Session;
-use super::clangd::{database_for, listed_with};
+use super::clangd_database::{database_for, listed_with};
 use crate::backend::{Feature, Listing};
 use crate::lang::{FilePosition, Source, SymbolIdentity, by_file, files_of};
 use crate::note::Reply;

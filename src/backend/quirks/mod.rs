@@ -3,6 +3,7 @@
 //! The trait's own methods are plain LSP, which is all that a user's own server gets.
 
 mod clangd;
+mod clangd_database;
 mod clangd_index;
 mod gopls;
 mod pyright;
@@ -26,7 +27,7 @@ use crate::mux::View;
 use crate::note::{Fault, Reply};
 use crate::text::LineEnds;
 
-pub use clangd::database_of;
+pub use clangd_database::database_of;
 pub use python::site_packages;
 
 type Session<'a> = ServerSession<'a>;

@@ -8,7 +8,7 @@ use super::configure::Scripts;
 use super::pairs::Pair;
 use super::{Listing, database, is_c, units};
 use crate::backend::database_of;
-use crate::checker::find::{Found, Project};
+use crate::checker::project::{Found, Project};
 use crate::config::Origin;
 use crate::text::uri::real_path;
 

@@ -11,7 +11,7 @@ use std::sync::atomic::AtomicBool;
 use futures_util::future::try_join_all;
 use serde::{Deserialize, Serialize};
 
-use super::is_c;
+use super::paths::is_c;
 use crate::checker::job::{Job, output};
 use crate::checker::verdict::Unit;
 use crate::checker::{Build, Complaint, Failure, Files, Runner, Verdict};

@@ -25,9 +25,10 @@ use tokio::process::Command;
 use self::database::Entry;
 use self::link::Symbols;
 use self::pairs::Pair;
+use self::paths::is_c;
 use super::files::has_extension;
-use super::find::{Found, Project};
 use super::job::{self, Job};
+use super::project::{Found, Project};
 use super::{About, Build, Complaint, Contents, Failure, Files, Part, Reached, Verdict, hash_of};
 use crate::lang::{BUILD_SCRIPTS, FilePosition, Source};
 use crate::os::threads::lock;
@@ -69,10 +70,6 @@ struct Shared {
     includers: OnceLock<BTreeSet<PathBuf>>,
     directories: Vec<PathBuf>,
     files: Arc<Files>,
-}
-
-fn is_c(path: &Path) -> bool {
-    Grammar::of(path).is_some_and(|grammar| grammar.family() == "c")
 }
 
 impl Listing {

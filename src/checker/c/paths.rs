@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::database::Entry;
+use crate::syntax::Grammar;
 use crate::text::uri::real_path;
 
 /// Flags that name a folder, in the same word or the next.
@@ -54,4 +55,8 @@ impl Entry {
 fn folder_flag(word: &str) -> Option<(&'static str, &str)> {
     let (flag, rest) = FOLDER_FLAGS.iter().find_map(|flag| Some((*flag, word.strip_prefix(flag)?)))?;
     (!rest.starts_with(['-', '=', '$'])).then_some((flag, rest))
+}
+
+pub fn is_c(path: &Path) -> bool {
+    Grammar::of(path).is_some_and(|grammar| grammar.family() == "c")
 }

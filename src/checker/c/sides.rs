@@ -11,7 +11,7 @@ use super::databases::Database;
 use super::pairs::{Pair, Side, pair};
 use super::{Listing, is_c, is_spelt, linkage, replace_units};
 use crate::backend::Progress;
-use crate::checker::find::{Found, Project};
+use crate::checker::project::{Found, Project};
 use crate::checker::{About, Build, Failure, Files, Runner, Verdict};
 use crate::config::Caller;
 

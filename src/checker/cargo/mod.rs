@@ -15,8 +15,8 @@ use async_trait::async_trait;
 use serde_json::Value;
 
 use super::files::{has_extension, has_name};
-use super::find::{Found, Project};
 use super::job::output;
+use super::project::{Found, Project};
 use super::{About, Build, Contents, Failure, Files, Job, Part, Verdict};
 use crate::lang::{FilePosition, Source};
 use crate::text::uri::real_path;

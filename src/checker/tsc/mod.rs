@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 
 use self::settings::{Settings, entry_points};
 use super::files::has_extension;
-use super::find::{Found, Project};
+use super::project::{Found, Project};
 use super::verdict::Unit;
 use super::{About, Build, Complaint, Contents, Failure, Files, Job, Part, Verdict, hash_of, plain};
 use crate::config::{nearest, parse_jsonc};
@@ -157,12 +157,6 @@ fn is_read(path: &Path) -> bool {
     has_extension(path, &CODE) || has_extension(path, &["json", "vue"])
 }
 
-/// Stands for what is in each `node_modules` at or above a folder.
-pub(super) fn installed_packages(folder: &Path, files: &Files) -> u64 {
-    let each = folder.ancestors().map(|above| files.hash_of_packages(&above.join("node_modules"), &|_| true));
-    hash_of(each.collect::<Vec<_>>())
-}
-
 #[async_trait]
 impl Build for Tsc {
     fn about(&self) -> &About {
@@ -191,7 +185,7 @@ impl Build for Tsc {
     }
 
     fn packages(&self, files: &Files) -> u64 {
-        installed_packages(&self.about.directory, files)
+        crate::checker::files::node_packages(&self.about.directory, files)
     }
 
     fn needs(&self) -> &[Arc<dyn Build>] {

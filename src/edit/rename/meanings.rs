@@ -26,8 +26,18 @@ pub async fn refuse_capture(
         };
         is_plain && place.declaration().is_none() && !place.syntax().has_role(place.offset, Role::Shorthand)
     };
-    let renamed = sites.iter().filter(|site| change.replacements.contains_key(site));
+    let has_wildcards = sites.iter().any(|site| site.syntax().imports_every_name());
+    // A name that the project does not spell can reach a file only by a wildcard, through a type or as an overload.
+    let may_meet_one = |site: &FilePosition| {
+        let language = site.language();
+        let is_lexical = language.knows_scopes() && !language.has_prototypes() && renaming.member().is_none();
+        !hits.is_empty() || !is_lexical || has_wildcards
+    };
+    let renamed = sites.iter().filter(|site| change.replacements.contains_key(site) && may_meet_one(site));
     let mut uses: Vec<FilePosition> = renamed.chain(hits).filter(is_a_use).cloned().collect();
+    if uses.is_empty() {
+        return Ok(());
+    }
     uses.sort();
     let files = files_of(uses.iter().chain(change.replacements.keys()));
     let drafts: Vec<_> = files
