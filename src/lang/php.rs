@@ -8,9 +8,9 @@ use async_trait::async_trait;
 
 use super::namespaces::{Dialect, move_file_of_class};
 use super::rules::interface::braced_bodies;
-use super::texts::{doubt_encoded_field, path_around, read_as_any_language};
+use super::texts::{doubt_encoded_field, is_whole_string, path_around, read_as_any_language};
 use crate::lang::texts::written_path;
-use crate::lang::tree::{Argument, literal_around, nodes_around};
+use crate::lang::tree::{Argument, nodes_around};
 use crate::lang::{
     Change, Codebase, Declared, FilePosition, Imports, Interface, Moves, Reading, Relocation, Renames, Renaming,
     Scopes, Source, Strings, Types,
@@ -26,6 +26,7 @@ const FAMILY: &str = "php";
 const DIALECT: Dialect = Dialect { family: FAMILY, separator: "\\", clause: "namespace", import: "use", namespace_of };
 /// These make keys of all variables, or variables of keys.
 const TAKE_ALL_VARIABLES: [&str; 3] = ["extract(", "get_defined_vars(", "$$"];
+const MAKES_A_KEY: &str = "`compact` makes a key of the variable's name";
 
 impl Scopes for Php {}
 
@@ -58,7 +59,6 @@ impl Interface for Php {
 
 impl Strings for Php {
     fn read(&self, hit: &FilePosition, symbol: &Declared, _: &dyn Codebase) -> Reading {
-        let argument = literal_around(hit).and_then(|literal| Argument::of(&hit.source, literal));
         let is_in_scope = hit.path() == symbol.place.path()
             && symbol.declaration.local_to.as_ref().is_none_or(|it| it.contains(&hit.offset));
         let namespace = hit.source.text[path_around(hit).start..hit.offset].replace("\\\\", "\\");
@@ -67,9 +67,9 @@ impl Strings for Php {
         match () {
             () if is_in_scope
                 && symbol.place.before().ends_with('$')
-                && argument.is_some_and(|it| it.callee == "compact") =>
+                && is_compacted(hit) =>
             {
-                Reading::Unknown("`compact` makes a key of the variable's name")
+                Reading::Unknown(MAKES_A_KEY)
             }
             () if is_its_full_name && symbol.declaration.kind.is_type() && written_path(hit).is_some() => Reading::Same,
             () => read_as_any_language(hit, symbol),
@@ -85,6 +85,10 @@ impl Renames for Php {
             found
                 .into_iter()
                 .for_each(|at| change.doubt(place.source.at(scope.start + at), "this takes variables by their names"));
+        }
+        // The server takes the strings of `compact` for references, but they are keys too.
+        for key in renaming.places.iter().filter(|place| is_compacted(place)) {
+            change.withhold(key, MAKES_A_KEY);
         }
         doubt_encoded_field(renaming, &["json_encode(", "serialize(", "get_object_vars("], change);
         move_file_of_class(renaming, change)
@@ -110,6 +114,11 @@ impl Moves for Php {
         (is_required && has_extension(place.path(), &[FAMILY]) && place.rest().starts_with(&name_of(from)))
             .then_some("this may load the file")
     }
+}
+
+fn is_compacted(place: &FilePosition) -> bool {
+    let mut arguments = nodes_around(place).filter_map(|node| Argument::of(&place.source, node));
+    is_whole_string(place) && arguments.next().is_some_and(|argument| argument.function() == "compact")
 }
 
 /// `__DIR__ . '/lib/fees.php'`

@@ -18,7 +18,7 @@ const OF_TOOLS: [&str; 9] =
 /// Calls that take their strings as words, titles, paths or patterns.
 const TAKE_WORDS: &str = "print println printf log debug info warn warning error exception write join split replace \
     startswith endswith startsWith endsWith includes indexOf count find format encode open Path joinpath mkdir \
-    add_argument add_parser describe it test suite context bench skip param getLogger len compile match search";
+    add_argument add_parser describe it test suite context bench skip param getLogger len strlen compile match search";
 /// What is compared with a symbol's name is mostly called so.
 const NAME_LIKE: [&str; 7] = ["name", "attr", "key", "prop", "field", "method", "member"];
 
@@ -119,6 +119,9 @@ pub fn is_a_field(symbol: &Declared) -> bool {
 
 /// Whether the use of a whole string shows that nothing looks the symbol up by it.
 pub fn is_data(hit: &FilePosition, symbol: &Declared) -> bool {
+    if hit.after().get(1..).is_some_and(|after| after.starts_with(".length") || after.starts_with(".Length")) {
+        return true;
+    }
     let Some((literal, parent)) = literal_around(hit).and_then(|literal| Some((literal, literal.parent()?))) else {
         // The text or the attribute of an element.
         return hit.syntax().grammar.is_some_and(Grammar::is_markup);
@@ -130,7 +133,7 @@ pub fn is_data(hit: &FilePosition, symbol: &Declared) -> bool {
         return is_an_error || TAKE_WORDS.split_whitespace().any(|own| own == function);
     }
     match parent.kind() {
-        "expression_statement" | "jsx_attribute" | "import_statement" | "export_statement" => true,
+        "expression_statement" | "unary_expression" | "jsx_attribute" | "import_statement" | "export_statement" => true,
         "comparison_operator" | "binary_expression" | "binary_operator" => {
             let is_a_lookup = is_a_field(symbol) && around.contains(" in ");
             !is_a_lookup && !["dir(", "vars(", "__"].iter().chain(&NAME_LIKE).any(|word| around.contains(word))
