@@ -80,13 +80,8 @@ for (const runsScripts of [true, false]) {
     await run(box, "npm", ["install", "--global", "--no-update-notifier", ...flags, "sextant-lsp"]);
     const command = path.join(prefix, "bin/sextant");
     assert.equal(isNative(command), runsScripts);
-    await run(box, command, ["hook"], { input: "{}", env: { PATH: await withoutNode(box) } });
+    await run(box, command, ["--version"]);
+    await run(box, command, ["hook"], { input: "{}", env: { PATH: box.home } });
     await firstMinutes(box, command);
   });
-}
-
-/** A PATH with nothing but what the launcher uses. */
-async function withoutNode(box) {
-  fs.symlinkSync((await run(box, "which", ["readlink"])).trim(), path.join(box.home, "readlink"));
-  return box.home;
 }
