@@ -26,6 +26,7 @@ test: build
 # The code for Windows, and the presets whose servers take gigabytes.
 test-heavy: build
 	scripts/check-target x86_64-pc-windows-msvc
+	scripts/install-tools heavy
 	$(INSTALL_SERVERS) jdtls omnisharp dart
 	HEAVY=yes node --test --test-reporter=spec tests/presets.test.mjs tests/cases.test.mjs
 

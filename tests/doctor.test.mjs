@@ -45,6 +45,27 @@ test("a sound set-up fits one screen and passes", async (t) => {
   assert.ok(stdout.split("\n").length <= 24, stdout);
 });
 
+test("an untouched project is judged by the languages that it builds", async (t) => {
+  const box = sandbox(t);
+  box.installedServers();
+  const modules = Array.from({ length: 12 }, (_, index) => [`src/m${index}.ts`, "export function settle() {}\n"]);
+  box.write({
+    ...Object.fromEntries(modules),
+    "package.json": {},
+    "tsconfig.json": {},
+    "demo/package.json": { dependencies: { vue: "3" } },
+    "demo/tsconfig.json": {},
+    "demo/App.vue": '<script setup lang="ts">\nconst { data } = use({ load: async () => 1 })\n</script>\n',
+    "tests/fixtures/broken/tsconfig.json": "{",
+    "tests/fixtures/extension/CMakeLists.txt": "",
+    "tests/fixtures/extension/speedup.c": "int speedup(void);\n",
+    "tools/glue.cpp": "int glue();\n",
+  });
+  const { code, stdout } = await box.sextant("doctor");
+  assert.equal(code, 0, stdout);
+  assert.match(stdout, /clangd: not tried, as the project builds no file such as tools\/glue\.cpp/);
+});
+
 const userSettings = (box, text) => box.write({ [path.join(box.env.XDG_CONFIG_HOME, "sextant/config.toml")]: text });
 
 /** Each breaks a sound project, may return an environment, and must give this one problem and mend. */

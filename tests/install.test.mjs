@@ -151,20 +151,53 @@ test("pip takes the pinned version from the user's index", async (t) => {
   assert.match(box.read((await box.sextant("install")).stdout.match(/already there, (.*)/)[1]), /mirrored/);
 });
 
-test("without conda, gopls is built from the user's module proxy", async (t) => {
-  const box = await newcomer(t, "python3", "go");
+/** A module proxy whose gopls only says which Go has built it, and the environment in which `go` uses that. */
+async function moduleProxy(box) {
   const [proxy, module] = [path.join(box.root, "proxy"), "golang.org/x/tools/gopls"];
-  const [release, manifest] = [path.join(proxy, module, "@v/v0.20.0"), `module ${module}\n`];
+  const [release, manifest] = [path.join(proxy, module, "@v/v0.21.1"), `module ${module}\n`];
+  const main = 'syscall.Write(1, []byte(`{"GoVersion": "` + runtime.Version() + `"}`))';
   await zip(box, `${release}.zip`, {
-    [`${module}@v0.20.0/go.mod`]: manifest,
-    [`${module}@v0.20.0/main.go`]: 'package main\nfunc main() { print("mirrored") }\n',
+    [`${module}@v0.21.1/go.mod`]: manifest,
+    [`${module}@v0.21.1/main.go`]: `package main\nimport ("runtime"; "syscall")\nfunc main() { ${main} }\n`,
   });
-  box.write({ [`${release}.mod`]: manifest, [`${release}.info`]: { Version: "v0.20.0" } });
-  box.write({ [path.join(release, "../list")]: "v0.20.0\n" });
-  layOut(box, fixture("gopls"));
-  const env = { GOPROXY: `file://${proxy}`, GOSUMDB: "off", GOFLAGS: "-modcacherw" };
+  box.write({ [`${release}.mod`]: manifest, [`${release}.info`]: { Version: "v0.21.1" } });
+  box.write({ [path.join(release, "../list")]: "v0.21.1\n" });
+  return { GOPROXY: `file://${proxy}`, GOSUMDB: "off", GOFLAGS: "-modcacherw" };
+}
+
+test("gopls is built with a Go that understands the project, from the user's module proxy", async (t) => {
+  const box = await newcomer(t, "python3", "go");
+  const env = await moduleProxy(box);
+  box.write({ "go.mod": "module bank\n\ngo 1.26\n", "bank.go": "package bank\n" });
   const { code, stdout, stderr } = await box.sextant("install", { env });
   assert.equal(code, 0, stdout + stderr);
   const [, program] = (await box.sextant("install")).stdout.match(/already there, (.*)/);
-  assert.equal((await box.run(program)).stderr, "mirrored");
+  assert.match((await box.run(program)).json.GoVersion, /^go1\.26/);
+
+  // The mirror has no such Go, and the gopls that other projects use stays.
+  box.write({ "go.mod": "module bank\n\ngo 1.99\n" });
+  const newer = await box.sextant("install", { env });
+  assert.equal(newer.code, 1, newer.stdout);
+  assert.match(newer.stderr, /go1\.99\.0/);
+  assert.ok(fs.existsSync(program));
+});
+
+test("a gopls on PATH that is older than the project's Go is named, and its false error is not told", async (t) => {
+  const box = sandbox(t);
+  const source = "package bank\n\nfunc fee() int { return 1 }\n\nvar Fee = new(fee())\n";
+  box.write({ "go.mod": "module bank\n\ngo 1.26\n", "bank.go": source });
+  const cause = /built with Go 1\.25, and the module is written in Go 1\.26/;
+  assert.match((await box.sextant("install")).stdout, cause);
+  const { status, results, notes } = (await box.sextant("query", "diagnostics", "-f", "bank.go", "--json")).json;
+  assert.deepEqual([status, results], ["partial", []]);
+  assert.match(notes[0].message, cause);
+});
+
+test("a language that the project does not build is not installed", async (t) => {
+  const box = await newcomer(t, "node");
+  box.installedServers();
+  box.write({ "pyproject.toml": "", "bank.py": "", "tests/fixtures/extension/speedup.c": "" });
+  const { code, stdout } = await box.sextant("install");
+  assert.equal(code, 0, stdout);
+  assert.match(stdout, /clangd: left out, as the project builds none of its files/);
 });

@@ -85,7 +85,8 @@ impl ServerSession<'_> {
                 if let State::Failed(why) = self.server.mux().state() {
                     return Err(Fault::Unavailable(why.clone()));
                 }
-                if is_whole || !(self.is_busy() || ticks(&self.server) > before.map(|it| it + 8 * IDLE_TICKS)) {
+                let is_working = self.is_busy() || ticks(&self.server) > before.map(|it| it + 8 * IDLE_TICKS);
+                if is_whole || !is_working || self.is_in_trouble() {
                     return Ok(found);
                 }
             }

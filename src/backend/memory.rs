@@ -29,6 +29,8 @@ pub struct Memory {
     /// Of each open file when it was last read; `None` where a further write might have kept it.
     pub stamps: HashMap<Key, Option<Stamp>>,
     pub inputs: Inputs,
+    /// The fingerprint of the build files whose packages Sextant last fetched for it, and the errors of that.
+    pub restored: (String, Vec<String>),
     pub process: Process,
 }
 
@@ -45,6 +47,8 @@ pub struct Process {
     pub needs_reload: bool,
     /// It has settings or packages that are no longer the project's.
     pub needs_restart: bool,
+    /// What its quirks do once for each process has been done.
+    pub is_prepared: bool,
     pub seen: HashMap<PathBuf, Seen>,
     pub identities: HashMap<PathBuf, Learnt>,
     identity_count: usize,

@@ -49,7 +49,7 @@ pub use lsp::{Feature, NamedPosition, bare_name};
 pub use outline::{Entry, Outline};
 pub use peers::Peers;
 pub use private::private_launch;
-pub use quirks::{database_of, site_packages};
+pub use quirks::{arguments_of, database_of, site_packages};
 pub use references::Listing;
 #[cfg(test)]
 pub use references::Reference;

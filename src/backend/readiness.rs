@@ -94,6 +94,7 @@ impl ServerSession<'_> {
         if !self.parses_alone() {
             self.until_ready().await;
         }
+        self.quirks.check_loaded(self, source).await?;
         self.note_ready();
         Ok(())
     }
@@ -132,14 +133,21 @@ impl ServerSession<'_> {
         if let Err(busy) = self.until_idle(self.clock.for_waiting()).await {
             self.doubt(busy);
         }
-        let trouble = self.server.launch.preset.ready.as_ref().and_then(|signal| signal.trouble.as_ref());
-        let signalled = self.server.mux().signal().map(|(_, params)| params.clone());
-        if let Some(params) =
-            signalled.filter(|params| trouble.is_some_and(|trouble| trouble.is_match(&params.to_string())))
-        {
-            let why = params["message"].as_str().unwrap_or("no reason given").to_owned();
+        if let Some(params) = self.trouble().filter(|_| !self.is_in_trouble()) {
+            let said = || params["message"].as_str().unwrap_or("no reason given").to_owned();
+            let why = self.quirks.cause_of_trouble(self).await.unwrap_or_else(said);
             self.doubt(Doubt::NotLoaded { server: self.server.name().to_owned(), why });
         }
+    }
+
+    /// The signal by which the server has said that it could not load the project.
+    pub(super) fn trouble(&self) -> Option<Value> {
+        self.trouble_in(&self.server.mux()).cloned()
+    }
+
+    fn trouble_in<'m>(&self, mux: &'m Mux) -> Option<&'m Value> {
+        let trouble = self.server.launch.preset.ready.as_ref()?.trouble.as_ref()?;
+        mux.signal().map(|(_, params)| params).filter(|params| trouble.is_match(&params.to_string()))
     }
 
     /// Whether the server has shown in some way that it has loaded the project.
@@ -201,7 +209,10 @@ impl ServerSession<'_> {
         let running: Vec<String> = reports.iter().filter_map(|(_, value)| value.map(describe)).collect();
         let announced: Vec<_> =
             reports.into_iter().map(|(token, _)| token).filter(|it| !process.unused_tokens.contains(it)).collect();
+        let keeps_trouble = preset.ready.as_ref().is_some_and(|signal| signal.keeps_trouble);
         match mux.signal() {
+            // No wait can make the answer complete.
+            _ if keeps_trouble && (self.is_in_trouble() || self.trouble_in(mux).is_some()) => Work::None,
             _ if !running.is_empty() => Work::Running(running.join("; ")),
             _ if !announced.is_empty() => Work::Announced(announced),
             _ if matches!(mux.state(), State::Failed(_)) => Work::None,

@@ -100,6 +100,7 @@ impl<'a> ServerSession<'a> {
         let (workspace, generation) = sync::with_disk(server, roots, scope, clock).await?;
         let session = Self { generation, unconfigured, ..Self::of(server, view, workspace, progress) };
         session.follow_inputs_of(&session.workspace.source(file));
+        session.quirks.prepare(&session).await?;
         session.until_running().await?;
         session.process.store(session.server.mux().starts(), Ordering::Relaxed);
         Ok(session)
@@ -110,6 +111,11 @@ impl<'a> ServerSession<'a> {
         if !doubts.contains(&doubt) {
             doubts.push(doubt);
         }
+    }
+
+    /// Whether the server is known to have failed to load the project.
+    pub(super) fn is_in_trouble(&self) -> bool {
+        lock(&self.doubts).iter().any(|doubt| matches!(doubt, Doubt::NotLoaded { .. }))
     }
 
     pub(super) fn overtaken_by(&self, path: &Path) {

@@ -9,9 +9,9 @@ use serde_json::{Value, json};
 
 use super::origin::{Origin, Seeker};
 use super::packages::fingerprint;
-use super::preset::{BUILT_IN, Database, Preset, RootRule, Signal, within_checkout};
+use super::preset::{BUILT_IN, Database, Preset, Quirks, RootRule, Signal, within_checkout};
 use super::program::{self, Places};
-use super::{CheckOptions, CheckerSettings, Readiness, ServerSettings, Settings, may_take};
+use super::{CheckOptions, CheckerSettings, Readiness, ServerSettings, Settings, java, may_take, python};
 use crate::os::process::variable_name;
 use crate::text::uri::real_path;
 
@@ -264,7 +264,7 @@ impl Caller {
     }
 
     /// How to start a preset for a root. `options` are the client's, which the preset's only fill in.
-    pub fn launch(&self, preset: Preset, root: &Path, directory: &Path, mut options: Value) -> Launch {
+    pub fn launch(&self, mut preset: Preset, root: &Path, directory: &Path, mut options: Value) -> Launch {
         let mut env = self.env.clone();
         env.extend(preset.env.iter().map(|(name, value)| (variable_name(name.clone()), value.clone())));
         let own = env.get("PATH").map(|path| std::env::split_paths(path).collect::<Vec<_>>()).unwrap_or_default();
@@ -280,6 +280,13 @@ impl Caller {
             env.insert("PATH".into(), path.to_string_lossy().into_owned());
         }
         fill_in(&mut options, &preset.initialization);
+        match preset.quirks {
+            Some(Quirks::Jdtls) => java::add_build_tools(&mut env, &mut options, root),
+            Some(Quirks::Pyright | Quirks::Python) => {
+                python::add_package_folders(&mut preset, &mut env, root, self.is_trusted);
+            }
+            _ => {}
+        }
         let (servers, is_trusted) = (self.servers_folder.as_deref(), self.is_trusted);
         let places = Places { root, directory, path: &own, servers, is_trusted };
         let program = program::find(&preset, &places).map(|found| {
@@ -381,7 +388,7 @@ impl Launch {
     pub fn private_environment(&self) -> BTreeMap<String, String> {
         let mut env = self.env.clone();
         for name in &self.preset.private.copies {
-            let copy = PathBuf::from(self.expanded("{cache}")).join(name);
+            let copy = self.own_folder().join(name);
             if let Ok(content) = std::fs::read(self.root.join(name))
                 && std::fs::read(&copy).ok().as_ref() != Some(&content)
             {
@@ -403,15 +410,19 @@ impl Launch {
         options
     }
 
-    /// `{cache}` stands for a folder that no other server uses.
     fn expanded(&self, text: &str) -> String {
         if !text.contains("{cache}") {
             return text.to_owned();
         }
+        text.replace("{cache}", &self.own_folder().to_string_lossy())
+    }
+
+    /// What `{cache}` stands for: a folder that no other server uses.
+    pub fn own_folder(&self) -> PathBuf {
         let name = format!("{}-{}", self.preset.name, fingerprint(&format!("{:?} {}", self.root, self.identity())));
         let folder = self.cache.join(name);
         _ = std::fs::create_dir_all(&folder);
-        text.replace("{cache}", &folder.to_string_lossy())
+        folder
     }
 
     /// Whether its root takes in a folder whose own project, if it has one, is at `marked`.

@@ -37,6 +37,8 @@ pub enum Manager {
 #[serde(deny_unknown_fields)]
 pub struct Mend {
     pub file: String,
+    /// What `sextant install` tells the user of it.
+    pub purpose: String,
     #[serde(default)]
     pub at: usize,
     #[serde(default)]

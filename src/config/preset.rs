@@ -78,6 +78,8 @@ pub struct Preset {
     pub no_root: Option<String>,
     /// Globs on the names of files that define projects.
     pub project_files: Vec<String>,
+    /// The names of build scripts that mark no root. They show that a project builds the language.
+    pub build_files: Vec<String>,
     pub initialization: Value,
     /// What it gets for `workspace/configuration`, where no editor answers.
     pub settings: Value,
@@ -175,6 +177,8 @@ pub struct Condition {
 pub enum RootRule {
     Nearest(Vec<String>),
     Outermost(Vec<String>),
+    /// The top of the repository, for projects that use each other and have no file that lists them all.
+    Repository(Vec<String>),
 }
 
 /// A notification by which a server says that it has loaded the project. Patterns apply to its parameters as JSON.
@@ -218,6 +222,8 @@ pub enum Changes {
 pub enum Quirks {
     Clangd,
     Gopls,
+    Jdtls,
+    Omnisharp,
     Pyright,
     Python,
     RustAnalyzer,
@@ -335,10 +341,17 @@ impl Preset {
             None => *above == folder || !home.as_ref().is_some_and(|home| home.starts_with(above)),
         };
         self.roots.iter().find_map(|rule| {
-            let (RootRule::Nearest(markers) | RootRule::Outermost(markers)) = rule;
+            let (RootRule::Nearest(markers) | RootRule::Outermost(markers) | RootRule::Repository(markers)) = rule;
             let is_marked = |above: &&Path| markers.iter().any(|marker| has_marker(above, marker, folder));
             let mut marked = within_checkout(folder).take_while(within).filter(is_marked);
-            if let RootRule::Nearest(_) = rule { marked.next() } else { marked.last() }.map(Path::to_path_buf)
+            let root = match rule {
+                RootRule::Nearest(_) => marked.next(),
+                RootRule::Outermost(_) => marked.last(),
+                RootRule::Repository(_) => {
+                    within_checkout(marked.next()?).take_while(within).find(|above| above.join(".git").exists())
+                }
+            };
+            root.map(Path::to_path_buf)
         })
     }
 }

@@ -16,7 +16,7 @@ use tokio::time::timeout;
 use tokio_util::codec::FramedRead;
 
 use super::outlet::Outlet;
-use crate::backend::Server;
+use crate::backend::{Server, arguments_of};
 use crate::mux::Event;
 use crate::os::process::{Pipes, ProcessTree};
 use crate::os::socket::Reader;
@@ -62,7 +62,7 @@ impl Process {
             let mut command = Command::new(&program);
             // An editor's server builds where the editor expects it to.
             let env = if launch.is_clients { launch.env.clone() } else { launch.private_environment() };
-            command.args(launch.arguments()).current_dir(&launch.directory).env_clear().envs(env);
+            command.args(arguments_of(launch)).current_dir(&launch.directory).env_clear().envs(env);
             ProcessTree::spawn(command).map_err(|error| match launch.directory.is_dir() {
                 true => format!("{} could not be started: {error}", program.display()),
                 false => {

@@ -158,6 +158,12 @@ impl Mux {
         self.published.get(key)?.iter().find(|report| report.text == Some(text.hash())).map(|report| &report.message)
     }
 
+    /// The reports on files that nobody has open.
+    pub fn unopened_reports(&self) -> impl Iterator<Item = (&Key, &Message)> {
+        let reports = self.published.iter().flat_map(|(key, reports)| reports.iter().map(move |report| (key, report)));
+        reports.filter(|(_, report)| report.text.is_none()).map(|(key, report)| (key, &report.message))
+    }
+
     pub fn checked(&self, key: &Key, text: &Text) -> Checked {
         let mut reports = self.published.get(key).into_iter().flatten();
         match reports.find(|report| report.text == Some(text.hash())) {

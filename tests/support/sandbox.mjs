@@ -112,6 +112,8 @@ export class Sandbox {
     fs.symlinkSync(servers, path.join(this.env.XDG_DATA_HOME, "sextant/servers"));
     // Java takes its home from the user database, and jdtls looks for news of Gradle.
     this.env.JAVA_TOOL_OPTIONS = `-Duser.home=${this.home} -Djdk.net.hosts.file=${this.root}/no-hosts`;
+    const mirror = "<mirror><id>debian</id><mirrorOf>*</mirrorOf><url>file:///usr/share/maven-repo</url></mirror>";
+    this.write({ [path.join(this.home, ".m2/settings.xml")]: `<settings><mirrors>${mirror}</mirrors></settings>` });
   }
 
   /** Writes `folder/compile_commands.json` for `files`, by default every C and C++ source below the folder. */

@@ -3,10 +3,12 @@
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use async_trait::async_trait;
 
 use super::{Quirks, Session, tool};
+use crate::backend::Report;
 use crate::config::Launch;
 use crate::lang::Source;
 use crate::note::{Fault, Reply};
@@ -32,6 +34,23 @@ impl Quirks for Gopls {
         let (output, _) = session.clock.limit("go list was running", tool::run(launch, "go", &arguments)).await?;
         Ok(String::from_utf8_lossy(&output).lines().map(PathBuf::from).collect())
     }
+
+    async fn report(&self, session: &Session<'_>, source: &Arc<Source>) -> Reply<Report> {
+        let mut report = session.report(source, true).await?;
+        let (launch, path) = (session.server.launch.clone(), source.path.clone());
+        if !report.has_errors() {
+            return Ok(report);
+        }
+        let asking = tokio::task::spawn_blocking(move || launch.preset.outdated(launch.program.as_ref().ok()?, &path));
+        if let Some(Ok(Some(outdated))) = session.clock.within(asking).await {
+            // Since Go 1.26, `new` takes a value too.
+            let follows_new = |offset: usize| source.text[..offset].trim_end().ends_with("new(");
+            report.diagnostics.retain(|it| !(it.message.ends_with("is not a type") && follows_new(it.position.offset)));
+            report.unchecked = Some(format!("{outdated}, so it may misjudge newer forms. Run `sextant install`"));
+        }
+        Ok(report)
+    }
+
     fn is_checked_like_its_neighbours(&self, _: &Launch, source: &Source) -> bool {
         let name = source.path.file_name().unwrap_or_default().to_string_lossy();
         !name.replace("_test.go", "").contains('_')

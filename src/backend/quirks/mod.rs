@@ -6,6 +6,8 @@ mod clangd;
 mod clangd_database;
 mod clangd_index;
 mod gopls;
+mod jdtls;
+mod omnisharp;
 mod pyright;
 mod python;
 mod rust_analyzer;
@@ -37,12 +39,19 @@ pub(super) fn of(preset: &Preset) -> &'static dyn Quirks {
         None => &Plain,
         Some(config::Quirks::Clangd) => &clangd::Clangd,
         Some(config::Quirks::Gopls) => &gopls::Gopls,
+        Some(config::Quirks::Jdtls) => &jdtls::Jdtls,
+        Some(config::Quirks::Omnisharp) => &omnisharp::OmniSharp,
         Some(config::Quirks::Pyright) => &pyright::Pyright,
         Some(config::Quirks::Python) => &python::Python,
         Some(config::Quirks::RustAnalyzer) => &rust_analyzer::RustAnalyzer,
         Some(config::Quirks::Tsserver) => &tsserver::Tsserver,
         Some(config::Quirks::TypescriptNative) => &typescript_native::TypescriptNative,
     }
+}
+
+/// The arguments of a process that is about to start.
+pub fn arguments_of(launch: &Launch) -> Vec<String> {
+    launch.arguments().chain(of(&launch.preset).more_arguments(launch)).collect()
 }
 
 struct Plain;
@@ -118,6 +127,26 @@ pub(super) trait Quirks: Sync {
 
     /// Raises the doubts about the project of an open file.
     async fn check_project(&self, _: &Session<'_>, _: &Arc<Source>) -> Reply<()> {
+        Ok(())
+    }
+
+    /// The same once the server is ready.
+    async fn check_loaded(&self, _: &Session<'_>, _: &Arc<Source>) -> Reply<()> {
+        Ok(())
+    }
+
+    /// Why it could not load the project, where its signal does not say.
+    async fn cause_of_trouble(&self, _: &Session<'_>) -> Option<String> {
+        None
+    }
+
+    /// Readies the server's folder for a new process, and gives the arguments that depend on what is there.
+    fn more_arguments(&self, _: &Launch) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// Work that comes before a question, and that may call for a new process.
+    async fn prepare(&self, _: &Session<'_>) -> Reply<()> {
         Ok(())
     }
 

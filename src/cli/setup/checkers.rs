@@ -28,8 +28,11 @@ pub async fn list(report: &mut Report, settings: &Settings, scope: &Scope) {
     for ((name, program), builds) in programs {
         report.row("Checkers", format!("{name}: {}, for {}", shown(program, &settings.opened), count(builds, "build")));
     }
-    for (name, folder, why) in &found.missing {
-        report.row("Checkers", format!("{name} would check {}, but {why}", folder.display()));
+    let mut missing = BTreeMap::<_, Vec<_>>::new();
+    found.missing.iter().for_each(|(name, folder, why)| missing.entry((name, why)).or_default().push(folder));
+    for ((name, why), folders) in missing {
+        let more = if folders.len() > 1 { format!(" and {} more", folders.len() - 1) } else { String::new() };
+        report.row("Checkers", format!("{name} would check {}{more}, but {why}", folders[0].display()));
     }
     if found.at_first().next().is_none() {
         report.row("Checkers", "none; the language servers check in their place");

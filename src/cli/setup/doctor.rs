@@ -35,10 +35,15 @@ pub async fn doctor(settings: &Settings) -> Report {
     report.trust(settings);
     report.settings(settings);
     report.directories(&scope);
-    let has_agent = report.agents(settings).await;
-    report.opencode(settings, has_agent).await;
+    report.agents(settings).await;
+    report.opencode(settings).await;
     report.plugin(settings).await;
-    let has_asked = trial::servers(&mut report, settings, &scope, &languages::find(settings)).await;
+    let (built, stray): (Vec<_>, Vec<_>) = languages::find(settings).into_iter().partition(|it| it.is_built);
+    let has_asked = trial::servers(&mut report, settings, &scope, &built).await;
+    for language in stray {
+        let (name, sample) = (&language.preset.name, shown(&language.sample, &settings.opened));
+        report.row("Servers", format!("{name}: not tried, as the project builds no file such as {sample}"));
+    }
     checkers::list(&mut report, settings, &scope).await;
     report.daemon(has_asked).await;
     report
@@ -115,8 +120,7 @@ impl Report {
         }
     }
 
-    /// Returns whether any is set up, or git is.
-    async fn agents(&mut self, settings: &Settings) -> bool {
+    async fn agents(&mut self, settings: &Settings) {
         let mut has_any = false;
         for agent in &AGENTS {
             let top = settings.worktree.as_ref().unwrap_or(&settings.opened);
@@ -140,15 +144,14 @@ impl Report {
         if has_any {
             self.binary("The agent", "sextant".into()).await;
         }
-        let Some(hook) = PreCommit::find(&settings.opened).ok().filter(PreCommit::is_set_up) else { return has_any };
+        let Some(hook) = PreCommit::find(&settings.opened).ok().filter(PreCommit::is_set_up) else { return };
         self.row("Git", format!("{} checks each commit", shown(hook.file(), &settings.opened)));
         if !has_any {
             self.binary("Git", "sextant".into()).await;
         }
-        true
     }
 
-    async fn opencode(&mut self, settings: &Settings, has_other_agent: bool) {
+    async fn opencode(&mut self, settings: &Settings) {
         let (first, second) = tokio::join!(version("opencode"), version("opencode2"));
         let found: Vec<_> = [first, second].into_iter().flatten().collect();
         let works = found.iter().any(Result::is_ok);
@@ -156,13 +159,10 @@ impl Report {
             self.row("OpenCode", "not on PATH");
         }
         found.into_iter().for_each(|line| self.row("OpenCode", line.unwrap_or_else(|why| why)));
-        let has_project_file = settings.opened.ancestors().any(|folder| folder.join("sextant.toml").exists());
         if settings.opencode_file.is_some() && !works {
             let message = "The plugin is set up, but no working `opencode` is on PATH.";
             self.problem(Problem::error("OPENCODE_MISSING", message, "npm install --global opencode-ai"));
-        } else if settings.opencode_file.is_none()
-            && (plugin::is_installed(&settings.opened) || (works && !has_project_file && !has_other_agent))
-        {
+        } else if settings.opencode_file.is_none() && plugin::is_installed(&settings.opened) {
             // A file that cannot be parsed has been reported as that.
             if !self.has("SETTINGS_BROKEN") {
                 let message =

@@ -50,6 +50,10 @@ fn describe(report: &mut Report, settings: &Settings, language: &Language, answe
             return report.problem(Problem::error("SERVER_UNAVAILABLE", message, mend));
         }
     };
+    if let Some(outdated) = language.preset.outdated(&program, &language.sample) {
+        let message = format!("{name} may report errors in valid code: {outdated}.");
+        report.problem(Problem::error("SERVER_OUTDATED", message, "Run `sextant install`."));
+    }
     let outcome = match answer.status {
         Status::Complete => format!("{}, complete", count(answer.total, "symbol")),
         Status::Partial => format!("{}, partial", count(answer.total, "symbol")),
@@ -60,6 +64,10 @@ fn describe(report: &mut Report, settings: &Settings, language: &Language, answe
     for note in answer.notes.iter().filter(|_| answer.status != Status::Complete) {
         let code = note.code.to_string();
         if (code.ends_with("_DATABASE") || note.message.contains("config.json")) && report.has(&code) {
+            continue;
+        }
+        // The server works, and the row says that it passes over this one file.
+        if note.code == crate::note::Code::FileNotChecked {
             continue;
         }
         // A note may send its reader here.
@@ -138,6 +146,7 @@ fn check_database(report: &mut Report, settings: &Settings, language: &Language)
 fn check_project_files(report: &mut Report, settings: &Settings) {
     let files =
         super::languages::files(settings).filter(|it| it.ends_with("tsconfig.json") || it.ends_with("jsconfig.json"));
+    let files = files.filter(|file| !super::languages::is_sample(file, settings));
     for problem in files.filter_map(|file| crate::config::parse_jsonc(&file).err()).take(10) {
         report.problem(Problem::error("PROJECT_NOT_LOADED", problem.message, "Correct the file."));
     }
