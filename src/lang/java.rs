@@ -85,6 +85,7 @@ impl Strings for Java {
 impl Renames for Java {
     async fn follow_name(&self, renaming: &Renaming<'_>, change: &mut Change) -> Result<(), Note> {
         doubt_encoded_field(renaming, &["toJson(", "fromJson(", "readValue(", "writeValue", "writeObject("], change);
+        super::lombok::follow_name(renaming, change).await?;
         move_file_of_class(renaming, change)
     }
 }

@@ -13,6 +13,7 @@ mod ecmascript;
 mod go;
 mod identity;
 mod java;
+mod lombok;
 mod maybe;
 mod members;
 mod module_values;

@@ -13,7 +13,7 @@ use crate::lang::{
 };
 use crate::note::Note;
 use crate::os::files::has_extension;
-use crate::syntax::words::is_word;
+use crate::syntax::words::{first_word, is_word};
 use crate::text::paths::folder_of;
 
 /// Any language without rules of its own.
@@ -45,6 +45,16 @@ impl Imports for Dart {
 }
 
 impl Scopes for CSharp {
+    fn why_unresolved(&self, hit: &FilePosition, _: &FilePosition, _: &dyn Codebase) -> Option<String> {
+        let directives = hit.before().lines().filter_map(|line| line.trim_start().strip_prefix('#'));
+        let depth = directives.fold(0_usize, |depth, directive| match first_word(directive.trim_start()) {
+            "if" => depth + 1,
+            "endif" => depth.saturating_sub(1),
+            _ => depth,
+        });
+        (depth > 0).then(|| "it stands under an `#if`, which this build may leave out".to_owned())
+    }
+
     fn has_implicit_this(&self) -> bool {
         true
     }

@@ -23,6 +23,8 @@ pub struct Symbol {
     pub qualifiers: Vec<String>,
     /// Whether it was written with brackets, as a call.
     pub is_call: bool,
+    /// The text from those brackets on, which may give the types of its parameters.
+    pub signature: Option<String>,
     /// The word before it, such as `fn` or `class`.
     pub keyword: Option<String>,
     /// `Start` in `<Server as Start>::start`.
@@ -42,6 +44,7 @@ impl Symbol {
         let mut rest = unwrap(text);
         let mut names = Vec::new();
         let (mut is_call, mut keyword, mut interface) = (false, None, None);
+        let mut signature = None;
         // Go's `(*Server).Start`, `net.(*Server).Start` and `func (s *Server[T]) Start`.
         let after_package = rest.split_once(".(").filter(|(package, _)| is_name(package)).map(|(_, rest)| rest);
         let bracketed = after_package.or(rest.strip_prefix("func").unwrap_or(rest).trim_start().strip_prefix('('));
@@ -63,9 +66,10 @@ impl Symbol {
             rest = rest.trim_start_matches(|it| is_space(it) || ".:#@&*\\".contains(it));
             let (name, length) = name_at(rest)?;
             rest = &rest[length..];
-            is_call = false;
+            (is_call, signature) = (false, None);
             while let Some(bracket) = rest.trim_start().chars().next().filter(|it| "(<[!?".contains(*it)) {
                 is_call |= bracket == '(';
+                signature = signature.or((bracket == '(').then(|| rest.to_owned()));
                 rest = after_group(rest.trim_start());
             }
             let next = rest.trim_start();
@@ -88,7 +92,7 @@ impl Symbol {
             }
             names.push(name);
         }
-        Some(Self { name: names.pop()?, qualifiers: names, is_call, keyword, interface })
+        Some(Self { name: names.pop()?, qualifiers: names, is_call, signature, keyword, interface })
     }
 
     /// A name with nothing around it, as strict mode demands.
@@ -98,6 +102,7 @@ impl Symbol {
             name,
             qualifiers: Vec::new(),
             is_call: false,
+            signature: None,
             keyword: None,
             interface: None,
         })

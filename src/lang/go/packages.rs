@@ -24,6 +24,17 @@ pub fn clause_of(source: &Source) -> Option<Range<usize>> {
 }
 
 impl Scopes for Go {
+    fn why_unresolved(&self, hit: &FilePosition, symbol: &FilePosition, codebase: &dyn Codebase) -> Option<String> {
+        let nearest = |place: &FilePosition, name: &str| {
+            place.path().ancestors().map(|folder| folder.join(name)).find(|file| codebase.has(file))
+        };
+        let (module, home) = (nearest(hit, "go.mod")?, nearest(symbol, "go.mod")?);
+        let is_joined = nearest(hit, "go.work").is_some() || codebase.source(&module).text.contains("=> .");
+        (module != home && !is_joined).then(|| {
+            format!("{} makes it another module, which no `replace` or go.work joins to this one", module.display())
+        })
+    }
+
     fn knows_scopes(&self) -> bool {
         true
     }

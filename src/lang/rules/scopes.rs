@@ -198,6 +198,11 @@ pub trait Scopes {
         Vec::new()
     }
 
+    /// Why a server that knows `symbol` may not have resolved a hit, where the build shows a reason.
+    fn why_unresolved(&self, _hit: &FilePosition, _symbol: &FilePosition, _: &dyn Codebase) -> Option<String> {
+        None
+    }
+
     /// Whether a word is written like a call, and no file declares it.
     fn is_built_in(&self, _: &FilePosition) -> bool {
         false

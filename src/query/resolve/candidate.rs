@@ -128,7 +128,7 @@ impl Candidate {
 impl Wanted {
     /// Keeps the candidates that the name most plainly means. The qualifiers have been applied.
     pub fn narrow(&self, all: &mut Vec<Candidate>, preset: Option<&Preset>) {
-        let Symbol { name, qualifiers, is_call, keyword, interface } = &self.symbol;
+        let Symbol { name, qualifiers, is_call, signature, keyword, interface } = &self.symbol;
         let implements = |it: &Candidate| {
             let owner = it.position.declaration().and_then(|own| it.position.syntax().parent(own));
             owner.is_some_and(|owner| {
@@ -151,6 +151,7 @@ impl Wanted {
             _ => {}
         }
         prefer(all, |it| !it.is_local);
+        signature.iter().for_each(|written| super::signature::narrow(all, written));
         if *is_call || self.operation.is_about_calls() {
             prefer(all, |it| it.is_callable() || it.is_type());
         }

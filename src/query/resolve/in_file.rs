@@ -67,6 +67,8 @@ impl Choice {
         if let Some(at) = at.filter(|at| Symbol::parse(symbol).is_some_and(|symbol| symbol.name == at.name)) {
             return Ok(at);
         }
+        let respelt = super::sigil::as_spelt(source, symbol, fragment);
+        let symbol = respelt.as_deref().unwrap_or(symbol);
         let outcome = locate(source, symbol, fragment);
         let found = match (outcome.errors.first(), outcome.matches.first()) {
             (Some(error), _) => return Err(Note::of_locator(error, Weight::Failure)),

@@ -6,6 +6,8 @@
 mod by_name;
 mod candidate;
 mod in_file;
+mod sigil;
+mod signature;
 
 pub use by_name::{candidates, declared, near_names, qualified_names};
 pub use candidate::{Candidate, Wanted};

@@ -144,6 +144,9 @@ impl ReferenceCheck<'_> {
     }
 
     fn cause_at(&self, hit: &FilePosition) -> Cause {
+        if let Some(why) = hit.language().why_unresolved(hit, &self.anchor, &self.backend.workspace().view()) {
+            return Cause::Build(why.into());
+        }
         let (syntax, identity) = (hit.syntax(), self.identities.get(hit));
         match identity.and_then(|it| it.gap.clone()) {
             _ if syntax.is_in_macro_body(hit.offset) => Cause::Macro,

@@ -32,6 +32,9 @@ pub enum Cause {
     Gap(Arc<str>),
     #[error("it may be a twin or an override, whose base the server cannot resolve")]
     Relative,
+    /// As the rules of its language word it.
+    #[error("{0}")]
+    Build(Arc<str>),
     #[error("an import does not resolve")]
     Import,
     #[error("a build condition leaves the code out")]
