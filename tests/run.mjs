@@ -10,7 +10,7 @@ import { spec } from "node:test/reporters";
 const CONCURRENCY = 4;
 /** The files that take minutes start first, the longest at the head. */
 const LONG = ["cases", "presets", "agents", "opencode-search", "edits", "check", "install", "interrupted", "checkers"];
-const QUICK = ["gate", "proxy", "faults", "daemon", "upkeep", "own-server", "search", "notebooks"];
+const QUICK = ["layers", "gate", "proxy", "faults", "daemon", "upkeep", "own-server", "search", "notebooks"];
 
 const SUFFIX = ".test.mjs";
 const all = fs

@@ -44,13 +44,13 @@ impl ServerSession<'_> {
         // Entering a file would parse it once more.
         files.iter().for_each(|file| self.follow_inputs_of(file));
         self.catch_up().await?;
-        try_join_all(files.iter().map(|file| self.quirks.check_project(self, file))).await?;
+        try_join_all(files.iter().map(|file| self.quirks().check_project(self, file))).await?;
         let (errors, mut reports) = (self.errors_of(files).await?, Vec::new());
         self.note_ready();
         for file in files {
             let diagnostics: Vec<_> = errors.iter().filter(|it| it.position.path() == file.path).cloned().collect();
             let is_silent = diagnostics.is_empty();
-            let unchecked = if is_silent { self.quirks.doubt_about_silence(self, file).await? } else { None };
+            let unchecked = if is_silent { self.quirks().doubt_about_silence(self, file).await? } else { None };
             reports.push(Report { diagnostics, unchecked });
         }
         Ok(reports)
@@ -65,12 +65,12 @@ impl ServerSession<'_> {
 
     /// Those of these files that only another build takes in, as far as that is known without asking about each.
     pub async fn of_other_builds(&self, files: &[PathBuf]) -> Reply<Vec<PathBuf>> {
-        self.quirks.of_other_builds(self, files).await
+        self.quirks().of_other_builds(self, files).await
     }
 
     /// The first of these offsets in conditional code that the build does not compile.
     pub async fn first_left_out(&self, source: &Arc<Source>, offsets: &[usize]) -> Reply<Option<usize>> {
-        self.quirks.first_left_out(self, source, offsets).await
+        self.quirks().first_left_out(self, source, offsets).await
     }
 
     /// The errors of these texts, each after its prelude.
@@ -92,7 +92,7 @@ impl ServerSession<'_> {
     /// Whether a file's diagnostics take in the drafts of other files, and are known to be for those.
     pub fn sees_drafts(&self) -> bool {
         let preset = &self.server.launch.preset;
-        preset.pulls_diagnostics || self.quirks.asks_for_diagnostics()
+        preset.pulls_diagnostics || self.quirks().asks_for_diagnostics()
     }
 
     /// Whether it can check one file while it holds drafts of others. Its pushes must then reach no editor.
@@ -109,7 +109,7 @@ impl ServerSession<'_> {
                 self.enter(&file).await?;
                 // Otherwise a late push for the present text could pass for the baseline's.
                 if !self.sees_drafts() && self.server.launch.preset.fence.is_none() {
-                    self.quirks.published(self, self.view, &file).await?;
+                    self.quirks().published(self, self.view, &file).await?;
                 }
             }
         }
@@ -166,7 +166,7 @@ impl ServerSession<'_> {
     }
 
     fn with_prelude(&self, file: &Arc<Source>) -> Arc<Source> {
-        let Some(prelude) = self.quirks.prelude(&self.server.launch, file) else { return file.clone() };
+        let Some(prelude) = self.quirks().prelude(&self.server.launch, file) else { return file.clone() };
         Source::new(file.path.clone(), Some(Text::new(&format!("{prelude}{}", &*file.text))))
     }
 
@@ -182,7 +182,7 @@ impl ServerSession<'_> {
                 self.server.command(Command::Recheck { key: file.key.clone(), reopen: self.parses_alone() });
             }
             let before = self.server.mux().displacements();
-            let published = try_join_all(files.iter().map(|file| self.quirks.published(self, view, file))).await?;
+            let published = try_join_all(files.iter().map(|file| self.quirks().published(self, view, file))).await?;
             // A push names the text that it is for.
             if !self.sees_drafts() || self.server.mux().displacements() == before {
                 return Ok(Some(files.iter().zip(published).map(|(file, it)| self.report_of(file, it)).collect()));

@@ -90,7 +90,7 @@ pub async fn pull_for_agent(server: &Arc<Server>, client: ClientId, timeout: Dur
                 .await?;
         let source = session.workspace.source(&path);
         session.make_ready_for(&source).await?;
-        let items = session.quirks.published(&session, view, &source).await?;
+        let items = session.quirks().published(&session, view, &source).await?;
         let is_current = server.mux().text(&source.key, View::Client(client)).is_none_or(|text| *text == source.text);
         Ok::<_, Fault>(is_current.then_some((source, items)))
     };
@@ -117,14 +117,15 @@ impl ServerSession<'_> {
         if let Some(fence) = &preset.fence {
             return Ok(self.fenced_reports(self.view, std::slice::from_ref(source), fence).await?.remove(0));
         }
-        let mut report = match self.quirks.published(self, self.view, source).await {
-            Err(fault) if self.quirks.is_left_out(&fault) => {
+        let mut report = match self.quirks().published(self, self.view, source).await {
+            Err(fault) if self.quirks().is_left_out(&fault) => {
                 return self.report_unconditionally(source).await;
             }
             published => self.report_of(source, published?),
         };
         if with_canary && !report.has_errors() && !self.checks(source).await? {
-            report = Report { diagnostics: Vec::new(), unchecked: Some(self.quirks.why_unchecked(source).to_owned()) };
+            report =
+                Report { diagnostics: Vec::new(), unchecked: Some(self.quirks().why_unchecked(source).to_owned()) };
         }
         Ok(Report { unchecked: report.unchecked.or(preset.unchecked.clone()), ..report })
     }
@@ -133,14 +134,14 @@ impl ServerSession<'_> {
     async fn report_unconditionally(&self, source: &Arc<Source>) -> Reply<Report> {
         let draft =
             self.draft(source.syntax.without_conditions().map(|text| (source.clone(), text)).into_iter().collect());
-        let published = self.quirks.published(self, draft.view, source).await;
+        let published = self.quirks().published(self, draft.view, source).await;
         let mut report =
             self.report_of(source, published.or_else(|it| if it.is_refusal() { Ok(Vec::new()) } else { Err(it) })?);
         // Its twin for the present build is still there.
         report.diagnostics.retain(|it| {
             !["redeclared", "already declared", "other declaration"].iter().any(|words| it.message.contains(words))
         });
-        Ok(Report { unchecked: Some(self.quirks.why_unchecked(source).to_owned()), ..report })
+        Ok(Report { unchecked: Some(self.quirks().why_unchecked(source).to_owned()), ..report })
     }
 
     pub(super) fn report_of(&self, source: &Arc<Source>, published: Vec<Published>) -> Report {
@@ -154,7 +155,7 @@ impl ServerSession<'_> {
             };
             Some(Diagnostic { position: source.at(source.offset(range.start, counting)), severity, message, code })
         };
-        let real = published.into_iter().filter(|published| !self.quirks.is_invented(published, source));
+        let real = published.into_iter().filter(|published| !self.quirks().is_invented(published, source));
         Report { diagnostics: real.filter_map(read).collect(), unchecked: None }
     }
 
@@ -163,7 +164,7 @@ impl ServerSession<'_> {
     async fn checks(&self, source: &Arc<Source>) -> Reply<bool> {
         let Some(canary) = &self.server.launch.preset.canary else { return Ok(true) };
         // Each canary makes the server check anew, so one stands for as many files as it can.
-        let (files, comments) = match self.quirks.is_checked_like_its_neighbours(&self.server.launch, source) {
+        let (files, comments) = match self.quirks().is_checked_like_its_neighbours(&self.server.launch, source) {
             true => (source.path.with_file_name("*").with_extension(source.path.extension().unwrap_or_default()), 0),
             false => (source.path.clone(), source.syntax.hash_of_comments()),
         };
@@ -179,7 +180,7 @@ impl ServerSession<'_> {
             let text = format!("{}\n{canary}\n{}", &source.text[..at], &source.text[at..]);
             let drafted = Source::new(source.path.clone(), Some(Text::new(&text)));
             let draft = self.draft(vec![(source.clone(), text)]);
-            let published = self.quirks.published(self, draft.view, &drafted).await?;
+            let published = self.quirks().published(self, draft.view, &drafted).await?;
             let is_caught = |it: &Diagnostic| {
                 (at..=at + canary.len()).contains(&it.position.offset) && it.message.contains("sextant")
             };

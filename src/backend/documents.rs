@@ -7,19 +7,14 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use futures_util::future::try_join_all;
 
 use super::memory::Seen;
-use super::{Server, ServerSession, lock};
+use super::pin::Pin;
+use super::{ServerSession, lock};
 use crate::config::Changes;
 use crate::lang::Source;
 use crate::mux::{Checked, Command, Key, Text, View};
 use crate::note::Reply;
 
-/// How many files stay open between questions, and how many a check opens at once.
-/// A server that parses each file alone, with its includes, pays far more for one.
-const KEPT_OPEN: (usize, usize) = (24, 8);
 const BATCH: (usize, usize) = (24, 4);
-
-/// Keeps a file open on the server. After that it stays open until others need its place.
-pub struct Pin(Arc<Server>, Key);
 
 /// Texts that the server holds only for requests in this view.
 pub(super) struct Draft {
@@ -48,7 +43,7 @@ impl ServerSession<'_> {
     pub(super) async fn open(&self, source: &Arc<Source>) -> Reply<Pin> {
         let Source { path, key, text, .. } = &**source;
         if !self.server.memory().process.seen.contains_key(path) {
-            self.quirks.prepare_storage(&self.server.launch, source);
+            self.quirks().prepare_storage(&self.server.launch, source);
         }
         let seen_at = self.server.memory().process.seen_at(path);
         let is_outdated = self.parses_alone() && self.are_behind(vec![(source.clone(), seen_at)]).await? == [true];
@@ -149,38 +144,6 @@ fn hash_directives(text: &str) -> u64 {
     let mut hasher = DefaultHasher::new();
     text.lines().filter(|line| line.trim_start().starts_with('#')).for_each(|line| line.hash(&mut hasher));
     hasher.finish()
-}
-
-impl Pin {
-    pub fn new(server: &Arc<Server>, source: &Source) -> Self {
-        let key = source.key.clone();
-        {
-            let pins = &mut server.memory().pins;
-            let users = pins.iter().position(|(pinned, _)| *pinned == key).map_or(0, |at| pins.remove(at).1);
-            pins.push((key.clone(), users + 1));
-        }
-        // Read afresh: the question's own text may be a client's, or older than another question's.
-        let on_disk = Source::read(&source.path);
-        server.command(Command::Pin { uri: key.to_string(), text: on_disk.exists.then(|| on_disk.text.clone()) });
-        Self(server.clone(), key)
-    }
-}
-
-impl Drop for Pin {
-    fn drop(&mut self) {
-        let Self(server, key) = self;
-        let kept = if server.launch.preset.changes == Changes::Index { KEPT_OPEN.1 } else { KEPT_OPEN.0 };
-        let evicted: Vec<_> = {
-            let pins = &mut server.memory().pins;
-            if let Some(at) = pins.iter().position(|(pinned, _)| pinned == key) {
-                let (key, users) = pins.remove(at);
-                pins.push((key, users - 1));
-            }
-            let surplus = pins.iter().filter(|(_, users)| *users == 0).count().saturating_sub(kept);
-            pins.extract_if(.., |(_, users)| *users == 0).take(surplus).collect()
-        };
-        evicted.into_iter().for_each(|(key, _)| server.command(Command::Unpin(key)));
-    }
 }
 
 impl Drop for Draft {

@@ -70,7 +70,7 @@ impl ServerSession<'_> {
                 return Ok(Vec::new());
             }
             let _pin = Pin::new(&self.server, &place.source);
-            let found = self.quirks.definition_in(self, view.view, place).await;
+            let found = self.quirks().definition_in(self, view.view, place).await;
             found.or_else(|fault| if fault.is_refusal() { Ok(Vec::new()) } else { Err(fault) })
         };
         let mut found = Vec::new();

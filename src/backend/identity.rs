@@ -22,7 +22,7 @@ impl ServerSession<'_> {
         let files: Vec<&[FilePosition]> = by_file(&missing).collect();
         let mut gaps = known.iter_mut().filter(|known| known.is_none());
         for batch in files.chunks(self.batch_size()).map(<[_]>::concat) {
-            let found = self.quirks.identities(self, &batch).await?;
+            let found = self.quirks().identities(self, &batch).await?;
             self.remember(&batch, &found);
             found.into_iter().zip(&mut gaps).for_each(|(identity, gap)| *gap = Some(identity));
         }
@@ -99,13 +99,13 @@ impl ServerSession<'_> {
         self.define(self.view, positions, &mut found, |it| unread.iter().any(|file| file.path == it.path())).await?;
 
         let unknown = files_of(positions.iter().zip(&found).filter(|(_, it)| it.is_unknown()).map(|(it, _)| it));
-        let switching: Vec<_> = unknown.iter().flat_map(|file| self.quirks.switching_files(self, file)).collect();
+        let switching: Vec<_> = unknown.iter().flat_map(|file| self.quirks().switching_files(self, file)).collect();
         if switching.iter().any(|file| file.syntax.without_conditions().is_some()) {
             let entered: Vec<_> = lock(&self.held).values().map(|(file, _)| file.clone()).collect();
             let all = entered
                 .iter()
                 .filter(|file| file.language().has_build_conditions())
-                .flat_map(|file| self.quirks.switching_files(self, file))
+                .flat_map(|file| self.quirks().switching_files(self, file))
                 .chain(switching);
             let files = files_of(&all.map(|file| file.at(0)).collect::<Vec<_>>());
             let draft = self.draft(
@@ -145,7 +145,7 @@ impl ServerSession<'_> {
         for batch in open.chunks_mut(IN_FLIGHT) {
             let mut asked = Vec::new();
             for (position, _) in batch.iter() {
-                asked.push(self.quirks.definition_in(self, view, position));
+                asked.push(self.quirks().definition_in(self, view, position));
             }
             // A refusal leaves the name unknown, which is a doubt of its own.
             let lenient = |asked| async {

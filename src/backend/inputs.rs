@@ -37,7 +37,7 @@ impl ServerSession<'_> {
                 || (above.parent().is_some() && Some(*above) != home.as_deref() && self.is_near(above))
         });
         let named = folders.flat_map(|above| launch.preset.inputs.iter().map(move |name| above.join(name)));
-        for path in named.chain(self.quirks.inputs(launch, source)) {
+        for path in named.chain(self.quirks().inputs(launch, source)) {
             if self.server.memory().inputs.0.contains_key(&path) {
                 continue;
             }

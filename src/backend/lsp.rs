@@ -159,7 +159,7 @@ impl ServerSession<'_> {
     /// The parameters of a request about a position.
     pub(super) fn at(&self, position: &FilePosition) -> Value {
         let (encoding, ends) = self.counting();
-        let position_sent = position.position((encoding, self.quirks.line_ends_of_requests().unwrap_or(ends)));
+        let position_sent = position.position((encoding, self.quirks().line_ends_of_requests().unwrap_or(ends)));
         json!({"textDocument": {"uri": position.source.key}, "position": position_sent})
     }
 

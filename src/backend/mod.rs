@@ -5,6 +5,7 @@
 //! answers as a [`Backend`]. A request that cannot be answered is a [`Fault`]. What makes the answers unsure is a
 //! [`Doubt`], and only a session without one gives an [`Attestation`].
 
+mod answers;
 mod baseline;
 mod configurer;
 mod dependencies;
@@ -21,6 +22,7 @@ mod lsp;
 mod memory;
 mod outline;
 mod peers;
+mod pin;
 mod private;
 mod quirks;
 mod readiness;
@@ -43,18 +45,17 @@ use crate::project::Workspace;
 
 pub use configurer::Configurer;
 pub use diagnostics::{Diagnostic, Report, Severity, pull_for_agent};
-pub use documents::Pin;
 pub use evidence::{Attestation, Doubt, Inferred};
 pub use lsp::{Feature, NamedPosition, bare_name};
 pub use outline::{Entry, Outline};
-pub use peers::Peers;
+pub use pin::Pin;
 pub use private::private_launch;
 pub use quirks::{arguments_of, database_of, site_packages};
 pub use references::Listing;
 #[cfg(test)]
 pub use references::Reference;
 pub use server::{Lease, Server};
-pub use session::ServerSession;
+pub use session::{Peers, ServerSession};
 pub use sync::{refresh_open, report_changes};
 
 /// Takes a line on what a question is waiting for.

@@ -4,14 +4,11 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::{Backend, Progress, Server, ServerSession, lock};
+use super::{Backend, Peers, Progress, ServerSession, lock};
 use crate::lang::{FilePosition, Source, SymbolIdentity};
 use crate::mux::View;
 use crate::note::{Fault, Reply};
 use crate::syntax::Grammar;
-
-/// Gives the server of a file, or says why there is none.
-pub type Peers<'a> = &'a (dyn Fn(&Path) -> Result<Arc<Server>, String> + Sync);
 
 impl<'a> ServerSession<'a> {
     pub fn with_peers(mut self, peers: Peers<'a>) -> Self {

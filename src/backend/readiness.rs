@@ -83,7 +83,7 @@ impl ServerSession<'_> {
             ));
         }
         self.hold(source).await?;
-        self.quirks.check_project(self, source).await?;
+        self.quirks().check_project(self, source).await?;
         // Servers begin to load a project when its first file opens, and report that before they answer.
         // They also begin to read changed files, and say so, only after they have heard of them.
         let has_news = preset.fence.is_some() && self.server.memory().process.last_change > seen_at;
@@ -94,7 +94,7 @@ impl ServerSession<'_> {
         if !self.parses_alone() {
             self.until_ready().await;
         }
-        self.quirks.check_loaded(self, source).await?;
+        self.quirks().check_loaded(self, source).await?;
         self.note_ready();
         Ok(())
     }
@@ -111,7 +111,7 @@ impl ServerSession<'_> {
         {
             self.restart();
         }
-        self.quirks.check_project(self, source).await
+        self.quirks().check_project(self, source).await
     }
 
     /// After a question has failed: replaces a server that is hung, or that keeps failing with internal errors.
@@ -135,7 +135,7 @@ impl ServerSession<'_> {
         }
         if let Some(params) = self.trouble().filter(|_| !self.is_in_trouble()) {
             let said = || params["message"].as_str().unwrap_or("no reason given").to_owned();
-            let why = self.quirks.cause_of_trouble(self).await.unwrap_or_else(said);
+            let why = self.quirks().cause_of_trouble(self).await.unwrap_or_else(said);
             self.doubt(Doubt::NotLoaded { server: self.server.name().to_owned(), why });
         }
     }

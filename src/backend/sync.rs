@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, SystemTime};
 
 use globset::{Glob, GlobSet};
 use serde_json::{Value, json};
 
 use super::lsp::Located;
-use super::{Doubt, Server, ServerSession, inputs, lock};
+use super::{Doubt, Progress, Server, ServerSession, configurer, inputs, lock};
 use crate::config::Changes;
 use crate::lang::{FilePosition, Source, files_of};
 use crate::mux::{Command, Event, Key, Text, View};
@@ -19,6 +20,7 @@ use crate::os::files::{Stamp, changed_since, is_recent};
 use crate::project::Workspace;
 use crate::search::{Change, Scope};
 use crate::syntax::Grammar;
+use crate::syntax::lexer::Syntax;
 use crate::text::{read_source, uri};
 use crate::wire::{Message, each};
 
@@ -252,7 +254,7 @@ impl ServerSession<'_> {
                 memory.process.changed.keys().filter(|path| memory.process.has_changed(path) && preset.covers(path));
             (changed.cloned().collect(), memory.process.needs_reload, memory.generation)
         };
-        if (needs_reload || changed.len() > MAX_OPENED) && self.quirks.reload(self).await? {
+        if (needs_reload || changed.len() > MAX_OPENED) && self.quirks().reload(self).await? {
             let process = &mut self.server.memory().process;
             process.needs_reload = false;
             changed.into_iter().for_each(|path| process.seen.entry(path).or_default().generation = generation);
@@ -348,5 +350,32 @@ impl Workspace {
     /// Takes a client's unsaved texts in place of the disk's.
     pub fn see_unsaved(&mut self, server: &Server, view: View) {
         self.unsaved.extend(unsaved_texts(server, view));
+    }
+}
+
+impl<'a> ServerSession<'a> {
+    /// A session with a running server that has been told of every change in `roots`. It will be about `file`.
+    #[tracing::instrument(level = "debug", skip_all, fields(server = server.name()))]
+    pub async fn connect(
+        server: &Arc<Server>,
+        view: View,
+        (roots, scope): (Vec<PathBuf>, Option<&Scope>),
+        file: &Path,
+        (clock, progress): (Clock, Progress<'a>),
+    ) -> Reply<Self> {
+        if Syntax::learn(&server.launch.preset) {
+            Source::forget_all();
+        }
+        let unconfigured =
+            configurer::refresh(&*server.configurer, (&server.launch, &server.engine), (clock, progress)).await?;
+        // Listed before the server starts, so that no change falls between the two.
+        let (workspace, generation) = with_disk(server, roots, scope, clock).await?;
+        let mut session = Self::of(server, view, workspace, progress);
+(session.generation, session.unconfigured) = (generation, unconfigured);
+        session.follow_inputs_of(&session.workspace.source(file));
+        session.quirks().prepare(&session).await?;
+        session.until_running().await?;
+        session.process.store(session.server.mux().starts(), Ordering::Relaxed);
+        Ok(session)
     }
 }

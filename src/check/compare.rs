@@ -134,11 +134,13 @@ impl Likeness {
 
 /// Its code and a message, without the line numbers that this may cite. The order of a union's members, which
 /// depends on what TypeScript has checked before, does not count either, and nor do the members of a type
-/// that has no name.
+/// that has no name, or the inferred arguments of a class that lacks an attribute.
 fn complaint(error: &Diagnostic, message: &str) -> String {
     static PLACE: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(?::\d+)+(?:: \d+:\d+)?|line \d+").expect("it is valid"));
+    static ARGUMENTS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"(for class "\w+)\[.*\]""#).expect("it is valid"));
     let message = PLACE.replace_all(message, "");
+    let message = ARGUMENTS.replace_all(&message, "$1");
     let named = message.split('\'').map(|quoted| if quoted.starts_with("{ ") { "{}" } else { quoted });
     let sorted = named.map(|quoted| quoted.split(" | ").collect::<BTreeSet<_>>());
     format!("{:?} {:?}", error.code, sorted.collect::<Vec<_>>())

@@ -161,9 +161,9 @@ impl Run<'_> {
         let (source, report) =
             checked.inspect_err(|fault| _ = session.recovers(fault.is_time_limit(), &true.into()))?;
         let inferred = session.inferred().into_iter().take(1);
-        self.tally().remarks.extend(inferred.map(|it| Note::from(it)));
+        self.tally().remarks.extend(inferred.map(Note::from));
         let covered = cover(&session, Evidence::Diagnostics(&source, &report)).await;
-        covered.err().into_iter().flatten().for_each(|note| self.doubt(note.into()));
+        covered.err().into_iter().flatten().for_each(|note| self.doubt(note));
         Ok(())
     }
 }

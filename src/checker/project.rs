@@ -1,13 +1,18 @@
 //! The project in which builds are looked for, and what is found there.
 
+
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{About, Build, Files, c};
 use crate::config::{Caller, Launch, Preset};
+use super::{About, Build, Files};
+use super::configure::Scripts;
+
+
+
 
 /// Folders in which a project's files may be a sample for its tests, and no build of its own.
 pub const TEST_DATA: [&str; 9] =
@@ -18,7 +23,7 @@ pub struct Found {
     pub builds: Vec<Arc<dyn Build>>,
     /// The checkers that the project uses and that cannot run here: each with its folder, and why.
     pub missing: Vec<(String, PathBuf, String)>,
-    pub databases: Vec<c::databases::Database>,
+    pub databases: Vec<Database>,
     /// The build systems that can tell the units of those for any state of the files.
     pub configurers: Vec<Arc<dyn Build>>,
     /// The files that hold the units' commands, where no server would look for them.
@@ -104,4 +109,11 @@ impl Found {
     pub(super) fn lacks(&mut self, name: &str, folder: &Path, why: &str) {
         self.missing.push((name.to_owned(), folder.to_owned(), why.to_owned()));
     }
+}
+
+#[derive(Clone)]
+pub struct Database {
+    pub(super) file: PathBuf,
+    /// What it is made from, where Sextant can configure that.
+    pub(super) scripts: Option<Arc<Scripts>>,
 }

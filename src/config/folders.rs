@@ -20,3 +20,5 @@ pub const ENVIRONMENT_MARKS: [&str; 2] = ["pyvenv.cfg", "conda-meta"];
 pub const OUTPUT_FOLDER: (&str, &str) = ("target", "Cargo.toml");
 /// Where an environment keeps its packages.
 pub const ENVIRONMENT_PACKAGES: &str = "site-packages";
+/// TypeScript's servers go on in silence without these, if they cannot parse them.
+pub const UNREPORTED_SETTINGS: [&str; 2] = ["tsconfig.json", "jsconfig.json"];

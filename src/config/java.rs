@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::launch::fill_in;
+use super::preset::fill_in;
 use crate::text::uri::real_path;
 
 /// It must see the user's environment, before the server's own Java is put there.

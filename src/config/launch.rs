@@ -9,8 +9,9 @@ use serde_json::{Value, json};
 
 use super::origin::{Origin, Seeker};
 use super::packages::fingerprint;
-use super::preset::{BUILT_IN, Database, Preset, Quirks, RootRule, Signal, within_checkout};
+use super::preset::{BUILT_IN, Database, Preset, Quirks, RootRule, fill_in, within_checkout};
 use super::program::{self, Places};
+use super::signal::Signal;
 use super::{CheckOptions, CheckerSettings, Readiness, ServerSettings, Settings, java, may_take, python};
 use crate::os::process::variable_name;
 use crate::text::uri::real_path;
@@ -470,17 +471,4 @@ fn value_of<'w>(flag: &str, words: &[&'w str]) -> Option<&'w str> {
             rest => rest.strip_prefix('='),
         }
     })
-}
-
-/// Adds the keys of `defaults` that `options` leaves out.
-pub fn fill_in(options: &mut Value, defaults: &Value) {
-    match (options, defaults) {
-        (Value::Object(options), Value::Object(defaults)) => {
-            for (key, default) in defaults {
-                fill_in(options.entry(key).or_insert(Value::Null), default);
-            }
-        }
-        (options @ Value::Null, defaults) => *options = defaults.clone(),
-        _ => {}
-    }
 }

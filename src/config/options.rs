@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::preset::Signal;
 use super::section::Section;
+use super::signal::Signal;
 
 pub const STRINGS: &str = "a list of strings";
 const BOOLEAN: &str = "true or false";

@@ -100,3 +100,16 @@ impl Prefix<'_> {
 pub fn fingerprint(text: &str) -> String {
     Sha256::digest(text).iter().take(6).map(|byte| format!("{byte:02x}")).collect()
 }
+
+impl Manager {
+    /// The names under which it may be on `PATH`.
+    pub fn programs(self) -> &'static [&'static str] {
+        match self {
+            Self::Npm => &["npm"],
+            Self::Pip if cfg!(windows) => &["py", "python"],
+            Self::Pip => &["python3", "python"],
+            Self::Conda => &["micromamba", "mamba", "conda"],
+            Self::Go => &["go"],
+        }
+    }
+}

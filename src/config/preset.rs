@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use regex::Regex;
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 use serde_json::Value;
 
+use super::signal::{Pattern, Signal};
 use super::{Packages, TextRules, may_take, nearest};
 use crate::os::files::has_extension;
 use crate::text::LineEnds;
@@ -181,28 +181,6 @@ pub enum RootRule {
     Repository(Vec<String>),
 }
 
-/// A notification by which a server says that it has loaded the project. Patterns apply to its parameters as JSON.
-#[derive(Debug, Clone, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Signal {
-    pub method: String,
-    on: Pattern,
-    off: Option<Pattern>,
-    /// It has loaded, but badly.
-    pub trouble: Option<Pattern>,
-    /// Seconds for which a server that reports nothing at all is given the benefit of the doubt.
-    pub patience: u64,
-    /// Some healthy servers never send it.
-    #[serde(default)]
-    pub optional: bool,
-    /// It says `on` after trouble too, which lasts all the same.
-    #[serde(default)]
-    pub keeps_trouble: bool,
-    /// It goes off without the project being loaded again.
-    #[serde(default)]
-    pub is_routine: bool,
-}
-
 /// How a server comes to see a file that changed on disk.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -256,10 +234,6 @@ pub struct Package {
     /// A folder of build output, and the folder of sources that must lie beside it and the manifest.
     output: Option<(String, String)>,
 }
-
-/// A regular expression that is compiled at its first use: most commands need none.
-#[derive(Debug, Clone)]
-pub struct Pattern(String, std::sync::OnceLock<Regex>);
 
 impl Preset {
     /// The module that it loads from a project where it may. Presets with a plugin run the same server.
@@ -364,34 +338,6 @@ impl Condition {
     }
 }
 
-impl Signal {
-    /// From a user's settings. `None` if a pattern is not valid.
-    pub(super) fn new(method: &str, on: &str, off: Option<&str>) -> Option<Self> {
-        let compiled = |source: &str| Some(Pattern(source.to_owned(), Regex::new(source).ok()?.into()));
-        let off = off.map_or(Some(None), |off| compiled(off).map(Some))?;
-        Some(Self {
-            method: method.to_owned(),
-            on: compiled(on)?,
-            off,
-            trouble: None,
-            patience: 20,
-            optional: false,
-            keeps_trouble: false,
-            is_routine: false,
-        })
-    }
-
-    pub(super) fn rule(&self) -> (&str, &str, Option<&str>) {
-        (&self.method, &self.on.0, self.off.as_ref().map(|off| &*off.0))
-    }
-
-    /// Whether these parameters turn the signal on or off, if they do either.
-    pub fn read(&self, params: &str) -> Option<bool> {
-        let off = || self.off.as_ref().is_some_and(|off| off.is_match(params)).then_some(false);
-        self.on.is_match(params).then_some(true).or_else(off)
-    }
-}
-
 impl Database {
     /// The database that the server finds by itself for a file or folder.
     pub fn find(&self, path: &Path) -> Option<PathBuf> {
@@ -433,20 +379,16 @@ fn has_marker(folder: &Path, marker: &str, start: &Path) -> bool {
     }
 }
 
-impl std::ops::Deref for Pattern {
-    type Target = Regex;
-
-    fn deref(&self) -> &Regex {
-        self.1.get_or_init(|| Regex::new(&self.0).expect("patterns are built in, and a test compiles them"))
-    }
-}
-
-impl<'de> Deserialize<'de> for Pattern {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let source = String::deserialize(deserializer)?;
-        #[cfg(test)]
-        Regex::new(&source).map_err(serde::de::Error::custom)?;
-        Ok(Self(source, Default::default()))
+/// Adds the keys of `defaults` that `options` leaves out.
+pub fn fill_in(options: &mut Value, defaults: &Value) {
+    match (options, defaults) {
+        (Value::Object(options), Value::Object(defaults)) => {
+            for (key, default) in defaults {
+                fill_in(options.entry(key).or_insert(Value::Null), default);
+            }
+        }
+        (options @ Value::Null, defaults) => *options = defaults.clone(),
+        _ => {}
     }
 }
 

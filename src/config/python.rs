@@ -7,8 +7,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::{Value, json};
 
-use super::launch::fill_in;
-use super::preset::{Preset, Quirks};
+use super::preset::{Preset, Quirks, fill_in};
 use crate::text::read_source;
 
 /// The tables of `pyproject.toml` hold such folders at these places. `*` is each item of a list.

@@ -65,10 +65,7 @@ impl Strings for Php {
         let is_its_full_name =
             namespace.trim_matches('\\') == DIALECT.namespace_in(&symbol.place.source) && !namespace.is_empty();
         match () {
-            () if is_in_scope
-                && symbol.place.before().ends_with('$')
-                && is_compacted(hit) =>
-            {
+            () if is_in_scope && symbol.place.before().ends_with('$') && is_compacted(hit) => {
                 Reading::Unknown(MAKES_A_KEY)
             }
             () if is_its_full_name && symbol.declaration.kind.is_type() && written_path(hit).is_some() => Reading::Same,

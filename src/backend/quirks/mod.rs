@@ -54,6 +54,12 @@ pub fn arguments_of(launch: &Launch) -> Vec<String> {
     launch.arguments().chain(of(&launch.preset).more_arguments(launch)).collect()
 }
 
+impl ServerSession<'_> {
+    pub(super) fn quirks(&self) -> &'static dyn Quirks {
+        of(&self.server.launch.preset)
+    }
+}
+
 struct Plain;
 
 impl Quirks for Plain {}

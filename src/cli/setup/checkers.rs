@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::doctor::Report;
+use super::report::Report;
 use super::shown;
 use crate::check::builds_of;
 use crate::checker::Files;

@@ -1,7 +1,6 @@
 //! `sextant doctor`: the set-up on one screen, then each problem with its mend.
 
 use std::ffi::OsStr;
-use std::fmt::Write;
 use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
@@ -9,6 +8,7 @@ use std::time::Duration;
 use super::agents::AGENTS;
 use super::edit::is_sextant;
 use super::pre_commit::PreCommit;
+use super::report::Report;
 use super::{checkers, languages, plugin, shown, trial};
 use crate::config::{Problem, Settings, trust};
 use crate::host;
@@ -19,13 +19,6 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// How long a program may take to print its version.
 const PATIENCE: Duration = Duration::from_secs(20);
 const MAX_LISTED_DIRECTORIES: usize = 10;
-
-#[derive(Default)]
-pub struct Report {
-    /// A subject, and a line about it.
-    rows: Vec<(&'static str, String)>,
-    problems: Vec<Problem>,
-}
 
 pub async fn doctor(settings: &Settings) -> Report {
     let scope = Scope::resolve(settings);
@@ -49,42 +42,24 @@ pub async fn doctor(settings: &Settings) -> Report {
     report
 }
 
+/// `VERSION (PATH)` of a program, or why it gives none. `None` where there is no such program.
+async fn version(program: impl AsRef<OsStr>) -> Option<Result<String, String>> {
+    let path = which::which(program).ok()?;
+    let mut command = tokio::process::Command::new(&path);
+    let output = command.arg("--version").stdin(Stdio::null()).kill_on_drop(true).output();
+    let why = match tokio::time::timeout(PATIENCE, output).await {
+        Ok(Ok(output)) if output.status.success() => {
+            let text = String::from_utf8_lossy(&output.stdout);
+            return Some(Ok(format!("{} ({})", clip(text.lines().next().unwrap_or_default(), 60), path.display())));
+        }
+        Ok(Ok(output)) => output.status.to_string(),
+        Ok(Err(error)) => error.to_string(),
+        Err(_) => "no answer".to_owned(),
+    };
+    Some(Err(format!("{}, whose --version fails ({why})", path.display())))
+}
+
 impl Report {
-    pub fn is_healthy(&self) -> bool {
-        self.problems.is_empty()
-    }
-
-    pub fn to_text(&self) -> String {
-        let mut text = String::new();
-        for rows in self.rows.chunk_by(|a, b| a.0 == b.0) {
-            for (index, (subject, line)) in rows.iter().enumerate() {
-                _ = writeln!(text, "{:<10} {line}", if index == 0 { subject } else { "" });
-            }
-        }
-        if self.is_healthy() {
-            return text + "\nNo problems found.";
-        }
-        _ = write!(text, "\n{}:", count(self.problems.len(), "problem"));
-        for Problem { code, message, mend, .. } in &self.problems {
-            _ = write!(text, "\n{code}: {message}\n  Mend: {mend}");
-        }
-        text
-    }
-
-    pub(super) fn row(&mut self, subject: &'static str, line: impl Into<String>) {
-        self.rows.push((subject, line.into()));
-    }
-
-    pub(super) fn problem(&mut self, problem: Problem) {
-        if !self.problems.contains(&problem) {
-            self.problems.push(problem);
-        }
-    }
-
-    pub(super) fn has(&self, code: &str) -> bool {
-        self.problems.iter().any(|problem| problem.code == code)
-    }
-
     fn trust(&mut self, settings: &Settings) {
         match trust::is_remembered(&settings.opened, &settings.home) {
             true => self.row("Trust", "given: MCP calls and hooks may run the project's programs"),
@@ -236,21 +211,4 @@ impl Report {
         let mend = "Run `sextant stop`, or set SEXTANT_RUNTIME_DIR to a writable folder that only you can use.";
         self.problem(Problem::error("DAEMON_UNAVAILABLE", message, mend));
     }
-}
-
-/// `VERSION (PATH)` of a program, or why it gives none. `None` where there is no such program.
-async fn version(program: impl AsRef<OsStr>) -> Option<Result<String, String>> {
-    let path = which::which(program).ok()?;
-    let mut command = tokio::process::Command::new(&path);
-    let output = command.arg("--version").stdin(Stdio::null()).kill_on_drop(true).output();
-    let why = match tokio::time::timeout(PATIENCE, output).await {
-        Ok(Ok(output)) if output.status.success() => {
-            let text = String::from_utf8_lossy(&output.stdout);
-            return Some(Ok(format!("{} ({})", clip(text.lines().next().unwrap_or_default(), 60), path.display())));
-        }
-        Ok(Ok(output)) => output.status.to_string(),
-        Ok(Err(error)) => error.to_string(),
-        Err(_) => "no answer".to_owned(),
-    };
-    Some(Err(format!("{}, whose --version fails ({why})", path.display())))
 }

@@ -93,7 +93,7 @@ async fn install_preset(wanted: &Wanted, servers: &Path, tell: Tell<'_>) -> Resu
     ensure!(!prefixes.is_empty(), "it has no package that Sextant can install");
     let mut failure = None;
     for prefix in &prefixes {
-        let manager = programs(prefix.packages.manager).iter().find_map(|name| which::which(name).ok());
+        let manager = prefix.packages.manager.programs().iter().find_map(|name| which::which(name).ok());
         let Some(manager) = manager else { continue };
         failure.iter().for_each(|error| tell(&format!("{name}: {error:#}. Trying its other package.")));
         match install_prefix(wanted, prefix, manager, servers, tell).await {
@@ -105,7 +105,7 @@ async fn install_preset(wanted: &Wanted, servers: &Path, tell: Tell<'_>) -> Resu
             Err(error) => failure = Some(error),
         }
     }
-    let needed: Vec<_> = packages.iter().flat_map(|packages| programs(packages.manager).iter().copied()).collect();
+    let needed: Vec<_> = packages.iter().flat_map(|packages| packages.manager.programs().iter().copied()).collect();
     Err(failure.unwrap_or_else(|| anyhow!("it needs one of these on PATH: {}", needed.join(", "))))
 }
 
@@ -165,16 +165,6 @@ async fn install_prefix(
     Ok(())
 }
 
-fn programs(manager: Manager) -> &'static [&'static str] {
-    match manager {
-        Manager::Npm => &["npm"],
-        Manager::Pip if cfg!(windows) => &["py", "python"],
-        Manager::Pip => &["python3", "python"],
-        Manager::Conda => &["micromamba", "mamba", "conda"],
-        Manager::Go => &["go"],
-    }
-}
-
 /// Each manager runs in Sextant's own folder, so it neither reads nor writes the project.
 async fn fill(prefix: &Prefix<'_>, manager: PathBuf, servers: &Path, sample: Option<&Path>) -> Result<()> {
     let (folder, names) = (&prefix.folder, &prefix.packages.names);
@@ -195,8 +185,9 @@ async fn fill(prefix: &Prefix<'_>, manager: PathBuf, servers: &Path, sample: Opt
         }
         Manager::Pip => {
             run(command(&manager, "-m venv", &own)).await?;
-            let python = which::which_in("python", std::env::join_paths(prefix.programs()).ok(), folder)?;
-            command(&python, "-m pip install --disable-pip-version-check --no-input --no-user --only-binary=:all:", &[])
+            let own =
+                which::which_in(Manager::Pip.programs()[1], std::env::join_paths(prefix.programs()).ok(), folder)?;
+            command(&own, "-m pip install --disable-pip-version-check --no-input --no-user --only-binary=:all:", &[])
         }
         Manager::Conda => command(&manager, "create --yes --override-channels --channel conda-forge --prefix", &own),
         Manager::Go => {

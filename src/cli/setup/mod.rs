@@ -16,6 +16,7 @@ mod json;
 mod languages;
 mod plugin;
 mod pre_commit;
+mod report;
 mod trial;
 mod trust;
 

@@ -3,10 +3,11 @@
 use futures_util::future::join_all;
 use serde_json::Value;
 
-use super::doctor::Report;
 use super::edit::is_sextant;
 use super::languages::Language;
+use super::report::Report;
 use super::shown;
+use crate::config::folders::UNREPORTED_SETTINGS;
 use crate::config::{Caller, Preset, Problem, Settings};
 use crate::host::Link;
 use crate::query::{Answer, Asker, Operation, Question, Status};
@@ -142,10 +143,9 @@ fn check_database(report: &mut Report, settings: &Settings, language: &Language)
     }
 }
 
-/// TypeScript's servers go on without settings that they cannot parse, in whichever package.
 fn check_project_files(report: &mut Report, settings: &Settings) {
     let files =
-        super::languages::files(settings).filter(|it| it.ends_with("tsconfig.json") || it.ends_with("jsconfig.json"));
+        super::languages::files(settings).filter(|it| UNREPORTED_SETTINGS.iter().any(|name| it.ends_with(name)));
     let files = files.filter(|file| !super::languages::is_sample(file, settings));
     for problem in files.filter_map(|file| crate::config::parse_jsonc(&file).err()).take(10) {
         report.problem(Problem::error("PROJECT_NOT_LOADED", problem.message, "Correct the file."));

@@ -100,7 +100,9 @@ fn is_printed(hit: &FilePosition, symbol: &Declared) -> bool {
         literal_around(hit).and_then(|literal| literal.parent()).is_none_or(|it| it.kind() == "expression_statement");
     let is_shown = match symbol.declaration.kind {
         Kind::Class => {
-            hit.before().ends_with(['<', '\'', '"', '.'])
+            let is_an_ordinary_word = !hit.word().chars().skip(1).any(char::is_uppercase);
+            let begins_a_sentence = is_an_ordinary_word && hit.before().ends_with(['\'', '"']) && hit.after().starts_with(' ');
+            !begins_a_sentence && hit.before().ends_with(['<', '\'', '"', '.'])
                 && hit.after().starts_with(['(', '\\', ':', ' ', '\'', '"', '>', '.'])
         }
         _ => is_a_field(symbol) && hit.after().starts_with('=') && hit.before().ends_with(['(', ' ']),

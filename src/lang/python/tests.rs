@@ -16,6 +16,8 @@ fn a_dotted_path_is_resolved_as_code() {
     reads("pyproject.toml", "[project.scripts]\nshop = \"shop.till:Till.¦ring\"\n", probe);
     reads("setup.cfg", "console_scripts =\n    shop = shop.till:Till.¦ring\n", probe);
     reads("test_a.py", "patch(f'{MODULE}.Till.¦ring')\n", "unknown");
+    let command = ("pyproject.toml", "ring = \"shop.¦ring:main\"\n");
+    assert_eq!(reading(&[SHOP[0], SHOP[1], ("shop/ring.py", ""), command]), "other");
     reads("test_a.py", "patch('os.bell.¦ring')\n", "other");
 }
 

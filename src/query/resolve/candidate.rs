@@ -151,7 +151,7 @@ impl Wanted {
             _ => {}
         }
         prefer(all, |it| !it.is_local);
-        signature.iter().for_each(|written| super::signature::narrow(all, written));
+        signature.iter().for_each(|written| super::signature::narrow(all, |candidate| &candidate.position, written));
         if *is_call || self.operation.is_about_calls() {
             prefer(all, |it| it.is_callable() || it.is_type());
         }

@@ -2,7 +2,6 @@
 //!
 //! Only types that are written alike count. The brackets may as well hold a call's arguments, which say nothing.
 
-use super::Candidate;
 use crate::lang::FilePosition;
 use crate::query::prefer;
 use crate::syntax::Region;
@@ -12,7 +11,7 @@ use crate::syntax::words::{is_name, split};
 type Parameter<'t> = Vec<&'t str>;
 
 /// Keeps the overloads whose parameters have these types, if any has. `written` begins with its bracket.
-pub(super) fn narrow(all: &mut Vec<Candidate>, written: &str) {
+pub(super) fn narrow<T>(all: &mut Vec<T>, position_of: fn(&T) -> &FilePosition, written: &str) {
     let mut wanted = parameters(split(written).texts());
     // `add()` is how people write any function.
     if wanted.is_empty() {
@@ -20,8 +19,8 @@ pub(super) fn narrow(all: &mut Vec<Candidate>, written: &str) {
     }
     wanted.retain(|words| *words != ["void"]);
     for form in [exact, rough] {
-        let fits = |candidate: &Candidate| {
-            declared(&candidate.position).is_some_and(|own| {
+        let fits = |candidate: &T| {
+            declared(position_of(candidate)).is_some_and(|own| {
                 own.len() == wanted.len() && own.iter().zip(&wanted).all(|(own, given)| is_written_as(own, given, form))
             })
         };
