@@ -128,7 +128,9 @@ impl Field<'_> {
         if let Some(base) = library {
             change.doubt(base, "a method that Lombok makes from the field may override one of this type's");
         }
-        for hit in self.resolver.hits(accessor, self.place.path()).await? {
+        let mut methods = self.resolver.hits(accessor, self.place.path()).await?;
+        methods.retain(|hit| hit.declaration().is_some_and(|own| own.kind.is_function()));
+        for hit in methods {
             let Some(class) = owner_of(&hit).filter(|class| member_of(class, accessor).contains(&hit)) else {
                 continue;
             };

@@ -88,7 +88,7 @@ export async function conform(t, box, fixture) {
   await step("cold references", async () => {
     await references(layers.base);
     const preset = fs.readFileSync(path.join(checkout, `config/presets/${name}.toml`), "utf8");
-    const [, program = "typescript-language-server"] = preset.match(/^command = \["([^"]+)/m) ?? [];
+    const [, program = "typescript-language-server"] = preset.match(/^command = \[\s*"([^"]+)/m) ?? [];
     assert.ok(
       (await servers()).some(({ command }) => command[0] === program),
       `${program} did not answer`,
