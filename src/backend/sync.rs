@@ -371,7 +371,7 @@ impl<'a> ServerSession<'a> {
         // Listed before the server starts, so that no change falls between the two.
         let (workspace, generation) = with_disk(server, roots, scope, clock).await?;
         let mut session = Self::of(server, view, workspace, progress);
-(session.generation, session.unconfigured) = (generation, unconfigured);
+        (session.generation, session.unconfigured) = (generation, unconfigured);
         session.follow_inputs_of(&session.workspace.source(file));
         session.quirks().prepare(&session).await?;
         session.until_running().await?;

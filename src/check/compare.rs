@@ -138,7 +138,8 @@ impl Likeness {
 fn complaint(error: &Diagnostic, message: &str) -> String {
     static PLACE: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(?::\d+)+(?:: \d+:\d+)?|line \d+").expect("it is valid"));
-    static ARGUMENTS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"(for class "\w+)\[.*\]""#).expect("it is valid"));
+    static ARGUMENTS: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"(for class "\w+)\[.*\]""#).expect("it is valid"));
     let message = PLACE.replace_all(message, "");
     let message = ARGUMENTS.replace_all(&message, "$1");
     let named = message.split('\'').map(|quoted| if quoted.starts_with("{ ") { "{}" } else { quoted });

@@ -89,7 +89,7 @@ impl Run<'_> {
             let kind = (file.parent().map(Path::to_owned), file.extension().map(ToOwned::to_owned));
             let choose = || {
                 let server = choices.server(self.host, &self.outside_samples(&file, &choices), &[]);
-                server.map_err(|note| doubts.push(note.into())).ok()
+                server.map_err(|note| doubts.push(note)).ok()
             };
             let Some(server) = chosen.entry(kind).or_insert_with(choose) else {
                 unserved.push(file);

@@ -1,18 +1,14 @@
 //! The project in which builds are looked for, and what is found there.
 
-
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::config::{Caller, Launch, Preset};
+use super::c::configure::Scripts;
 use super::{About, Build, Files};
-use super::configure::Scripts;
-
-
-
+use crate::config::{Caller, Launch, Preset};
 
 /// Folders in which a project's files may be a sample for its tests, and no build of its own.
 pub const TEST_DATA: [&str; 9] =

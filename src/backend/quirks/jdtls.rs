@@ -168,7 +168,8 @@ async fn find_lombok(session: &Session<'_>) -> Reply<()> {
     let kept = Kept::read(launch);
     let is_news = kept.lombok != lombok && (lombok.is_some() || !projects.is_empty());
     if is_news {
-        Kept { lombok, ..kept }.write(launch);
+        // What the first process compiled lacks the methods that Lombok makes.
+        Kept { lombok, is_stale: true, ..kept }.write(launch);
     }
     let process = &mut session.server.memory().process;
     process.needs_restart |= is_news;

@@ -1,20 +1,16 @@
 //! Finding a project's compilation databases: the user's own, and those that Sextant would make.
 
-
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
+use super::configure::Scripts;
+use super::pairs::Pair;
+use super::{Listing, database, is_c, units};
 use crate::backend::database_of;
 use crate::checker::project::{Database, Found, Project};
 use crate::config::Origin;
 use crate::text::uri::real_path;
-use super::{Listing, database, is_c, units};
-use super::configure::Scripts;
-use super::pairs::Pair;
-
-
-
 
 /// The units of a private database are known only once it is configured, which `sides` does.
 pub(in crate::checker) fn find(project: &Project, found: &mut Found) {

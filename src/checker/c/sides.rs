@@ -7,10 +7,10 @@ use std::sync::Arc;
 
 use super::configure::{Configuration, Scripts, cause, configure};
 use super::database::{self, Entry};
-use super::databases::Database;
 use super::pairs::{Pair, Side, pair};
 use super::{Listing, is_c, is_spelt, linkage, replace_units};
 use crate::backend::Progress;
+use crate::checker::project::Database;
 use crate::checker::project::{Found, Project};
 use crate::checker::{About, Build, Failure, Files, Runner, Verdict};
 use crate::config::Caller;

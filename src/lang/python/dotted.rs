@@ -25,7 +25,8 @@ pub fn read(hit: &FilePosition, path: &Range<usize>, symbol: &Declared, codebase
     let names: Vec<&str> = head.split(['.', ':']).collect();
     let is_whole = names.iter().all(|name| is_name(name)) && !hit.source.text[..path.start].ends_with(['}', '%']);
     let with_hit = [&names[..], &[hit.word()]].concat();
-    let is_a_module = is_whole && hit.before().ends_with('.') && module_length(&with_hit, codebase) == Some(with_hit.len());
+    let is_a_module =
+        is_whole && hit.before().ends_with('.') && module_length(&with_hit, codebase) == Some(with_hit.len());
     match module_length(&names, codebase).filter(|_| is_whole) {
         _ if is_a_module && hit.after().starts_with(['.', ':']) && !symbol.declaration.kind.is_type() => Reading::Other,
         Some(length) => {

@@ -101,8 +101,10 @@ fn is_printed(hit: &FilePosition, symbol: &Declared) -> bool {
     let is_shown = match symbol.declaration.kind {
         Kind::Class => {
             let is_an_ordinary_word = !hit.word().chars().skip(1).any(char::is_uppercase);
-            let begins_a_sentence = is_an_ordinary_word && hit.before().ends_with(['\'', '"']) && hit.after().starts_with(' ');
-            !begins_a_sentence && hit.before().ends_with(['<', '\'', '"', '.'])
+            let begins_a_sentence =
+                is_an_ordinary_word && hit.before().ends_with(['\'', '"']) && hit.after().starts_with(' ');
+            !begins_a_sentence
+                && hit.before().ends_with(['<', '\'', '"', '.'])
                 && hit.after().starts_with(['(', '\\', ':', ' ', '\'', '"', '>', '.'])
         }
         _ => is_a_field(symbol) && hit.after().starts_with('=') && hit.before().ends_with(['(', ' ']),
