@@ -47,7 +47,7 @@ function play(subject) {
 }
 
 function describe({ step, errors, checkerTime, first, again }) {
-  const times = `${seconds(first.time)} s, again ${seconds(again.time)} s, its checker ${seconds(checkerTime)} s`;
+  const times = `${seconds(first.time)} s (${seconds(first.inCheckers)} in a checker), again ${seconds(again.time)} s, its checker ${seconds(checkerTime)} s`;
   const lists = ["missed", "invented", "unjudged"].filter((key) => first[key].length > 0);
   return [
     `${step}, ${errors} new: ${first.status}, ${times}`,
@@ -60,7 +60,8 @@ function describe({ step, errors, checkerTime, first, again }) {
 function timesOf({ checker }, [, ...warm]) {
   const theirs = median(warm.map(({ checkerTime }) => checkerTime));
   const [first, again] = ["first", "again"].map((key) => median(warm.map((record) => record[key].time)));
-  return { first, again, theirs, target: checker.hasFasterMode ? theirs / 5 : theirs * 1.1 + 100 };
+  const own = median(warm.map(({ first }) => first.time - first.inCheckers));
+  return { first, own, again, theirs, target: checker.hasFasterMode ? theirs / 5 : theirs * 1.1 + 100 };
 }
 
 const tooSlow = ({ first, again, target }) => [
@@ -80,6 +81,7 @@ function row({ name, checker }, records, times) {
     Invented: total("invented"),
     "Not reached": total("unjudged"),
     "Check, s": seconds(times.first),
+    "Outside the checker, s": seconds(times.own),
     "Target, s": seconds(times.target),
     "Its checker, s": `${seconds(times.theirs)} (${checker.name})`,
     "Again, ms": times.again.toFixed(0),

@@ -22,7 +22,8 @@ async function timeChecker(box, project, state) {
 async function check(box, expected) {
   const [time, { json }] = await timed(() => box.sextant("check", "--json", "--timeout", "170"));
   const listed = (json.errors ?? []).map((error) => ({ ...error, file: path.relative(box.project, error.path) }));
-  return { time, status: json.status, notes: json.notes, ...differences(expected, listed) };
+  const inCheckers = 1000 * Math.max(0, ...(json.checkers ?? []).map(({ seconds }) => seconds));
+  return { time, inCheckers, status: json.status, notes: json.notes, ...differences(expected, listed) };
 }
 
 /** Yields a record for each step: its `first` check, the same `again`, and with `isTimed` the `checkerTime`. */

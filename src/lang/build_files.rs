@@ -18,6 +18,8 @@ const BUILD_FILES: &str = "CMakeLists.txt *.cmake Makefile* makefile GNUmakefile
     *.bazel *.bzl *.gn *.gni *.gyp *.gypi SCons* *.vcxproj *.csproj *.pro package.json tsconfig*.json jsconfig*.json \
     deno.json* *.config.* Cargo.toml build.rs pyproject.toml setup.py setup.cfg MANIFEST.in go.mod go.work composer.json";
 const BAZEL_FILES: [&str; 2] = ["BUILD", "BUILD.bazel"];
+/// Formatters and linters. No program changes when one of them misses a file.
+const ONLY_READERS: [&str; 6] = ["clang-format", "clang_format", "clang-tidy", "eslint ", "prettier ", "gofmt "];
 const DATABASE: &str = "compile_commands.json";
 
 /// A place that spells the stem of what moves, as the last name of a path or before more.
@@ -128,9 +130,13 @@ impl Listing<'_> {
             false => {
                 self.has_full_name()
                     || self.is_an_object()
-                    || (self.head.ends_with('/') && !self.has_ending() && !self.after().starts_with('/'))
+                    || (self.is_a_bare_stem() && super::of(self.from).may_omit_endings())
             }
         }
+    }
+
+    fn is_a_bare_stem(&self) -> bool {
+        self.head.ends_with('/') && !self.has_ending() && !self.after().starts_with('/')
     }
 
     /// A folder's name alone may be that of a target or a package too.
@@ -201,7 +207,13 @@ impl Listing<'_> {
             folder_of(self.place.path()),
             &self.place.source.text[path_around(&self.place.source.text, self.place.offset..self.place.offset)],
         );
+        // Make has a rule of its own for a program that lies beside its source.
+        let is_a_program = self.is_a_bare_stem()
+            && name_of(self.place.path()).to_lowercase().contains("makefile")
+            && !self.head.starts_with('/')
+            && written == self.from.with_extension("");
         let is_built = self.is_an_object()
+            || is_a_program
             || (self.head.ends_with('/') && Grammar::of(&written).is_some() && !relocation.codebase.has(&written));
         let is_its_source =
             |path: &PathBuf| stem_of(path) == stem_of(self.from) && path.starts_with(folder_of(self.place.path()));
@@ -248,8 +260,13 @@ fn doubt_patterns(relocation: &mut Relocation) {
             let Some(pattern) = matcher_of(&place, word).filter(|_| !is_comment(&place)) else { continue };
             let takes = |path: &Path| path.strip_prefix(folder).is_ok_and(|inner| pattern.is_match(inner));
             let loses_one = relocation.files.iter().any(|path| takes(path) && !takes(&relocation.moved(path)));
-            if loses_one && !relocation.change.touches(&source, place.offset..place.offset + word.len()) {
-                relocation.change.doubt(place, "a build file lists its folder");
+            let command = line_before(&place).to_lowercase();
+            match loses_one && !relocation.change.touches(&source, place.offset..place.offset + word.len()) {
+                true if ONLY_READERS.iter().any(|tool| command.contains(tool)) => {
+                    relocation.change.mentions.insert(place);
+                }
+                true => relocation.change.doubt(place, "a build file lists its folder"),
+                false => {}
             }
         }
     }

@@ -19,5 +19,8 @@ async fn a_plain_path_in_a_build_file_is_mended_and_a_pattern_that_loses_the_fil
     assert_eq!(after(("src/meson.build", "files('fees.c')\n")).await, ["src/meson.build: files('../lib/costs.c')"]);
     assert_eq!(after(("CMakeLists.txt", "file(GLOB ALL src/*.c)\n")).await, ["doubt CMakeLists.txt:1"]);
     assert_eq!(after(("other/CMakeLists.txt", "file(GLOB ALL src/*.c)\n")).await, [""; 0]);
+    assert_eq!(after(("CMakeLists.txt", "add_test(run ${CMAKE_BINARY_DIR}/src/fees)\n")).await, [""; 0]);
+    assert_eq!(after(("Makefile", "all: src/fees\n")).await, ["doubt Makefile:1"]);
+    assert_eq!(after(("Makefile", "tidy:\n\t$(CLANG_FORMAT) src/*.c\n")).await, [""; 0]);
     assert_eq!(after(("CMakeLists.txt", "# see src/fees.c\n")).await, [""; 0]);
 }

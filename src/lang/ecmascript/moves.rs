@@ -19,6 +19,10 @@ use crate::text::paths::{folder_of, joined, name_of, relative, stem_of};
 const STYLES: [&str; 4] = ["css", "scss", "sass", "less"];
 #[async_trait]
 impl Moves for EcmaScript {
+    fn may_omit_endings(&self) -> bool {
+        true
+    }
+
     fn mends_moves(&self) -> bool {
         true
     }

@@ -47,7 +47,8 @@ impl Strings for Go {
 fn is_printed(hit: &FilePosition, symbol: &Declared, is_after_its_package: bool) -> bool {
     let comment = hit.before().trim_end_matches(|letter| letter != '}').rsplit("\nfunc ").next().unwrap_or_default();
     let is_output = || hit.before()[comment.len().min(hit.offset)..].contains("// Output:");
-    let shows_fields = || ["%+v", "%#v"].iter().any(|verb| hit.source.text.contains(verb));
+    let shows_fields =
+        || ["%+v", "%#v"].iter().any(|verb| hit.source.text.contains(verb)) && !hit.after().starts_with(": ");
     let is_shown = (symbol.declaration.kind.is_type() && is_after_its_package)
         || (is_a_field(symbol) && hit.after().starts_with(':') && hit.before().ends_with(['{', ' ']) && shows_fields());
     is_shown && name_of(hit.path()).ends_with("_test.go") && (!is_comment(hit) || is_output())

@@ -29,6 +29,11 @@ pub trait Moves: Sync {
         false
     }
 
+    /// Whether a path without an ending can mean one of its files. Otherwise that names what a build makes.
+    fn may_omit_endings(&self) -> bool {
+        false
+    }
+
     /// What must move along.
     fn companion(&self, _from: &Path, _to: &Path) -> Result<Option<Move>, Note> {
         Ok(None)
