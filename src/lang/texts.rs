@@ -221,6 +221,8 @@ pub enum Reading {
     Same,
     /// A key that a type checker may read as the member, and that no server lists.
     Key,
+    /// The symbol, unless the server knows another of that name, in the project or in a library.
+    Unrivalled,
     /// A link that the server can follow. One that leads nowhere is only words.
     Link,
     /// A member of the value of this expression, in the same file.

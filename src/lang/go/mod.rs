@@ -5,6 +5,7 @@ mod moves;
 mod packages;
 mod renames;
 mod strings;
+mod templates;
 #[cfg(test)]
 mod tests;
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::packages::{FAMILY, Go, is_exported};
+use super::packages::{FAMILY, Go};
 use crate::lang::Scopes;
 use crate::lang::texts::{MAY_BE_LOOKED_UP, MAY_BE_PRINTED};
 use crate::lang::texts::{is_a_field, is_comment, is_settings, is_whole_string, line_before, name_before};
@@ -26,13 +26,14 @@ impl Strings for Go {
         let (line, own) = (line_before(hit), symbol.declaration);
         let is_after_its_package =
             name_before(hit).is_some_and(|name| Some(name) == self.package_name(&symbol.place.source));
-        let is_in_an_action = line.rfind("{{") > line.rfind("}}") && hit.before().ends_with('.');
+        if let Some(reading) = super::templates::read(hit, symbol, codebase) {
+            return reading;
+        }
         match () {
             () if own.local_to.is_some() => Reading::Other,
             () if line.starts_with("//go:linkname ") || line == "//export " || hit.before().ends_with('·') => {
                 MAY_BE_LOOKED_UP
             }
-            () if is_in_an_action && symbol.is_member && is_exported(hit.word()) => MAY_BE_LOOKED_UP,
             () if is_after_its_package && hit.after().starts_with('=') && own.kind.is_value() => MAY_BE_LOOKED_UP,
             () if is_printed(hit, symbol, is_after_its_package) => MAY_BE_PRINTED,
             () if is_whole_string(hit) && symbol.is_member && !codebase.code_with(FAMILY, &TAKE_MEMBERS).is_empty() => {

@@ -7,6 +7,10 @@ fn templates_directives_and_the_linker_look_names_up() {
     let field = ("a.go", "package shop\ntype A struct { §Total int }\n");
     assert_eq!(reading(&[field, ("a.tmpl", "{{ .¦Total }}")]), "unknown");
     assert_eq!(reading(&[field, ("a.tmpl", "¦Total: {{ . }}")]), "other");
+    let methods = ("a.go", "package shop\ntype A struct{}\nfunc (a A) §Sum() {}\nfunc (a A) Open() {}\n");
+    let template = ("a.tmpl", "{{if .Open}}{{.¦Sum}}{{end}}");
+    assert_eq!(reading(&[methods, template]), "unrivalled");
+    assert_eq!(reading(&[methods, template, ("b.go", "package shop\nvar m = M{\"Sum\": 1}\n")]), "unknown");
     let variable = ("a.go", "package main\nvar §version string\n");
     assert_eq!(reading(&[variable, ("Makefile", "\tgo build -ldflags '-X main.¦version=1'")]), "unknown");
 }

@@ -8,11 +8,13 @@ use crate::lang::{FilePosition, Probe, Reading, SymbolIdentity};
 use crate::note::Reply;
 
 const UNRESOLVED: &str = "it names a symbol that the server cannot resolve";
+const SHARED: &str = "it may be another member of this name";
 
 /// The places whose meaning a server must give, by the way in which it is asked.
 #[derive(Default)]
 struct Questions {
     links: Vec<FilePosition>,
+    unrivalled: Vec<FilePosition>,
     members: Vec<(FilePosition, Range<usize>)>,
     probed: Vec<FilePosition>,
     probes: Vec<Probe>,
@@ -56,6 +58,7 @@ impl ReferenceCheck<'_> {
                 Reading::Same => self.accept_text(hit),
                 Reading::Key => self.settle(hit, Verdict::Unverified(Cause::Key)),
                 Reading::Unknown(why) => _ = self.suspects.insert(hit, why),
+                Reading::Unrivalled => questions.unrivalled.push(hit),
                 Reading::Link => questions.links.push(hit),
                 Reading::MemberOf(value) => questions.members.push((hit, value)),
                 Reading::Probe(probe) => {
@@ -67,7 +70,14 @@ impl ReferenceCheck<'_> {
         questions
     }
 
-    async fn ask(&mut self, Questions { links, members, probed, probes }: Questions) -> Reply<()> {
+    async fn ask(&mut self, Questions { links, unrivalled, members, probed, probes }: Questions) -> Reply<()> {
+        let is_alone = !unrivalled.is_empty() && self.has_no_namesake().await?;
+        for hit in unrivalled {
+            match is_alone {
+                true => self.accept_text(hit),
+                false => _ = self.suspects.insert(hit, SHARED),
+            }
+        }
         for (link, identity) in links.iter().zip(self.backend.identities(&links).await?) {
             if self.is_the_symbol(&identity) {
                 self.accept_text(link.clone());
@@ -84,6 +94,13 @@ impl ReferenceCheck<'_> {
             self.settle_text(hit, &identity);
         }
         Ok(())
+    }
+
+    /// A list that lacks the symbol itself shows nothing.
+    async fn has_no_namesake(&self) -> Reply<bool> {
+        let mut named = self.backend.symbols(&self.name).await?;
+        named.retain(|other| other.position.word() == self.name);
+        Ok(!named.is_empty() && named.iter().all(|other| self.references.contains(&other.position)))
     }
 
     fn is_the_symbol(&self, identity: &SymbolIdentity) -> bool {
