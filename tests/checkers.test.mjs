@@ -93,6 +93,10 @@ def sizes() -> int:
     assert.equal(await checked(box), "complete");
     return !mypyCache();
   });
+  for (const more of [1, 2]) {
+    edit(box, ["kinds.py", /return \d+/, `return ${round + more}`]);
+    assert.equal((await box.sextant("check", "--json")).json.known, 0, "the daemon invents no error for both sides");
+  }
   for (const [change, broken] of [
     [["kinds.py", "def size", "def other"], "use.py:1 use.py:10"],
     [["kinds.py", "n: int", "n: str"], "use.py:10"],

@@ -127,6 +127,8 @@ def serve(arguments: list[str], status: str) -> None:
         changed = [(name, path) for name, path in own.items() if os.path.exists(path) and stamps[path] != stamp_of(path)]
         stamps.update((path, stamp_of(path)) for _, path in changed)
         doubted = with_ignores_at_stake(server.fine_grained_manager, changed, own) if changed else set()
+        # It would analyse the trees of those files a second time, and find each name defined twice.
+        server.flush_caches()
         result = server.check(list(sources), **{name: value for name, value in given.items() if name in wanted})
         output, manager = result["out"] + result["err"], server.fine_grained_manager
         if manager is None or manager.blocking_error is not None:

@@ -403,12 +403,17 @@ impl Finder<'_> {
     }
 
     fn doubt_stuck_bodies(&mut self) {
+        let Sides { now, before, .. } = self.sides;
+        let bears_on_all =
+            |path: &PathBuf| crate::lang::of(path).changes_ownership(&before.source(path), &now.source(path));
+        let is_any_at_stake = !self.coverage.stuck_bodies.is_empty() && now.at_stake.iter().any(bears_on_all);
         for (build, path, body) in &self.coverage.stuck_bodies {
             let source = self.sides.now.source(path);
-            if let Some(first) = self.offsets_at_stake(&source).range(body.clone()).next() {
+            let spelt = self.offsets_at_stake(&source).range(body.clone()).next().copied();
+            if let Some(first) = spelt.or(is_any_at_stake.then_some(body.start)) {
                 let why = format!(
                     "an older error in its function may hide a new one on line {}",
-                    source.at(*first).place().line
+                    source.at(first).place().line
                 );
                 let checker = self.judged[*build].build.about().name.clone();
                 self.rest.unchecked.entry((checker, why)).or_default().push(path.clone());

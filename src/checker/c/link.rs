@@ -113,6 +113,13 @@ pub async fn link(
             continue;
         };
         let old = old.clone().unwrap_or_default();
+        if !now.used.is_subset(&old.used)
+            && files.at_stake.contains(path)
+            && let Some(header) = super::libraries::first_used(path, before_files, files)
+        {
+            let why = format!("it is the first to include <{header}>, whose library its program may not link");
+            linker.outcome.doubts.push((path.clone(), why));
+        }
         let may_be_unique = |symbol: &&String| symbol.contains('<') || symbol.starts_with("vtable");
         at_stake.extend(
             old.strong
@@ -141,7 +148,7 @@ pub async fn link(
         let was_strong = changed.iter().zip(&before).any(was_only_there);
         linker.look_for_definition(symbol, was_defined(symbol), was_strong).await?;
     }
-    for (symbol, unit) in added.iter().filter(|(symbol, _)| symbol != "main") {
+    for (symbol, unit) in &added {
         linker.look_for_rival(symbol, unit).await?;
     }
     Ok(linker.outcome)
@@ -251,7 +258,7 @@ impl Linker<'_> {
                 format!("multiple definition of `{symbol}`"),
             );
             self.outcome.errors.extend((!self.outcome.errors.contains(&error)).then_some(error));
-        } else {
+        } else if symbol != "main" {
             let why = format!("{} defines `{symbol}` too, so no program can link both", rival.display());
             self.outcome.doubts.push((unit.to_owned(), why));
         }

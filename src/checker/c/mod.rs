@@ -5,6 +5,7 @@
 pub mod configure;
 mod database;
 pub mod databases;
+mod libraries;
 mod link;
 mod linkage;
 mod output;

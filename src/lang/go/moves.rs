@@ -47,11 +47,24 @@ impl Moves for Go {
         for source in relocation.sources([old.clone()].into(), |path| is_of(FAMILY, path)).await? {
             mend_imports(relocation, &source, (&old, &new), names.as_ref());
         }
+        for source in relocation.sources([old.clone()].into(), |path| !is_of(FAMILY, path)).await? {
+            mend_flags(relocation, &source, (&old, &new));
+        }
         Ok(())
     }
 
     fn why_needed(&self, _: &FilePosition, path_start: &FilePosition, _: &Path) -> Option<&'static str> {
         path_start.before().ends_with("go:embed ").then_some("the compiler reads the file by this path")
+    }
+}
+
+/// The linker's `-X example.org/shop/build.Version=1` is silent about a package that is not there.
+fn mend_flags(relocation: &mut Relocation, source: &Arc<Source>, (old, new): (&str, &str)) {
+    for place in source.text.match_indices(old).map(|(at, _)| source.at(at)) {
+        let follows_the_flag = place.before().trim_end_matches([' ', '=', '"', '\'']).ends_with("-X");
+        if follows_the_flag && place.rest()[old.len()..].starts_with(['.', '/']) {
+            relocation.change.rename(&place, old, new);
+        }
     }
 }
 

@@ -36,6 +36,9 @@ async fn a_package_moves_as_a_folder() {
     assert_eq!(moved(&[MODULE, fees, ("main.go", &plain)], "fees", "lib/costs").await, expected);
     let expected = ["fees/a.go: package costs", "main.go: import fees \"example.org/shop/costs\""];
     assert_eq!(moved(&[MODULE, fees, ("main.go", &taken)], "fees", "costs").await, expected);
+    let flags = ("Makefile", "\tgo build -ldflags '-X example.org/shop/fees.Rate=2'\n");
+    let mended = moved(&[MODULE, fees, flags], "fees", "costs").await;
+    assert_eq!(mended[0], "Makefile: go build -ldflags '-X example.org/shop/costs.Rate=2'");
     for to in ["b.go", "fees/a_linux.go", "fees/a_test.go"] {
         assert_eq!(moved(&[MODULE, fees], "fees/a.go", to).await, ["NOT_MOVABLE"]);
     }

@@ -6,6 +6,7 @@ use super::modules::Python;
 use super::{conventions, mock};
 use crate::lang::module_values::{is_bound_elsewhere, meet_in_an_importer};
 use crate::lang::rules::renames::check_test_name;
+use crate::lang::tree::{Argument, nodes_around};
 use crate::lang::{Change, Codebase, FilePosition, Maybe, Renames, Renaming, invalid_name};
 use crate::note::Note;
 use crate::syntax::{Kind, Role};
@@ -30,6 +31,7 @@ impl Renames for Python {
     async fn follow_name(&self, renaming: &Renaming<'_>, change: &mut Change) -> Result<(), Note> {
         conventions::doubt(renaming, change);
         mock::doubt_keywords(renaming, change);
+        doubt_spread_keywords(renaming, change);
         withhold_imports_of_missing_modules(renaming, change).await
     }
 
@@ -41,6 +43,20 @@ impl Renames for Python {
         codebase: &dyn Codebase,
     ) -> Maybe {
         (own.path() == other.path() || meet_in_an_importer(own, other, sites, codebase)).into()
+    }
+}
+
+/// `dict(size=1)` and `.update(size=1)` make a key, which `**` may pass for a parameter.
+fn doubt_spread_keywords(renaming: &Renaming, change: &mut Change) {
+    let Some((place, own)) = renaming.declared.filter(|(_, own)| own.kind == Kind::Parameter) else { return };
+    let callees: Vec<&str> = place.syntax().path_to(own).into_iter().rev().skip(1).collect();
+    for keyword in renaming.namesakes.iter().filter(|other| other.syntax().has_role(other.offset, Role::Keyword)) {
+        let (text, name) = (&keyword.source.text, nodes_around(keyword).next());
+        let argument = name.and_then(|name| Argument::of(&keyword.source, name));
+        let makes_a_key = argument.is_some_and(|argument| ["dict", "update", "partial"].contains(&argument.function()));
+        if makes_a_key && callees.iter().any(|callee| text.contains(callee)) {
+            change.doubt((*keyword).clone(), "a dictionary may pass it as a keyword");
+        }
     }
 }
 

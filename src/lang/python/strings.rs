@@ -11,7 +11,7 @@ use crate::lang::texts::{
     read_as_any_language,
 };
 use crate::lang::tree::{Argument, literal_around};
-use crate::lang::{Codebase, Declared, FilePosition, Reading, Strings, owner_of};
+use crate::lang::{Codebase, Declared, FilePosition, Imports, Reading, Strings, owner_of};
 use crate::syntax::Kind;
 use crate::syntax::words::is_word;
 use crate::text::paths::name_of;
@@ -36,6 +36,7 @@ impl Strings for Python {
             return read_for_a_local(hit, symbol);
         }
         match dotted::path_at(hit) {
+            _ if is_in_a_script(hit, symbol) => MAY_BE_LOOKED_UP,
             Some(path) if name_before(hit).is_some() => dotted::read(hit, &path, symbol, codebase),
             None if is_whole_string(hit) => read_whole(hit, symbol),
             None if is_printed(hit, symbol) => MAY_BE_PRINTED,
@@ -64,6 +65,13 @@ fn read_whole(hit: &FilePosition, symbol: &Declared) -> Reading {
         _ if is_data(hit, symbol) && is_printed(hit, symbol) => MAY_BE_PRINTED,
         _ => read_as_any_language(hit, symbol),
     }
+}
+
+/// `python -c "from shop.till import ring"`, in a makefile, in settings or in a string.
+fn is_in_a_script(hit: &FilePosition, symbol: &Declared) -> bool {
+    let (line, module) = (line_before(hit), Python.module_name(symbol.place.path()));
+    let imports = line.contains("import ") && symbol.qualifiers.iter().chain([&module]).any(|own| line.contains(own));
+    imports && (hit.syntax().grammar.is_none() || line.contains("-c") || line.contains("exec("))
 }
 
 /// `row["name"]`, `row.get("name")` or `{"name": 1}`
@@ -112,8 +120,11 @@ fn is_printed(hit: &FilePosition, symbol: &Declared) -> bool {
     is_shown && is_in_tests(hit.path()) && !is_in_a_docstring
 }
 
-/// `"{order.total}".format(order=order)`
+/// `"{order.total}".format(order=order)` or `"%(total)s" % vars(order)`
 fn is_a_formatted_attribute(hit: &FilePosition, symbol: &Declared) -> bool {
     let before_path = hit.before().trim_end_matches(|letter| is_word(letter) || letter == '.');
-    symbol.is_member && hit.before().ends_with('.') && before_path.trim_end().ends_with('{')
+    let is_a_field_of_a_path = hit.before().ends_with('.') && before_path.trim_end().ends_with('{');
+    let is_a_named_hole = hit.before().ends_with("%(") || hit.before().ends_with('{');
+    let takes_all = || ["vars(", "__dict__", "asdict("].iter().any(|all| hit.source.text.contains(all));
+    symbol.is_member && (is_a_field_of_a_path || (is_a_named_hole && takes_all()))
 }

@@ -32,6 +32,8 @@ fn an_attribute_is_a_member_of_the_value_before_it() {
 fn a_string_is_a_doubt_unless_its_use_shows_it_to_be_words() {
     reads("a.py", "ACTIONS = ['¦ring']\n", "unknown");
     reads("a.py", "call(till, '¦ring')\n", "unknown");
+    reads("Makefile", "run:\n\tpython -c \"from shop.till import Till; Till().¦ring()\"\n", "unknown");
+    reads("a.py", "'%(¦ring)s' % vars(till)\n", "unknown");
     reads("a.py", "print('¦ring')\n", "other");
     reads("a.py", "x = 'the bells ¦ring twice'\n", "other");
     reads("a.py", "x = row['¦ring']\n", "other");
@@ -58,6 +60,7 @@ async fn a_name_that_a_framework_looks_for_is_a_doubt() {
     assert!(doubts("@cli.command()\ndef §serve(): ...\n").await);
     assert!(doubts("class User(BaseModel):\n    §name: str\n").await);
     assert!(doubts("def §on_open(): ...\ndef run(e):\n    globals()[f'on_{e}']()\n").await);
+    assert!(doubts("def greet(§name): ...\ngreet(**dict(¦name=1))\n").await);
     assert!(!doubts("@cli.command('serve')\ndef §serve(): ...\n").await);
     assert!(!doubts("class User:\n    §name: str\n").await);
 }

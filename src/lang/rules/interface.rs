@@ -16,6 +16,11 @@ pub trait Interface {
         false
     }
 
+    /// Whether an edit may bring errors into bodies that spell no changed name, and that a compiler looks for last.
+    fn changes_ownership(&self, _old: &Source, _now: &Source) -> bool {
+        false
+    }
+
     /// Whether importers may have names of their own for what a module exports.
     fn has_nameless_exports(&self) -> bool {
         false

@@ -50,6 +50,11 @@ impl Interface for Rust {
         braced_bodies(source)
     }
 
+    fn changes_ownership(&self, old: &Source, now: &Source) -> bool {
+        let bears_on_it = |line: &&str| ["Copy", "Drop"].iter().any(|word| line.contains(word));
+        old.exists && !old.text.lines().filter(bears_on_it).eq(now.text.lines().filter(bears_on_it))
+    }
+
     fn is_seen_downstream(&self, words: &str) -> bool {
         words.split(' ').any(|word| ["pub", "impl", "macro_export"].contains(&word))
     }
