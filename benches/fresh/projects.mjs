@@ -59,8 +59,8 @@ export const PROJECTS = {
     language: "Python",
     fetch: (folder) => fromPyPi(folder, "cachetools", "5.5.0"),
     file: "src/cachetools/keys.py",
-    head: "def methodkey",
-    judge: "PYTHONPATH=src python3 -B -m unittest -q tests.test_keys tests.test_cachedmethod",
+    head: "def typedkey",
+    judge: "PYTHONPATH=src python3 -B -m unittest -q tests.test_keys tests.test_func",
   },
   "css-what": {
     language: "TypeScript",
