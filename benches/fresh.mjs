@@ -47,8 +47,9 @@ async function play(box, folder, { file, head, judge }) {
   const doctor = await box.sextant("doctor", { timeout: 600_000 });
   // Each project's name is declared once, so every line of code that spells it is a reference.
   const hits = (await shell(`git grep -nw ${name} -- '*.[ch]' '*.cpp' '*.java' '*.py' '*.ts' '*.go' '*.rs'`)).stdout;
-  const lines = hits.match(/^[^:]+:\d+(?=:(?!\s*(\/\/|\/?\*|# )))/gm);
-  const listed = new Set(found.results?.map(place));
+  const lines = hits.match(/^[^:\n]+:\d+(?=:(?!\s*(\/\/|\/?\*|# )))/gm);
+  // The use of a macro that expands to the name is a reference too, which no search of the text confirms.
+  const listed = new Set(found.results?.filter(({ text }) => text.includes(name)).map(place));
   const isUntouched = (await changed()).length === 0;
 
   const original = box.read(file);

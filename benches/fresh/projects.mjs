@@ -31,14 +31,14 @@ export const PROJECTS = {
     language: "C++, CMake",
     fetch: debian("libebml"),
     file: "ebml/EbmlElement.h",
-    head: "EBML_DLL_API CodedValueLength",
+    head: "EBML_DLL_API CodedSizeLength",
     judge: CMAKE,
   },
-  "jopt-simple": {
+  univocity: {
     language: "Java, Maven",
-    fetch: debian("joptsimple"),
-    file: "src/main/java/joptsimple/ParserRules.java",
-    head: "static void ensureLegalOptions",
+    fetch: debian("univocity-parsers"),
+    file: "src/main/java/com/univocity/parsers/common/ArgumentUtils.java",
+    head: "static int[] toIntArray",
     judge: JAVAC,
   },
   jargs: {

@@ -53,8 +53,9 @@ fn doubt_spread_keywords(renaming: &Renaming, change: &mut Change) {
     for keyword in renaming.namesakes.iter().filter(|other| other.syntax().has_role(other.offset, Role::Keyword)) {
         let (text, name) = (&keyword.source.text, nodes_around(keyword).next());
         let argument = name.and_then(|name| Argument::of(&keyword.source, name));
+        let is_spread = text.contains("**") || text.contains("partial(");
         let makes_a_key = argument.is_some_and(|argument| ["dict", "update", "partial"].contains(&argument.function()));
-        if makes_a_key && callees.iter().any(|callee| text.contains(callee)) {
+        if makes_a_key && is_spread && callees.iter().any(|callee| text.contains(callee)) {
             change.doubt((*keyword).clone(), "a dictionary may pass it as a keyword");
         }
     }
