@@ -67,7 +67,7 @@ export const PROJECTS = {
     fetch: debian("node-css-what"),
     file: "src/parse.ts",
     head: "export function isTraversal",
-    judge: 'node "$TSC" --noEmit',
+    judge: 'node "$TSC" --noEmit --target es2020 --rootDir src',
   },
   uuid: { language: "Go", fetch: debian("golang-github-google-uuid"), file: "util.go", head: "func xtob", judge: GO },
   mux: {

@@ -66,14 +66,11 @@ impl Unpaired {
         let (mut known, mut is_taken) = (vec![false; errors.len()], vec![false; self.errors.len()]);
         let mut alike = HashMap::<String, Vec<usize>>::new();
         for (index, old) in self.errors.iter().enumerate() {
-            let wordings =
-                BTreeSet::from([complaint(old, &old.message), complaint(old, &texts.names.respelt(&old.message))]);
+            let wordings = BTreeSet::from([complaint(&old.message), complaint(&texts.names.respelt(&old.message))]);
             wordings.into_iter().for_each(|wording| alike.entry(wording).or_default().push(index));
         }
-        let candidates: Vec<&[usize]> = errors
-            .iter()
-            .map(|error| alike.get(&complaint(error, &error.message)).map_or(&[][..], Vec::as_slice))
-            .collect();
+        let candidates: Vec<&[usize]> =
+            errors.iter().map(|error| alike.get(&complaint(&error.message)).map_or(&[][..], Vec::as_slice)).collect();
         for likeness in [Likeness::Context, Likeness::Line, Likeness::Moved, Likeness::Edited] {
             for ((error, candidates), known) in
                 errors.iter().zip(&candidates).zip(&mut known).filter(|(_, known)| !**known)
@@ -132,19 +129,21 @@ impl Likeness {
     }
 }
 
-/// Its code and a message, without the line numbers that this may cite. The order of a union's members, which
+/// A message without the line numbers that it may cite, and without its hint. TypeScript gives only so many hints, and an
+/// error that has one has another code. The order of a union's members, which
 /// depends on what TypeScript has checked before, does not count either, and nor do the members of a type
 /// that has no name, or the inferred arguments of a class that lacks an attribute.
-fn complaint(error: &Diagnostic, message: &str) -> String {
+fn complaint(message: &str) -> String {
     static PLACE: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(?::\d+)+(?:: \d+:\d+)?|line \d+").expect("it is valid"));
     static ARGUMENTS: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r#"(for class "\w+)\[.*\]""#).expect("it is valid"));
-    let message = PLACE.replace_all(message, "");
+    let hint = [". Did you mean", ". Do you need"].iter().find_map(|hint| message.find(hint));
+    let message = PLACE.replace_all(message[..hint.unwrap_or(message.len())].trim_end_matches('.'), "");
     let message = ARGUMENTS.replace_all(&message, "$1");
     let named = message.split('\'').map(|quoted| if quoted.starts_with("{ ") { "{}" } else { quoted });
     let sorted = named.map(|quoted| quoted.split(" | ").collect::<BTreeSet<_>>());
-    format!("{:?} {:?}", error.code, sorted.collect::<Vec<_>>())
+    format!("{:?}", sorted.collect::<Vec<_>>())
 }
 
 fn line(position: &FilePosition, step: isize) -> &str {
@@ -198,6 +197,14 @@ mod tests {
     }
 
     #[test]
+    fn a_hint_or_an_inferred_argument_makes_no_other_error() {
+        assert_eq!(complaint("Cannot find name 'test'. Did you mean 'tests'?"), complaint("Cannot find name 'test'."));
+        assert_ne!(complaint("Cannot find name 'test'."), complaint("Cannot find name 'it'."));
+        let lacking = |class: &str| complaint(&format!("Cannot access attribute \"calls\" for class \"{class}\""));
+        assert_eq!(lacking("Wrapped[Unknown]"), lacking("Wrapped[int, list[str]]"));
+    }
+
+    #[test]
     fn an_error_that_moved_or_whose_line_was_edited_is_known() {
         check("bad\n", "\r\n# note\r\nbad\r\n", &[true]);
         check("def f():\n  bad\n", "def g():\n  if 1:\n    bad\n", &[true]);
@@ -212,10 +219,7 @@ mod tests {
 
     #[test]
     fn the_order_of_a_union_makes_no_other_error() {
-        let of = |message: &str| {
-            let position = Source::new("/a.ts".into(), Some(Text::new("a"))).at(0);
-            complaint(&Diagnostic { position, severity: Severity::Error, message: String::new(), code: None }, message)
-        };
+        let of = complaint;
         assert_eq!(of("'Blob | string' is no 'number'"), of("'string | Blob' is no 'number'"));
         assert_ne!(of("'Blob | string' is no 'number'"), of("'number' is no 'Blob | string'"));
     }

@@ -204,7 +204,15 @@ impl Run<'_> {
     fn audit(&self) {
         let Sides { now, languages, selection, .. } = &*self.sides;
         let is_code = |path: &&PathBuf| {
-            now.has(path) && selection.includes(path) && languages.iter().any(|it| it.is_source(path))
+            // A checker of the user's own may be for a language that has no server.
+            let is_a_checker_s = || {
+                !languages.iter().any(|it| it.covers(path))
+                    && crate::syntax::Grammar::of(path).is_none()
+                    && self.sides.found.builds.iter().any(|build| !build.about().is_unit && build.owns(path))
+            };
+            now.has(path)
+                && selection.includes(path)
+                && (languages.iter().any(|it| it.is_source(path)) || is_a_checker_s())
         };
         let tally = &mut self.tally();
         let left: Vec<PathBuf> =
