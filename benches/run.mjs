@@ -34,6 +34,8 @@ const BENCHMARKS = {
   stall: script("stall"),
   rename: script("rename"),
   writes: script("writes"),
+  refactorings: script("refactorings"),
+  impact: script("impact"),
   fresh: script("fresh"),
 };
 

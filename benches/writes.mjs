@@ -7,6 +7,7 @@ import { SEED } from "../tests/support/random.mjs";
 import { inSandbox, median, table } from "./measure.mjs";
 import { chooseMoves, chooseRenames } from "./writes/choose.mjs";
 import { NAMES, project } from "./writes/projects.mjs";
+import { command, countByCode, explainRefusal } from "./writes/report.mjs";
 import { trial } from "./writes/trial.mjs";
 
 const [RENAMES, MOVES] = [Number(process.env.RENAMES ?? 30), Number(process.env.MOVES ?? 5)];
@@ -40,19 +41,4 @@ export default async function run() {
   }
   table(rows);
   if (faults.length > 0) assert.fail(faults.join("\n\n"));
-}
-
-const codeOf = ({ answer }) => answer.notes[0]?.code ?? answer.status;
-const command = ({ words }) => words.map((word) => (/^[\w./-]+$/.test(word) ? word : JSON.stringify(word))).join(" ");
-
-function countByCode(refused) {
-  const codes = refused.map(codeOf);
-  return [...new Set(codes)].map((code) => `${codes.filter((own) => own === code).length} \`${code}\``).join(", ");
-}
-
-function explainRefusal(record) {
-  const [[note], [doubt]] = [record.answer.notes, record.answer.unverified ?? []];
-  const lines = [command(record), `${codeOf(record)}: ${[note?.message, note?.cause].filter(Boolean).join(" ")}`];
-  if (doubt) lines.push(`${doubt.path}:${doubt.line}: ${doubt.cause}: ${doubt.text?.trim()}`);
-  return lines.join("\n  ");
 }

@@ -12,6 +12,7 @@ mod edit;
 pub mod fuzzing;
 mod hook;
 mod host;
+mod impact;
 mod lang;
 pub mod locate;
 mod mux;

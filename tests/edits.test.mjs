@@ -1,4 +1,4 @@
-// Renames and moves in small projects, on real servers: one for each file in tests/edits, whose README gives the format.
+// Writes in small projects, on real servers: one for each file in tests/edits, whose README gives the format.
 
 import assert from "node:assert/strict";
 import fs from "node:fs";
@@ -19,18 +19,20 @@ describe("edits", { concurrency: 2 }, () => {
   for (const name of names) test(name, (t) => run(sandbox(t, { indexesLibrary: true }), name));
 });
 
-function side(files, which) {
-  const chosen = (text) => text.replace(/\[\[([^|]*)\|([^|]*?)\]\](?!\])/g, which);
-  return Object.fromEntries(Object.entries(files).map((entry) => entry.map(chosen)));
+/** The files once the marks up to a number have their new side. */
+function side(files, stage) {
+  const choose = (_, number, old, changed) => (Number(number ?? 1) <= stage ? changed : old);
+  const chosen = (text) => text.replace(/\[\[(?:(\d):)?([^|]*)\|([^|]*?)\]\](?!\])/g, choose);
+  const entries = Object.entries(files).map((entry) => entry.map(chosen));
+  return Object.fromEntries(entries.filter(([file]) => file));
 }
 
 async function run(box, name) {
   const { steps, files } = parseCase(fs.readFileSync(path.join(folder, name), "utf8"));
-  const sides = { "<": side(files, "$1"), ">": side(files, "$2") };
-  let expected = sides["<"];
-  let report;
-  box.write(expected);
-  if (Object.keys(expected).some((file) => /\.c(pp)?$/.test(file))) box.compilationDatabase();
+  let [stage, report] = [0];
+  box.write(side(files, stage));
+  const isC = Object.keys(files).some((file) => /\.c(pp)?(\]\])?$/.test(file));
+  if (isC && !files["CMakeLists.txt"]) box.compilationDatabase();
   assert.equal((await box.run("git", ["init", "-q"])).code, 0);
   box.write({ ".git/info/exclude": "target\nCargo.lock\n" });
   for (const { sign, rest } of steps) {
@@ -46,8 +48,8 @@ async function run(box, name) {
     assert.deepEqual([code, json.applied], refusal ? [1, false] : [0, true], story);
     if (refusal) assert.equal(json.notes[0].code, refusal, story);
     else assert.deepEqual([json.status, json.check.errors], ["complete", []], story);
-    expected = sides[sign] ?? expected;
-    assert.deepEqual(treeOf(box, "utf8"), expected, `after ${sign} ${rest}`);
+    stage = { "<": 0, ">": 1, "+": stage + 1 }[sign] ?? stage;
+    assert.deepEqual(treeOf(box, "utf8"), side(files, stage), `after ${sign} ${rest}`);
   }
   assert.ok(report, "the case asks nothing");
 }

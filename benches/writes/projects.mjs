@@ -4,8 +4,10 @@
 // - `sources`, the files that are searched for strings, and `pick`, those whose declarations and paths may change;
 // - `fixed`, the names that a language or a library chose, which no maintainer could change;
 // - `configure`, what a maintainer runs after a checkout or a move;
+// - `format`, the words of a command that formats a file from stdin;
 // - `judge`, its compiler or type checker and then its tests, and `passed`, which counts the tests in their output.
 
+import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { prepared } from "../corpus.mjs";
@@ -13,6 +15,7 @@ import { byCtags } from "../oracle/ctags.mjs";
 import { byTypeScript } from "../oracle/typescript.mjs";
 import { fromCratesIo, fromDebian, fromDebianSource, fromNpm, fromPyPi } from "../registries.mjs";
 
+const BIOME = path.join(import.meta.dirname, "../../node_modules/.bin/biome");
 const write = (folder, name, text) => fs.writeFileSync(path.join(folder, name), text);
 const json = (value) => `${JSON.stringify(value, null, 2)}\n`;
 const sum = (pattern) => (output) =>
@@ -39,6 +42,7 @@ const twine = {
   // The scripts of a copied environment name the original's Python. The entry points are read from the egg-info.
   configure: `sed -i "1s|^#!.*/.venv/|#!$PWD/.venv/|" .venv/bin/*mypy*
     SETUPTOOLS_SCM_PRETEND_VERSION=6.1.0 .venv/bin/python -c 'import setuptools; setuptools.setup()' -q egg_info`,
+  format: (file) => ["ruff", "format", "--no-cache", "--stdin-filename", file, "-"],
   judge: ".venv/bin/python -B -m mypy twine && .venv/bin/python -B -m pytest -q -p no:cacheprovider",
   passed: sum(/(\d+) passed/g),
 };
@@ -76,6 +80,14 @@ const zod = {
     write(folder, "tsconfig.json", json({ compilerOptions, include: ["src"] }));
     run("npm", "install", "--ignore-scripts", "--no-audit", "--no-fund");
   },
+  format: (file) => [
+    BIOME,
+    "format",
+    "--indent-style=space",
+    "--line-width=120",
+    "--trailing-commas=es5",
+    `--stdin-file-path=${file}`,
+  ],
   judge: "node_modules/.bin/tsc && node_modules/.bin/vitest run --no-isolate --no-file-parallelism --reporter=dot",
   passed: sum(/Tests +(\d+) passed/g),
 };
@@ -106,6 +118,7 @@ const cobra = {
       run("go", "mod", "edit", `-require=${release}`, `-replace=${module}=${place}`);
     }
   },
+  format: () => [path.join(execFileSync("go", ["env", "GOROOT"], { encoding: "utf8" }).trim(), "bin/gofmt")],
   // One test depends on the version of ShellCheck, and one on not being run by root.
   judge: "GOOS=windows go build ./... && go test -v -skip '^TestBashCompletions$|^TestFailGen' ./...",
   passed: (output) => output.match(/^--- PASS/gm)?.length ?? 0,
@@ -122,6 +135,7 @@ const textwrap = {
     fromCratesIo(folder, "textwrap", "0.16.1");
     run("cargo", "fetch");
   },
+  format: () => ["rustfmt", "--edition=2021"],
   judge: "cargo test --offline",
   passed: sum(/^test result: ok\. (\d+) passed/gm),
 };
@@ -136,6 +150,7 @@ const cmark = {
   declarations: byCtags,
   fetch: (folder) => fromDebianSource(folder, "cmark"),
   configure: "cmake -B build -G Ninja -Wno-dev -DCMAKE_BUILD_TYPE=Debug -DCMAKE_EXPORT_COMPILE_COMMANDS=ON",
+  format: (file) => ["clang-format", "--style=llvm", `--assume-filename=${file}`],
   // The pathological inputs have time limits, which a busy machine misses.
   judge: "cmake --build build && ctest --test-dir build --output-on-failure -E pathological",
   passed: sum(/ 0 tests failed out of (\d+)/g),

@@ -10,7 +10,7 @@ const OUTPUTS = [...IGNORED, ".modules", ".mypy_cache"];
 const COMMAND_LIMIT_MS = 900_000;
 
 /**
- * Gives `{ tests, records }`: how many tests pass, and for each write `{ words, answer, time, commit, wrong }`.
+ * Gives `{ tests, records }`: how many tests pass, and for each write `{ words, answer, time, commit, isTidy, wrong }`.
  * A write that was applied has a `commit`. `wrong` says what it broke, if anything.
  */
 export async function trial(box, project, writes) {
@@ -66,7 +66,7 @@ async function firstFault(records, faultAt) {
   return { at, fault };
 }
 
-class Checkout {
+export class Checkout {
   constructor(box, project) {
     this.box = box;
     this.project = project;
@@ -85,6 +85,8 @@ class Checkout {
   }
 
   async attempt(write) {
+    write.prepare?.(this.box);
+    if (write.prepare) await this.#commit();
     const words = write(this.box);
     const [time, { json: answer }] = await timed(() =>
       this.box.sextant(...words, "--apply", "--json", "--timeout=170", { timeout: COMMAND_LIMIT_MS }),
@@ -93,6 +95,7 @@ class Checkout {
     const changes = await this.#must("git status --porcelain");
     if (answer.applied && changes) {
       record.commit = await this.#commit();
+      record.isTidy = (await this.#untidyLines("HEAD")) <= (await this.#untidyLines("HEAD~"));
       if (words[0] === "move") await this.#shell(this.project.configure);
     } else if (answer.applied) {
       record.wrong = "it was applied, and changed nothing";
@@ -105,7 +108,7 @@ class Checkout {
 
   /** Makes a write again on the present commit: by git, or by Sextant if it met a write that was taken out. */
   async repeat({ write, commit }) {
-    const { code } = await this.#shell(`git cherry-pick ${commit}`);
+    const { code } = await this.#shell(`git cherry-pick ${write.prepare ? `${commit}~ ` : ""}${commit}`);
     if (code === 0) return { commit: await this.#must("git rev-parse HEAD") };
     await this.#must("git cherry-pick --abort");
     await this.switchTo("HEAD");
@@ -124,6 +127,22 @@ class Checkout {
     const configured = await this.switchTo(commit);
     const { code, stdout } = configured.code === 0 ? await this.#shell(this.project.judge) : configured;
     return { code, output: stdout, tests: this.project.passed(stdout) };
+  }
+
+  /** How many lines the formatter would change in the files of the last commit, as they were at a revision. */
+  async #untidyLines(revision) {
+    let count = 0;
+    for (const file of (await this.#must("git diff --name-only HEAD~")).split("\n")) {
+      const { stdout: input } = await this.box.run("git", ["show", `${revision}:${file}`]);
+      if (!input || !this.project.sources.test(file) || (this.project.language === "C" && file.endsWith(".py")))
+        continue;
+      const [program, ...args] = this.project.format(file);
+      const { code, stdout } = await this.box.run(program, args, { input });
+      assert.equal(code, 0, `${program} fails on ${file}`);
+      const tidy = new Set(stdout.split("\n"));
+      count += input.split("\n").filter((line) => !tidy.has(line)).length + Number(input !== stdout);
+    }
+    return count;
   }
 
   #commit() {

@@ -63,7 +63,7 @@ struct Reading<'a> {
 }
 
 impl Since {
-    pub(super) async fn of(request: &Request, asker: &Asker) -> Result<Self, Note> {
+    pub async fn of(request: &Request, asker: &Asker) -> Result<Self, Note> {
         let name = request.since.clone().unwrap_or_else(|| "HEAD".to_owned());
         if name == "HEAD" {
             return Ok(Self { name, ..Self::default() });

@@ -23,6 +23,7 @@ mod rest;
 mod run;
 mod scripts;
 mod served;
+mod sessions;
 mod sides;
 #[cfg(test)]
 mod tests;
@@ -50,6 +51,7 @@ pub use self::names::Names;
 pub use self::outcome::{Age, Finding, Outcome, Tally, shown};
 pub use self::request::{Earlier, Request};
 pub use self::run::Run;
+pub use self::sessions::Sessions;
 pub use self::sides::{Selection, builds_of};
 pub use self::toolset::Toolset;
 pub use self::trial::Planned;

@@ -376,6 +376,9 @@ impl Finder<'_> {
             return;
         }
         let why = match block {
+            Some(Block { is_old: true, .. }) if self.judged[index].build.is_widened() => {
+                "the usual build leaves it out, and the one with all features has older errors"
+            }
             Some(Block { is_old: true, .. }) => OLDER_ERRORS,
             Some(_) => "it is compiled only once the errors in what it uses are mended",
             None => "no target of the build takes it in",

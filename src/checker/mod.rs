@@ -12,6 +12,7 @@ mod failure;
 pub mod fake;
 mod files;
 mod find;
+mod formatter;
 mod go;
 mod job;
 mod memo;
@@ -43,6 +44,7 @@ pub use self::c::{Compiled, link};
 pub use self::failure::Failure;
 pub use self::files::{Content, Files, hash_of};
 pub use self::find::{find, is_optional};
+pub use self::formatter::Formatter;
 pub use self::mirror::{Contents, Mirror};
 pub use self::project::{Found, is_test_data};
 pub use self::python::launch_in_mirror;
@@ -101,6 +103,11 @@ pub trait Build: Send + Sync {
     /// The same build with more of its code turned on.
     fn widened(&self) -> Option<Arc<dyn Build>> {
         None
+    }
+
+    /// Whether it is such a one, which the project itself may never run.
+    fn is_widened(&self) -> bool {
+        false
     }
 
     /// The same build, made to go on past the errors that lie inside functions.

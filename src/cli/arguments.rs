@@ -58,6 +58,11 @@ pub enum Command {
     #[command(after_help = "Examples:\n  sextant check\n  sextant check src --since main\n  \
         sextant check --since origin/main --merge-base --format github")]
     Check(Check),
+    /// List what has changed since a commit, the tests that can observe it, and what it has left unused
+    #[command(
+        after_help = "Examples:\n  sextant impact\n  sextant impact --since main --all\n  sextant impact -s Ledger.settle"
+    )]
+    Impact(Impact),
     /// Fail if what is staged brings new errors; git's pre-commit hook runs this
     #[command(after_help = "Example:\n  sextant init --host git")]
     PreCommit(PreCommit),
@@ -66,9 +71,20 @@ pub enum Command {
         after_help = "Examples:\n  sextant rename -s Ledger.settle --to clear\n  sextant rename -f job.py -s total --to sum --apply"
     )]
     Rename(Rename),
-    /// Move a file or a folder, and mend the imports and includes
-    #[command(after_help = "Example:\n  sextant move src/money.ts src/billing/money.ts --apply")]
+    /// Move a file, a folder or declarations, and mend the imports and includes
+    #[command(
+        override_usage = "sextant move [OPTIONS] FROM TO\n       sextant move [OPTIONS] --symbol SYMBOL... --to FILE",
+        after_help = "Examples:\n  sextant move src/money.ts src/billing/money.ts --apply\n  \
+            sextant move -s settle refund --to src/payments.py"
+    )]
     Move(Move),
+    /// Add, remove or reorder a function's parameters, in its declarations and in every call
+    #[command(after_help = "Examples:\n  sextant signature -s settle --add 'int fee' --value 0\n  \
+        sextant signature -s settle --remove log --order currency,amount --apply")]
+    Signature(Signature),
+    /// Delete declarations that nothing uses, or list their uses
+    #[command(after_help = "Example:\n  sextant delete -s old_fee OldLedger --apply")]
+    Delete(Delete),
     /// Tell an agent what its last tool broke; the agent runs this itself, with an event on stdin
     #[command(after_help = "Example:\n  sextant init --host claude")]
     Hook,
@@ -103,7 +119,7 @@ pub enum Command {
     /// Print numbered lines of a file in the external directories
     #[command(after_help = "Example:\n  sextant read ../shared/types.ts --offset 40 --limit 20")]
     Read(Read),
-    /// Serve the lsp, check and refactor tools and the external directories to an MCP agent, on stdio
+    /// Serve the lsp, check, impact and refactor tools and the external directories to an MCP agent, on stdio
     #[command(after_help = "Example:\n  claude mcp add sextant -- sextant mcp")]
     Mcp {
         /// The project [default: the current folder]
@@ -163,6 +179,9 @@ pub struct Query {
     /// How many results to skip
     #[arg(long, value_name = "N")]
     pub offset: Option<usize>,
+    /// For incomingCalls: how many levels of callers to follow [default: 1]
+    #[arg(long, value_name = "N")]
+    pub depth: Option<usize>,
     /// Return what there is after this long [default: 60]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub timeout: Option<Duration>,
@@ -205,6 +224,31 @@ pub enum CheckFormat {
 }
 
 #[derive(Args)]
+pub struct Impact {
+    /// The commit to compare with [default: HEAD]
+    #[arg(long, value_name = "REV", conflicts_with = "symbol")]
+    pub since: Option<String>,
+    /// In place of the changes: a symbol that is about to change
+    #[arg(short, long)]
+    pub symbol: Option<String>,
+    /// A file that holds it; without it, the project is searched
+    #[arg(short, long, requires = "symbol")]
+    pub file: Option<String>,
+    /// Code around the symbol, to choose among its places in the file
+    #[arg(short = 'F', long, allow_hyphen_values = true, requires = "symbol")]
+    pub fragment: Option<String>,
+    /// List the less likely tests too, and give the command for all
+    #[arg(long)]
+    pub all: bool,
+    /// Return what there is after this long [default: 60]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub timeout: Option<Duration>,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
 pub struct PreCommit {
     /// Also fail if not everything could be checked
     #[arg(long)]
@@ -228,6 +272,9 @@ pub struct Rename {
     /// The new name
     #[arg(long, value_name = "NAME", allow_hyphen_values = true)]
     pub to: String,
+    /// Also rewrite the comments and documents that mean it
+    #[arg(long)]
+    pub mentions: bool,
     #[command(flatten)]
     pub writing: Writing,
 }
@@ -235,9 +282,66 @@ pub struct Rename {
 #[derive(Args)]
 pub struct Move {
     /// A file or a folder
-    pub from: PathBuf,
+    #[arg(required_unless_present = "symbol", conflicts_with = "symbol")]
+    pub from: Option<PathBuf>,
     /// Its whole new path, which must be free; for a file, or a folder that ends in `/`
-    pub to: PathBuf,
+    #[arg(required_unless_present = "symbol")]
+    pub to: Option<PathBuf>,
+    /// In place of a path: declarations of one file
+    #[arg(short, long, num_args = 1.., requires = "destination")]
+    pub symbol: Vec<String>,
+    /// A file that holds them; without it, the project is searched
+    #[arg(short, long, requires = "symbol")]
+    pub file: Option<String>,
+    /// The file that they move to, which may be new
+    #[arg(long = "to", value_name = "FILE", requires = "symbol")]
+    pub destination: Option<PathBuf>,
+    /// Also rewrite the comments and documents that mean what moves
+    #[arg(long)]
+    pub mentions: bool,
+    #[command(flatten)]
+    pub writing: Writing,
+}
+
+#[derive(Args)]
+#[command(group = clap::ArgGroup::new("change").required(true).multiple(true))]
+pub struct Signature {
+    /// A file that holds the function; without it, the project is searched
+    #[arg(short, long)]
+    pub file: Option<String>,
+    /// Its name, such as `settle` or `Ledger.settle`
+    #[arg(short, long)]
+    pub symbol: String,
+    /// Code around the name, to choose among its places in the file
+    #[arg(short = 'F', long, allow_hyphen_values = true)]
+    pub fragment: Option<String>,
+    /// A new parameter as the language writes it, such as `log: bool = False` or `int fee`; may be repeated
+    #[arg(long, value_name = "PARAMETER", group = "change")]
+    pub add: Vec<String>,
+    /// What each call gains, such as `log=True` or `0`: one for each --add, in its order
+    #[arg(long, value_name = "ARGUMENT", allow_hyphen_values = true, requires = "add")]
+    pub value: Vec<String>,
+    /// A parameter to remove; may be repeated
+    #[arg(long, value_name = "NAME", group = "change")]
+    pub remove: Vec<String>,
+    /// The parameters in their new order
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',', group = "change")]
+    pub order: Vec<String>,
+    #[command(flatten)]
+    pub writing: Writing,
+}
+
+#[derive(Args)]
+pub struct Delete {
+    /// A file that holds the declarations; without it, the project is searched
+    #[arg(short, long)]
+    pub file: Option<String>,
+    /// Their names
+    #[arg(short, long, num_args = 1.., required = true)]
+    pub symbol: Vec<String>,
+    /// Code around a name, to choose among its places in the file
+    #[arg(short = 'F', long, allow_hyphen_values = true)]
+    pub fragment: Option<String>,
     #[command(flatten)]
     pub writing: Writing,
 }
@@ -250,7 +354,7 @@ pub struct Writing {
     /// Write the verified edits of a partial plan, and keep them whatever the check finds
     #[arg(long, requires = "apply")]
     pub force: bool,
-    /// Give the new name to a place that the plan lists as unverified; it may be repeated
+    /// Make the change also at a place that the plan lists as unverified; it may be repeated
     #[arg(long, value_name = "PATH:LINE[:COLUMN]")]
     pub edit: Vec<crate::edit::Spot>,
     /// Say that such a place needs nothing more; it may be repeated

@@ -1,26 +1,38 @@
-//! `rename` and `move`.
+//! The commands that write.
 
 use anyhow::Result;
 
-use super::arguments::{Move, Rename, Writing};
+use super::arguments::{Delete, Move, Rename, Signature, Writing};
 use super::navigate::spinner;
-use super::{print, settings, warn};
-use crate::edit::{Action, Decisions, Request};
+use super::{print, settings, usage_error, warn};
+use crate::edit::{Action, Decisions, Parameters, Request};
 use crate::host::Link;
-use crate::query::{Asker, Operation, Question};
+use crate::query::{Asker, Question};
 use crate::search::Scope;
 
-pub async fn rename(Rename { file, symbol, fragment, to, writing }: Rename) -> Result<bool> {
-    let symbol =
-        Question { file_path: file, symbol: Some(symbol), fragment, ..Question::of(Operation::FindReferences) };
-    edit(|_| Action::Rename { symbol, to }, writing).await
+pub async fn rename(Rename { file, symbol, fragment, to, mentions, writing }: Rename) -> Result<bool> {
+    edit(|_| Action::Rename { symbol: Question::about(symbol, file, fragment), to }, mentions, writing).await
 }
 
-pub async fn relocate(Move { from, to, writing }: Move) -> Result<bool> {
-    edit(|scope| Action::moving(scope, &from, &to), writing).await
+pub async fn relocate(Move { from, to, symbol, file, destination, mentions, writing }: Move) -> Result<bool> {
+    let action = |scope: &Scope| match destination {
+        Some(to) => Action::Extract { symbols: Question::about_each(symbol, file, None), to: scope.locate(to) },
+        None => Action::moving(scope, &from.unwrap_or_default(), &to.unwrap_or_default()),
+    };
+    edit(action, mentions, writing).await
 }
 
-async fn edit(action: impl FnOnce(&Scope) -> Action, writing: Writing) -> Result<bool> {
+pub async fn signature(arguments: Signature) -> Result<bool> {
+    let Signature { file, symbol, fragment, add, value, remove, order, writing } = arguments;
+    let parameters = Parameters::new((add, value), remove, order).unwrap_or_else(|why| usage_error("signature", &why));
+    edit(|_| Action::Signature { symbol: Question::about(symbol, file, fragment), parameters }, false, writing).await
+}
+
+pub async fn delete(Delete { file, symbol, fragment, writing }: Delete) -> Result<bool> {
+    edit(|_| Action::Delete { symbols: Question::about_each(symbol, file, fragment) }, false, writing).await
+}
+
+async fn edit(action: impl FnOnce(&Scope) -> Action, rewrites_mentions: bool, writing: Writing) -> Result<bool> {
     let Writing { apply, force, no_check, timeout, json, edit, keep } = writing;
     let settings = settings()?;
     let scope = Scope::resolve(&settings);
@@ -31,6 +43,7 @@ async fn edit(action: impl FnOnce(&Scope) -> Action, writing: Writing) -> Result
         action: action(&scope),
         decisions: Decisions::new(&scope, edit, keep),
         may_write_external: settings.may_write_external,
+        rewrites_mentions,
     };
     let (link, (spinner, mut show)) = (Link::new(), spinner());
     let mut outcome = link.plan(asker.clone(), request, &mut show).await;

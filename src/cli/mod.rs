@@ -4,6 +4,7 @@ mod arguments;
 mod check;
 mod edit;
 mod git;
+mod impact;
 mod navigate;
 mod search;
 mod setup;
@@ -59,8 +60,11 @@ fn run(command: Command) -> Result<ExitCode> {
     let has_answer = match command {
         Command::Check(arguments) => return block_on(check::check(arguments))?,
         Command::PreCommit(arguments) => return block_on(check::pre_commit(arguments))?,
+        Command::Impact(arguments) => block_on(impact::impact(arguments))?,
         Command::Rename(arguments) => block_on(edit::rename(arguments))?,
         Command::Move(arguments) => block_on(edit::relocate(arguments))?,
+        Command::Signature(arguments) => block_on(edit::signature(arguments))?,
+        Command::Delete(arguments) => block_on(edit::delete(arguments))?,
         Command::Hook => return Ok(hook()),
         Command::Init { hosts, remove, symbol_finder } => {
             let lines = setup::init(&Settings::load(&current_directory()?, None), &hosts, remove, symbol_finder);

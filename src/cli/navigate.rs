@@ -14,7 +14,8 @@ use crate::search::Scope;
 use crate::text::read_source;
 
 pub async fn query(arguments: Query) -> Result<bool> {
-    let Query { operation, file, symbol, fragment, line, column, path, limit, offset, timeout, json } = arguments;
+    let Query { operation, file, symbol, fragment, line, column, path, limit, offset, depth, timeout, json } =
+        arguments;
     match (operation.takes_no_symbol(), &file, symbol.len()) {
         (true, None, _) => usage_error("query", &format!("{} needs --file", operation.name())),
         (false, _, 0) if line.is_none() => usage_error("query", &format!("{} needs --symbol", operation.name())),
@@ -31,7 +32,7 @@ pub async fn query(arguments: Query) -> Result<bool> {
     let (mut symbols, position) = (symbol.into_iter(), line.zip(Some(column.unwrap_or(0))));
     let (symbol, more_symbols) = (symbols.next(), symbols.collect());
     let question =
-        Question { operation, file_path: file, symbol, fragment, limit, offset, more_symbols, position, path };
+        Question { operation, file_path: file, symbol, fragment, limit, offset, more_symbols, position, path, depth };
     let (link, (spinner, show)) = (Link::new(), spinner());
     let answer = link.query(asker, question, show).await;
     spinner.finish_and_clear();

@@ -24,11 +24,11 @@ pub struct Written {
 impl Written {
     /// It fails, and changes nothing, if one of its files has been edited since.
     pub(super) fn undo(self, remarks: &mut Vec<Note>) -> Result<(), Failure> {
-        let Write { directory, files, moves } = self.write;
+        let Write { directory, files, moves, hollow } = self.write;
         let restored = |Rewrite { path, old, new }| Rewrite { path: moved(&moves, &path), old: new, new: old };
         let files = files.into_iter().map(restored).collect();
         let moves = moves.iter().map(|one| Move { from: one.to.clone(), to: one.from.clone() }).collect();
-        Write { directory, files, moves }.carry_out(&self.state, remarks)
+        Write { directory, files, moves, hollow }.carry_out(&self.state, remarks)
     }
 }
 
@@ -57,7 +57,8 @@ pub fn apply(outcome: &mut Outcome, force: bool, state: Option<&Path>) -> Option
 fn write(plan: Plan, state: Option<&Path>, remarks: &mut Vec<Note>) -> Result<Written, Failure> {
     let state = state.ok_or_else(|| notes::cannot_write(Path::new("The journal"), "there is no home folder"))?;
     let files = plan.files.iter().map(rewrite).collect::<Result<_, _>>()?;
-    let write = Write { directory: plan.project, files, moves: plan.moves };
+    let hollow = plan.files.iter().filter(|file| file.is_new).map(|file| file.path.clone()).collect();
+    let write = Write { directory: plan.project, files, moves: plan.moves, hollow };
     let request = check::Request {
         earlier: Some(earlier(&write)),
         moves: write.moves.iter().map(Move::ends).collect(),
@@ -67,8 +68,9 @@ fn write(plan: Plan, state: Option<&Path>, remarks: &mut Vec<Note>) -> Result<Wr
     Ok(Written { write, state: state.to_owned(), is_forced: false, request })
 }
 
-fn rewrite(FilePlan { path, hash: expected, splices }: &FilePlan) -> Result<Rewrite, Note> {
-    let old = read_bytes(path).ok().filter(|old| hash(old) == *expected).ok_or_else(|| notes::changed(path))?;
+fn rewrite(FilePlan { path, hash: expected, is_new, splices }: &FilePlan) -> Result<Rewrite, Note> {
+    let old = if *is_new { Some(Vec::new()) } else { read_bytes(path).ok() };
+    let old = old.filter(|old| hash(old) == *expected).ok_or_else(|| notes::changed(path))?;
     let new = spliced(&old, splices).ok_or_else(|| notes::changed(path))?;
     Ok(Rewrite { path: path.clone(), old, new })
 }
@@ -83,6 +85,7 @@ fn earlier(write: &Write) -> Vec<Earlier> {
             all.push(Earlier { path, text: Some(text) });
         }
     }
-    all.extend(write.files.iter().map(|file| Earlier { path: file.path.clone(), text: Some(decode(&file.old)) }));
+    let text = |file: &Rewrite| (!write.hollow.contains(&file.path)).then(|| decode(&file.old));
+    all.extend(write.files.iter().map(|file| Earlier { path: file.path.clone(), text: text(file) }));
     all
 }

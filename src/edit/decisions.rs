@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::notes;
 use crate::lang::{Change, FilePosition};
 use crate::note::Note;
+use crate::query::{ReferenceCheck, Verdict};
 use crate::search::Scope;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -61,6 +62,16 @@ impl Decisions {
     pub fn edits(&self, place: &FilePosition) -> Option<bool> {
         let is_among = |spots: &[Spot]| spots.iter().any(|spot| spot.is(place));
         (is_among(&self.edit) || is_among(&self.keep)).then(|| !is_among(&self.keep))
+    }
+
+    /// Settles the unverified hits of a check that were decided, and returns them.
+    pub fn decide(&self, check: &mut ReferenceCheck) -> Vec<FilePosition> {
+        let decided = check.unverified().into_iter().filter_map(|(hit, _)| Some((self.edits(&hit)?, hit)));
+        let settle = |(edits, hit): (bool, FilePosition)| {
+            check.settle(hit.clone(), if edits { Verdict::Same } else { Verdict::Other });
+            hit
+        };
+        decided.collect::<Vec<_>>().into_iter().map(settle).collect()
     }
 
     /// Settles the doubts of a change. `names` are those of a rename, and `decided` the places that are settled already.

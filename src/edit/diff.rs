@@ -26,8 +26,9 @@ pub fn unified(change: &Change, files: &[PathBuf], base: &Path) -> String {
         let (before, after) = (&*edited[index].text, change.new_text(&edited[index]).unwrap_or_default());
         // A tab ends a name that has a space in it.
         let named = |side, name: &str| format!("{side}/{name}{}", if name.contains(' ') { "\t" } else { "" });
+        let before_name = if edited[index].exists { named("a", &old) } else { "/dev/null".to_owned() };
         let lines = TextDiff::configure().timeout(std::time::Duration::from_secs(1)).diff_lines(before, &after);
-        _ = write!(text, "{}", lines.unified_diff().context_radius(1).header(&named("a", &old), &named("b", &new)));
+        _ = write!(text, "{}", lines.unified_diff().context_radius(1).header(&before_name, &named("b", &new)));
     }
     text
 }

@@ -1,6 +1,7 @@
 //! A change before its trial, with what shows that it misses nothing.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use std::path::PathBuf;
 
 use crate::lang::{Change, FilePosition};
@@ -14,6 +15,23 @@ pub struct Draft {
     /// One from each server that was asked, or why there may be more to edit.
     pub coverage: Result<Vec<Coverage>, Vec<Note>>,
     pub trial: TrialNeeds,
+    /// The edits of the mentions that mean what changes.
+    pub rewrites: Vec<Rewrite>,
+}
+
+/// An edit of a comment or a document.
+pub struct Rewrite {
+    pub mention: FilePosition,
+    pub span: Range<usize>,
+    pub text: String,
+}
+
+impl Draft {
+    /// Of a change that moves no file, and rests on one server.
+    pub fn new(change: Change, coverage: Result<Coverage, Vec<Note>>) -> Self {
+        let coverage = coverage.map(|coverage| vec![coverage]);
+        Self { change, moving: Vec::new(), coverage, trial: TrialNeeds::default(), rewrites: Vec::new() }
+    }
 }
 
 /// What a trial must look at, besides the files that change.

@@ -1,6 +1,6 @@
-//! Renames and moves that are whole, or write nothing.
+//! Refactorings that are whole, or write nothing.
 //!
-//! Each takes four steps. `rename` and `relocate` **plan** a `Draft` of edits to one state of the files. `trial` **tries**
+//! Each takes four steps. `rename`, `relocate`, `extract`, `signature` and `delete` **plan** a `Draft` of edits to one state of the files. `trial` **tries**
 //! it on private texts, and only then can the [`Outcome`] be complete. Its plan of byte ranges is data, so it travels to the
 //! calling process, where [`apply`] has `write` **write** it with that user's rights. Then a check must [`confirm`] it.
 
@@ -8,21 +8,29 @@ mod apply;
 mod bytes;
 mod confirm;
 mod decisions;
+mod delete;
 mod diff;
 mod draft;
+mod extract;
+mod family;
+mod mentions;
 mod notes;
 mod outcome;
 mod plan;
 mod relocate;
 mod rename;
 mod resolver;
+mod signature;
+mod symbols;
 #[cfg(test)]
 mod tests;
+mod tidy;
 mod trial;
 mod write;
 
 use std::path::{Path, PathBuf};
 
+use futures_util::FutureExt;
 use serde::{Deserialize, Serialize};
 
 use self::draft::{Draft, Refusal};
@@ -41,6 +49,8 @@ pub use self::apply::apply;
 pub use self::confirm::confirm;
 pub use self::decisions::{Decisions, Spot};
 pub use self::outcome::Outcome;
+pub use self::resolver::Asking;
+pub use self::signature::Parameters;
 pub use self::write::{Notice, recover};
 
 /// How often a plan starts over because files changed or a server restarted under it.
@@ -50,6 +60,8 @@ const MAX_ATTEMPTS: usize = 4;
 pub struct Request {
     pub action: Action,
     pub decisions: Decisions,
+    /// Also rewrite the comments and documents that mean what changes.
+    pub rewrites_mentions: bool,
     /// The user's own settings let it write in external directories.
     pub may_write_external: bool,
 }
@@ -57,9 +69,27 @@ pub struct Request {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub enum Action {
     /// The symbol is named as for `findReferences`.
-    Rename { symbol: Question, to: String },
+    Rename {
+        symbol: Question,
+        to: String,
+    },
     /// Absolute paths, with no link resolved in their last part.
-    Move { from: PathBuf, to: PathBuf },
+    Move {
+        from: PathBuf,
+        to: PathBuf,
+    },
+    /// Into the file at this real path, which may be new.
+    Extract {
+        symbols: Vec<Question>,
+        to: PathBuf,
+    },
+    Signature {
+        symbol: Question,
+        parameters: Parameters,
+    },
+    Delete {
+        symbols: Vec<Question>,
+    },
 }
 
 impl Action {
@@ -84,18 +114,18 @@ pub async fn plan(
     request: &Request,
     progress: Progress<'_>,
 ) -> Outcome {
-    let Request { action, decisions, may_write_external } = request;
-    let limits = Limits { host, asker, may_write_external: *may_write_external, decisions };
+    let Request { action, decisions, may_write_external, rewrites_mentions } = request;
+    let limits = Limits {
+        host,
+        asker,
+        may_write_external: *may_write_external,
+        rewrites_mentions: *rewrites_mentions,
+        decisions,
+    };
     let (clock, mut attempts) = (Clock::start(asker.timeout), 1);
     let judge = Checking { checks, limits: &limits, pace: (clock, progress) };
     loop {
-        let draft = match action.clone() {
-            Action::Rename { symbol, to } => rename::draft(&limits, &symbol, &to, progress).await,
-            Action::Move { from, to } => {
-                relocate::draft(&limits, Move { from, to }, judge.pace).await.map_err(Refusal::from)
-            }
-        };
-        let outcome = match draft {
+        let outcome = match draft(action, &limits, judge.pace).boxed().await {
             Ok(draft) => conclude(draft, &judge, &limits).await,
             Err(refusal) => Outcome::refused(refusal),
         };
@@ -109,7 +139,39 @@ pub async fn plan(
     }
 }
 
+async fn draft(
+    action: &Action,
+    limits: &Limits<'_>,
+    (clock, progress): (Clock, Progress<'_>),
+) -> Result<Draft, Refusal> {
+    let (decisions, one) = (limits.decisions, std::slice::from_ref);
+    let mut draft = match action {
+        Action::Rename { symbol, to } => {
+            symbols::draft(limits, one(symbol), &rename::Rename { to, decisions }, progress).await?
+        }
+        Action::Move { from, to } => {
+            relocate::draft(limits, Move { from: from.clone(), to: to.clone() }, (clock, progress)).await?
+        }
+        Action::Extract { symbols, to } => {
+            symbols::draft(limits, symbols, &extract::Extract { to, limits }, progress).await?
+        }
+        Action::Signature { symbol, parameters: wanted } => {
+            symbols::draft(limits, one(symbol), &signature::Signature { wanted, decisions }, progress).await?
+        }
+        Action::Delete { symbols } => symbols::draft(limits, symbols, &delete::Delete { decisions }, progress).await?,
+    };
+    mentions::rewrite(std::mem::take(&mut draft.rewrites), limits.rewrites_mentions, &mut draft.change);
+    // A new name or path changes no other line.
+    if !matches!(action, Action::Rename { .. } | Action::Move { .. }) {
+        tidy::tidy(&mut draft.change, limits.asker, clock).await;
+    }
+    Ok(draft)
+}
+
 async fn conclude(mut draft: Draft, judge: &dyn Judge, limits: &Limits<'_>) -> Outcome {
+    if !draft.change.uses.is_empty() {
+        return Outcome::in_use(&draft.change);
+    }
     // A change that may not be written is refused before the time of a trial is spent on it.
     if let Err(why) = plan::Plan::of(&draft.change, &draft.moving, limits) {
         return Outcome::failed(vec![why]);

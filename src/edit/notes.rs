@@ -22,6 +22,80 @@ pub fn in_dependency(name: &str, place: &FilePosition) -> Note {
     Note::failure(Code::DeclaredInDependency, message, "Only the project's own names can change.")
 }
 
+pub fn wrong_count(most: usize) -> Note {
+    Note::failure(Code::InputTooLarge, format!("One change takes from 1 to {most} symbols."), "Make several.")
+}
+
+pub fn of_two_languages(one: &str, other: &str) -> Note {
+    Note::failure(
+        Code::UnsupportedOperation,
+        format!("`{one}` and `{other}` are of two languages."),
+        "Make a change for each.",
+    )
+}
+
+pub fn only_renamed(name: &str) -> Note {
+    let message = format!("`{name}` is in a language whose symbols Sextant can only rename.");
+    Note::failure(Code::UnsupportedOperation, message, "findReferences lists the places to edit.")
+}
+
+pub fn no_declaration(name: &str) -> Note {
+    let message = format!("No file of the project has a declaration of `{name}` that Sextant can read.");
+    Note::failure(Code::Unresolved, message, "A macro or a generator may make it. Change its source.")
+}
+
+pub fn in_use(places: usize) -> Note {
+    Note::failure(
+        Code::InUse,
+        format!("It is in use, at {}.", count(places, "place")),
+        "Remove those uses, or delete their declarations with it.",
+    )
+}
+
+pub fn used_implicitly(declared: &FilePosition, why: &str) -> Note {
+    Note::failure(Code::InUse, format!("`{}` is in use: {why}.", declared.word()), "If it is not, remove it by hand.")
+}
+
+pub fn is_a_parameter(name: &str) -> Note {
+    Note::failure(
+        Code::NotSeparable,
+        format!("`{name}` is a parameter."),
+        "`signature` removes one, with its arguments.",
+    )
+}
+
+pub fn is_a_file(name: &str) -> Note {
+    Note::failure(Code::NotSeparable, format!("`{name}` is a file of its own."), "Remove that by hand.")
+}
+
+pub fn no_function(name: &str) -> Note {
+    let message = format!("`{name}` is not a function whose parameters Sextant can read.");
+    Note::failure(Code::InvalidParameter, message, "Name a function, a method or a constructor.")
+}
+
+pub fn invalid_parameter(text: &str, why: &str) -> Note {
+    Note::failure(Code::InvalidParameter, format!("`{}` {why}.", clip(text, 100)), "")
+}
+
+pub fn same_parameters() -> Note {
+    Note::failure(
+        Code::InvalidParameter,
+        "The parameters would stay as they are.".to_owned(),
+        "Add, remove or reorder one.",
+    )
+}
+
+pub fn parameter_in_use(name: &str, place: &FilePosition) -> Note {
+    let message = format!("The body still uses `{name}`, at {place:?}: {}", clip(&place.line_text(), 120));
+    Note::failure(Code::InUse, message, "Take that use out first.")
+}
+
+pub fn would_rewrite(mentions: usize) -> Note {
+    let message =
+        format!("{} in comments and documents would be rewritten with `--mentions`.", count(mentions, "mention"));
+    Note::remark(Code::Mentions, message, "In the tool, that is `mentions`.")
+}
+
 pub fn outside(path: &Path) -> Note {
     let message = format!("The change would write {}, which is not one of the project's own files.", path.display());
     Note::failure(Code::OutsideProject, message, "Links count as the place that they lead to.")

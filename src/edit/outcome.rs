@@ -1,4 +1,4 @@
-//! What a rename or a move comes to, in the shape of its JSON, and as text.
+//! What a write comes to, in the shape of its JSON, and as text.
 
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
@@ -42,6 +42,9 @@ pub struct Report {
     pub mentions: Vec<Mention>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub moves: Vec<Move>,
+    /// What keeps a declaration from being deleted.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub uses: Vec<Mention>,
     /// The symbols that an ambiguous name could mean.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub candidates: Vec<Item>,
@@ -88,7 +91,7 @@ impl Outcome {
         let plan = Plan::of(change, files, limits)?;
         let (is_whole, mut notes) = (proof.is_ok() && change.unverified.is_empty(), proof.err().unwrap_or_default());
         if !change.unverified.is_empty() {
-            let decide = notes::not_mended(change.unverified.len(), change.old_name.is_some());
+            let decide = notes::not_mended(change.unverified.len(), change.is_a_rename);
             match notes.iter_mut().find(|note| note.code == Code::Unverified) {
                 Some(note) => note.suggestion = decide.suggestion,
                 None => notes.push(decide),
@@ -118,7 +121,7 @@ impl Outcome {
     }
 
     pub(super) fn failed(notes: Vec<Note>) -> Self {
-        let (unverified, edits, mentions, moves, candidates, check) = Default::default();
+        let (unverified, edits, mentions, moves, uses, candidates, check) = Default::default();
         let status = Status::Failed;
         let report = Report {
             status,
@@ -129,10 +132,17 @@ impl Outcome {
             edits,
             mentions,
             moves,
+            uses,
             candidates,
             check,
         };
         Self { report, plan: None, diff: String::new() }
+    }
+
+    pub(super) fn in_use(change: &Change) -> Self {
+        let mut outcome = Self::failed(vec![notes::in_use(change.uses.len())]);
+        outcome.report.uses = change.uses.iter().take(MAX_MENTIONS).map(|place| Mention::at(place, None)).collect();
+        outcome
     }
 
     pub(super) fn refused(Refusal { notes, candidates }: Refusal) -> Self {
@@ -164,7 +174,8 @@ impl Outcome {
 
     /// Paths below `base` are written from there. The diff comes last, since a cap may cut it.
     pub fn to_text(&self, base: &Path) -> String {
-        let Report { status, applied, notes, unverified, edits, mentions, moves, candidates, check, .. } = &self.report;
+        let Report { status, applied, notes, unverified, edits, mentions, moves, uses, candidates, check, .. } =
+            &self.report;
         let files = count(edits.chunk_by(|a, b| a.path == b.path).count(), "file");
         let mut what: Vec<_> =
             moves.iter().map(|it| format!("{} to {}", shown(&it.from, base), shown(&it.to, base))).collect();
@@ -181,7 +192,7 @@ impl Outcome {
             let fragment = one_line(fragment.as_deref().unwrap_or_default(), 200);
             _ = write!(text, "\n  {}:{line} fragment: {fragment}", shown(Path::new(path), base));
         }
-        for (title, places) in [("Unverified", unverified), ("Mentions, not changed", mentions)] {
+        for (title, places) in [("Uses", uses), ("Unverified", unverified), ("Mentions, not changed", mentions)] {
             text.extend((!places.is_empty()).then(|| format!("\n{title}:")));
             for Mention { path, line, text: quoted, cause, .. } in places.iter().take(MAX_LISTED) {
                 let cause = cause.as_ref().map(|cause| format!(" ({cause})")).unwrap_or_default();

@@ -34,6 +34,8 @@ pub(super) struct FilePlan {
     pub path: PathBuf,
     /// Of the content that the splices were made from.
     pub hash: String,
+    /// It is not there yet, and counts as empty.
+    pub is_new: bool,
     pub splices: Vec<Splice>,
 }
 
@@ -42,6 +44,7 @@ pub(super) struct Limits<'a> {
     pub host: &'a dyn Servers,
     pub asker: &'a Asker,
     pub may_write_external: bool,
+    pub rewrites_mentions: bool,
     pub decisions: &'a Decisions,
 }
 
@@ -56,7 +59,12 @@ impl Plan {
         };
         for source in change.files() {
             let (bytes, splices) = splices_of(change, &source)?;
-            plan.files.push(FilePlan { path: source.path.clone(), hash: hash(&bytes), splices });
+            plan.files.push(FilePlan {
+                path: source.path.clone(),
+                hash: hash(&bytes),
+                is_new: !source.exists,
+                splices,
+            });
         }
         plan.paths().into_iter().try_for_each(|path| limits.admit(path))?;
         limits.unsaved(&plan, change.old_name.as_deref()).map_or(Ok(plan), |path| Err(notes::unsaved(&path)))
@@ -118,7 +126,10 @@ impl Limits<'_> {
 
 /// A file's bytes, and the splices that make its new text.
 fn splices_of(change: &Change, source: &std::sync::Arc<Source>) -> Result<(Vec<u8>, Vec<Splice>), Note> {
-    let bytes = read_bytes(&source.path).ok().filter(|bytes| decode(bytes) == *source.text);
+    let bytes = match source.is_gone() && !source.path.is_symlink() {
+        true => Some(Vec::new()),
+        false => read_bytes(&source.path).ok().filter(|bytes| source.exists && decode(bytes) == *source.text),
+    };
     let bytes = bytes.ok_or_else(|| Doubt::FileChanged(source.path.clone()))?;
     let splices = change.new_text(source).and_then(|text| splices(&bytes, change.replacements_in(source), &text));
     Ok((bytes, splices.ok_or_else(|| notes::inexact(&source.path))?))

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 
 use crate::backend::Backend;
+use crate::check::Sessions;
 use crate::lang::{Codebase, FilePosition, Probe, References, Replacement, Resolver, Source, SymbolIdentity};
 use crate::note::{Note, Reply};
 use crate::project::{View, Workspace};
@@ -24,6 +25,13 @@ pub trait Backends: Sync {
 impl Backends for &dyn Backend {
     async fn of(&self, _: &Path) -> Result<&dyn Backend, Note> {
         Ok(*self)
+    }
+}
+
+#[async_trait]
+impl Backends for Sessions<'_> {
+    async fn of(&self, file: &Path) -> Result<&dyn Backend, Note> {
+        Sessions::of(self, file).await
     }
 }
 

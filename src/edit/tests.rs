@@ -137,7 +137,7 @@ fn confirmed(verdict: Verdict, force: bool, meanwhile: impl Fn(&Path)) -> (Strin
     let path = project.join("a.py");
     std::fs::write(&path, "old").unwrap();
     let splices = bytes::splices(b"old", [(0..3, "new")].into_iter(), "new").unwrap();
-    let files = vec![FilePlan { path: path.clone(), hash: bytes::hash(b"old"), splices }];
+    let files = vec![FilePlan { path: path.clone(), hash: bytes::hash(b"old"), is_new: false, splices }];
     let mut outcome = Outcome {
         plan: Some(Plan { project, files, moves: Vec::new(), carried: Vec::new() }),
         ..Outcome::failed(Vec::new())

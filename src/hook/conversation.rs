@@ -182,7 +182,8 @@ impl<'a> Turn<'a> {
             }
         };
         let symbols = async { symbols::note(&*self.means.host, &asker, tool.searched.as_deref()?, &tool.shown).await };
-        let ((), symbols) = tokio::join!(waiting, self.clock.within(symbols));
+        let tests = self.clock.within(self.tests_left_out(&tool.commands).boxed());
+        let ((), symbols, tests) = tokio::join!(waiting, self.clock.within(symbols), tests);
         // Last, so that nothing counts as heard for an event that is cancelled.
         let (state, mut lines) = (&mut lock(&self.conversation.state), Vec::new());
         match caught_up {
@@ -192,6 +193,10 @@ impl<'a> Turn<'a> {
             }
             Some(Err(why)) => lines.push(format!("Sextant is not checking for errors: {}", why.to_line(&self.base))),
             None => {}
+        }
+        if let Some((reminder, subjects)) = tests.flatten() {
+            subjects.iter().for_each(|subject| _ = state.memory.is_first_mention(subject));
+            lines.extend((!reminder.is_empty()).then_some(reminder));
         }
         self.conversation.save(state);
         lines.extend(symbols.flatten());

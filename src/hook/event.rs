@@ -44,6 +44,8 @@ pub struct Tool {
     pub written: Vec<PathBuf>,
     /// Those of the files that its command names.
     pub named: Vec<PathBuf>,
+    /// Those of its shell commands that may run tests.
+    pub commands: Vec<crate::lang::Command>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use futures_util::FutureExt;
+
 use super::authors::{Cause, Origin};
 use super::baseline::{Baseline, Beginning};
 use super::conversation::Turn;
@@ -29,13 +31,17 @@ impl Turn<'_> {
             Some(Err(why)) => Some(format!("Sextant could not check the changes: {}", why.to_line(&self.base))),
             None => Some(UNFINISHED.to_owned()),
         };
-        let Some(Ok(baseline)) = futures_util::FutureExt::now_or_never(self.baseline()) else {
+        let Some(Ok(baseline)) = self.baseline().now_or_never() else {
             return Reply { for_user: for_user.unwrap_or_default(), ..Reply::default() };
         };
+        let may_hold = !lock(&self.conversation.state).memory.outstanding.is_empty();
+        let leftovers = if may_hold { self.clock.within(self.leftovers().boxed()).await.flatten() } else { None };
         let state = &mut lock(&self.conversation.state);
         state.absorb(&baseline);
         let mut reply = self.verdict(state, &baseline);
-        if reply.for_agent.is_empty() {
+        if !reply.for_agent.is_empty() {
+            reply.for_agent.extend(leftovers.map(|text| format!("\n{text}")));
+        } else {
             let doubt = for_user.or_else(|| self.doubt(state));
             reply.for_user = doubt
                 .into_iter()

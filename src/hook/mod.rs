@@ -11,6 +11,7 @@ mod conversation;
 mod event;
 mod gate;
 mod history;
+mod impact;
 mod job;
 mod message;
 mod outstanding;

@@ -13,7 +13,7 @@ use super::outstanding::{Outstanding, Window};
 use crate::note::Note;
 use crate::query::Asker;
 
-const MAX_REMARKS: usize = 200;
+const MAX_REMARKS: usize = 2000;
 
 #[derive(Default)]
 pub struct State {
@@ -58,6 +58,11 @@ pub struct Agent {
 }
 
 impl Memory {
+    /// Once no more can be remembered, all counts as said.
+    pub fn has_mentioned(&self, subject: &str) -> bool {
+        self.remarks.len() >= MAX_REMARKS || self.remarks.contains(subject)
+    }
+
     pub fn is_first_mention(&mut self, subject: &str) -> bool {
         self.remarks.len() < MAX_REMARKS && self.remarks.insert(subject.to_owned())
     }

@@ -66,6 +66,10 @@ pub async fn serve(host: Arc<Host>, reader: Reader, writer: Writer, refusal: Opt
                 outcome = host.check(asker, request, progress) => respond(json!(outcome)),
                 _ = frames.next() => {}
             },
+            Some(Opening::Impact { asker, request }) => tokio::select! {
+                outcome = host.impact(asker, request, progress) => respond(json!(outcome)),
+                _ = frames.next() => {}
+            },
             Some(Opening::Plan { asker, request }) => tokio::select! {
                 outcome = host.plan(asker, request, progress) => respond(json!(outcome)),
                 _ = frames.next() => {}

@@ -60,7 +60,22 @@ impl Link {
         }
     }
 
-    /// Plans a rename or a move, which writes nothing.
+    pub async fn impact(
+        &self,
+        mut asker: Asker,
+        request: crate::impact::Request,
+        progress: impl FnMut(String) + Send,
+    ) -> crate::impact::Outcome {
+        let progress = Mutex::new(progress);
+        let progress = |line| lock(&progress)(line);
+        match self.ask(&mut asker, |asker| Opening::Impact { asker, request: request.clone() }, &progress).await {
+            Ok(outcome) => outcome,
+            Err(Ok(host)) => host.impact(asker, request, progress).await,
+            Err(Err(why)) => crate::impact::Outcome::undelivered(&why),
+        }
+    }
+
+    /// Plans a write, and writes nothing.
     pub async fn plan(
         &self,
         mut asker: Asker,

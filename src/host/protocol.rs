@@ -45,6 +45,10 @@ pub enum Opening {
         asker: Asker,
         request: check::Request,
     },
+    Impact {
+        asker: Asker,
+        request: crate::impact::Request,
+    },
     Plan {
         asker: Asker,
         request: edit::Request,

@@ -18,11 +18,11 @@ use crate::backend::{Lease, Server};
 use crate::check::{self, Checks, Outcome};
 use crate::checker::Publisher;
 use crate::config::Launch;
-use crate::edit;
 use crate::hook::{self, Conversations, Means};
 use crate::mux::{ClientId, State, is_agent};
 use crate::query::{Answer, Asker, Question, Route, Servers, answer};
 use crate::search::Engine;
+use crate::{edit, impact};
 
 pub struct Host {
     instances: DashMap<u64, Arc<Instance>>,
@@ -96,7 +96,20 @@ impl Host {
         with_progress(work, lines, progress).await.unwrap_or_else(|| Outcome::undelivered(&request, super::OWN_FAULT))
     }
 
-    /// Plans a rename or a move on the worker. A host never writes one.
+    pub async fn impact(
+        self: &Arc<Self>,
+        asker: Asker,
+        request: impact::Request,
+        progress: impl Fn(String),
+    ) -> impact::Outcome {
+        let (host, (sender, lines)) = (self.clone(), mpsc::unbounded_channel());
+        let work = async move {
+            Box::pin(impact::impact(&*host, &host.checks, &asker, &request, &|line| _ = sender.send(line))).await
+        };
+        with_progress(work, lines, progress).await.unwrap_or_else(|| impact::Outcome::undelivered(super::OWN_FAULT))
+    }
+
+    /// Plans a write on the worker. A host never writes one.
     pub async fn plan(
         self: &Arc<Self>,
         asker: Asker,

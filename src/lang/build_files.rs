@@ -212,6 +212,8 @@ impl Listing<'_> {
             && name_of(self.place.path()).to_lowercase().contains("makefile")
             && !self.head.starts_with('/')
             && written == self.from.with_extension("");
+        let is_another_source =
+            written.extension() == self.from.extension() && !super::of(self.from).may_omit_endings();
         let is_built = self.is_an_object()
             || is_a_program
             || (self.head.ends_with('/') && Grammar::of(&written).is_some() && !relocation.codebase.has(&written));
@@ -223,6 +225,7 @@ impl Listing<'_> {
             .is_none_or(|own| Grammar::of(self.from).is_some_and(|its| its.family() == own.family()));
         if is_built
             && is_alike
+            && !is_another_source
             && relocation.files.iter().any(|path| path == self.from && is_its_source(path) && is_near(path))
         {
             relocation.change.doubt(self.place.clone(), "a build file may list what is made from the file");

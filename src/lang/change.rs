@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::lang::{FilePosition, Source, files_of};
 use crate::note::Note;
+use crate::syntax::words::is_word;
+use crate::text::differences;
 
 #[derive(Default, Clone)]
 pub struct Change {
@@ -20,8 +22,11 @@ pub struct Change {
     /// Comments, strings and documents that keep the old name.
     pub mentions: BTreeSet<FilePosition>,
     pub remarks: Vec<Note>,
-    /// The name that is given up.
+    /// What keeps a declaration from being deleted.
+    pub uses: BTreeSet<FilePosition>,
+    /// The name whose uses it bears on.
     pub old_name: Option<String>,
+    pub is_a_rename: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -54,6 +59,41 @@ impl Change {
     pub fn insert(&mut self, source: &Arc<Source>, at: usize, text: &str) {
         let (length, next) = self.replacements.remove(&source.at(at)).unwrap_or_default();
         self.replace(source, at..at + length, format!("{text}{next}"));
+    }
+
+    /// The text of a span with the edits inside it, which the change then no longer has.
+    pub fn take(&mut self, source: &Arc<Source>, span: Range<usize>) -> String {
+        let (mut text, mut kept) = (String::new(), span.start);
+        let is_inside = |start: &FilePosition, (length, _): &mut (usize, String)| start.offset + *length <= span.end;
+        for (start, (length, new)) in
+            self.replacements.extract_if(source.at(span.start)..source.at(span.end), is_inside)
+        {
+            text.extend([source.text.get(kept..start.offset).unwrap_or_default(), &new]);
+            kept = kept.max(start.offset + length);
+        }
+        text + &source.text[kept..span.end]
+    }
+
+    /// A change with only the edits inside a span.
+    pub fn clone_of(&self, source: &Arc<Source>, span: &Range<usize>) -> Self {
+        let inside = self.replacements.range(source.at(span.start)..source.at(span.end));
+        Self { replacements: inside.map(|(start, edit)| (start.clone(), edit.clone())).collect(), ..Self::default() }
+    }
+
+    /// Replaces a file's edits by the fewest that give this text.
+    pub fn set_text(&mut self, source: &Arc<Source>, new: &str) {
+        self.replacements.retain(|start, _| start.path() != source.path);
+        for (span, text) in differences(&source.text, new) {
+            let old = &source.text[span.clone()];
+            let is_inline = !old.is_empty() && !text.is_empty();
+            let same = |pairs: &mut dyn Iterator<Item = (char, char)>| -> usize {
+                pairs.take_while(|(one, other)| is_inline && one == other).map(|(one, _)| one.len_utf8()).sum()
+            };
+            let head = old[..same(&mut old.chars().zip(text.chars()))].trim_end_matches(is_word).len();
+            let tail = same(&mut old[head..].chars().rev().zip(text[head..].chars().rev()));
+            let tail = old[old.len() - tail..].trim_start_matches(is_word).len();
+            self.replace(source, span.start + head..span.end - tail, &text[head..text.len() - tail]);
+        }
     }
 
     /// Takes back the edit of a place, and doubts it.

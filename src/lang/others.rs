@@ -32,6 +32,13 @@ knows_nothing_of!(Lua: Scopes, Types, Imports, Interface, Strings, Renames, Move
 knows_nothing_of!(Dart: Types, Interface, Strings, Renames, Moves);
 knows_nothing_of!(CSharp: Imports, Interface);
 
+/// The languages whose declarations are only renamed, and whose tests are not known.
+macro_rules! only_renames {
+    ($($language:ty),+) => { $(knows_nothing_of!($language: Bindings, Declarations, Signatures, Extractions, Suites);)+ };
+}
+
+only_renames!(Unknown, Lua, Dart, CSharp, super::java::Java, super::php::Php);
+
 impl Scopes for Dart {
     fn has_implicit_this(&self) -> bool {
         true

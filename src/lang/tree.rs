@@ -45,6 +45,28 @@ pub fn children(node: Node<'_>) -> Vec<Node<'_>> {
     node.named_children(&mut node.walk()).filter(|child| !child.kind().contains("comment")).collect()
 }
 
+/// The text of a node's field.
+pub fn field<'s>(source: &'s Source, node: Node, name: &str) -> Option<&'s str> {
+    node.child_by_field_name(name).map(|child| text_of(source, child))
+}
+
+/// The statements at the top of a file.
+pub fn top_nodes(source: &Source) -> Vec<Node<'_>> {
+    source.syntax.root().map(children).unwrap_or_default()
+}
+
+/// A node and all inside it, in order, without those for which `is_passed_over` holds and their insides.
+pub fn descendants<'s>(node: Node<'s>, is_passed_over: impl Fn(Node<'s>) -> bool) -> Vec<Node<'s>> {
+    let (mut found, mut waiting) = (Vec::new(), vec![node]);
+    while let Some(node) = waiting.pop() {
+        if !is_passed_over(node) {
+            found.push(node);
+            waiting.extend(children(node).into_iter().rev());
+        }
+    }
+    found
+}
+
 /// The nodes around a place, innermost first.
 pub fn nodes_around(place: &FilePosition) -> impl Iterator<Item = Node<'_>> {
     let innermost =

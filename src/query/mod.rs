@@ -21,6 +21,7 @@ use crate::note::Note;
 pub use answer::{Answer, Item, Status};
 pub use choose::{Choices, Servers};
 pub use enrich::{Located, enrich, locate_request};
+pub use ops::construction_sites;
 pub use question::{Asker, Operation, Question};
 pub use resolve::Subject;
 pub use run::{Route, Task, answer, perform};

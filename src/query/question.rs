@@ -45,6 +45,8 @@ pub struct Question {
     pub position: Option<(usize, usize)>,
     /// Only results at or below it are given.
     pub path: Option<String>,
+    /// For `incomingCalls`: how many levels of callers.
+    pub depth: Option<usize>,
 }
 
 /// Where a question comes from. The daemon knows none of this by itself.
@@ -122,8 +124,17 @@ impl Operation {
 impl Question {
     /// With nothing else given.
     pub fn of(operation: Operation) -> Self {
-        let (file_path, symbol, fragment, limit, offset, more_symbols, position, path) = Default::default();
-        Self { operation, file_path, symbol, fragment, limit, offset, more_symbols, position, path }
+        let (file_path, symbol, fragment, limit, offset, more_symbols, position, path, depth) = Default::default();
+        Self { operation, file_path, symbol, fragment, limit, offset, more_symbols, position, path, depth }
+    }
+
+    /// The symbol that a write or an impact is about.
+    pub fn about(symbol: String, file_path: Option<String>, fragment: Option<String>) -> Self {
+        Self { file_path, symbol: Some(symbol), fragment, ..Self::of(Operation::FindReferences) }
+    }
+
+    pub fn about_each(symbols: Vec<String>, file_path: Option<String>, fragment: Option<String>) -> Vec<Self> {
+        symbols.into_iter().map(|symbol| Self::about(symbol, file_path.clone(), fragment.clone())).collect()
     }
 
     /// Reads a tool call. Models send `null` or `""` for what they leave out, and numbers as strings.
@@ -161,6 +172,7 @@ impl Question {
             position: number("line")?.filter(|line| *line > 0).zip(Some(number("character")?.unwrap_or(0))),
             path: text("path")?,
             fragment: text("fragment")?,
+            depth: number("depth")?,
             limit: number("limit")?,
             offset: number("offset")?,
         })

@@ -8,7 +8,7 @@ pub const INSTRUCTIONS: &str = "Use `lsp`, not grep, to find a symbol's definiti
     declaration, or to get a file's errors. Give just the name. A `complete` answer has every result. deps_grep, \
     deps_glob and deps_read cover shared packages and SDKs.\n\
     Any other answer has a note that says why and what to do; after a time limit, ask again. In another git worktree, \
-    give it as `directory`, or give an absolute `filePath`. After edits, `check` lists what they broke.";
+    give it as `directory`, or give an absolute `filePath`. After edits, `check` lists what they broke, and `impact` the tests to run.";
 
 pub fn definitions(read_only: bool) -> Vec<Tool> {
     let shared = |source| serde_json::from_str::<Value>(source).unwrap_or_default();
@@ -52,6 +52,7 @@ pub fn definitions(read_only: bool) -> Vec<Tool> {
         define("deps_glob", glob),
         define("deps_read", shared(include_str!("../../plugin/tools/deps_read.json"))),
         define("check", shared(include_str!("../../plugin/tools/check.json"))),
+        define("impact", shared(include_str!("../../plugin/tools/impact.json"))),
     ];
     reading.into_iter().chain((!read_only).then_some(refactor)).collect()
 }

@@ -93,7 +93,7 @@ impl ServerHandler for Service {
             let (served, Placed { project, args }) = self.place(&args, &context).await?;
             answering = Some(project.clone());
             match tool {
-                "lsp" | "check" | "refactor" => self.ask(tool, &project, &served, &args, &context).await,
+                "lsp" | "check" | "impact" | "refactor" => self.ask(tool, &project, &served, &args, &context).await,
                 "deps_grep" => self.search(&project, Kind::Grep, &args).await,
                 "deps_glob" => self.search(&project, Kind::Glob, &args).await,
                 _ => tools::deps_read(project.clone(), &args, vec![project.root().to_owned()]).await,
@@ -159,6 +159,9 @@ impl Service {
         let (status, text) = if tool == "check" {
             let outcome = tools::check(&self.link, asker, args, report).await?;
             (outcome.status, project.placed(outcome.to_text(&project.settings.opened), served))
+        } else if tool == "impact" {
+            let (status, text) = tools::impact((&self.link, project), asker, args, report).await?;
+            (status, project.placed(text, served))
         } else if tool == "refactor" {
             let outcome = refactor((&self.link, project), asker, (args, Leave::Given), report).await?;
             let status = if applies(args) && !outcome.report.applied { Status::Failed } else { outcome.report.status };

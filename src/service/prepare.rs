@@ -56,6 +56,11 @@ pub fn prepare(project: &Project, answering: &Project, directory: &Path, tool: &
             prepared.asks.push(Ask { permission: "lsp", path: None });
         }
         "check" => prepared.asks.push(Ask { permission: "lsp", path: None }),
+        "impact" => {
+            let file = text(args, "filePath").map(|file| answering.scope.locate(file));
+            file.into_iter().for_each(|file| prepared.ask_if_outside(project, &file));
+            prepared.asks.push(Ask { permission: "lsp", path: None });
+        }
         "refactor" => {
             // Only reading may be approved without the user, so nothing is for this tool.
             let file = text(args, "filePath").map(|file| answering.scope.locate(file));

@@ -15,7 +15,7 @@ use tower_lsp::{Client, LanguageServer, LspService, Server};
 use super::cap::capped;
 use super::places::{Placed, place};
 use super::prepare::{asks_to_edit, prepare};
-use super::refactor::{Leave, applies, forces, refactor};
+use super::refactor::{Leave, applies, forces, refactor, title};
 use super::{Input, Project, blocking, edited, hook, tools, until_abandoned};
 use crate::config::trust::Consent;
 use crate::config::{Declaration, Problem};
@@ -155,6 +155,11 @@ impl Service {
         let result = match tool.as_str() {
             "lsp" => self.lsp(&project, &served, self.asker(&project, &served)?, &args, token).await,
             "check" => self.check(&project, &served, self.asker(&project, &served)?, &args, token).await,
+            "impact" => {
+                let report = |message| self.report(&token, "impact", message);
+                let answer = tools::impact((&self.link, &project), self.asker(&project, &served)?, &args, report).await;
+                answer.map(|(status, text)| json!({"output": capped(project.placed(text, &served), 0), "title": "impact", "metadata": {"status": status}}))
+            }
             "refactor" => {
                 let leave = approved.as_deref().map_or(Leave::NotYet, Leave::For);
                 self.refactor(&project, &served, self.asker(&project, &served)?, (&args, leave), token).await
@@ -218,9 +223,7 @@ impl Service {
             .map(|plan| json!({"asks": asks_to_edit(served, plan.paths(), &outcome.diff), "digest": plan.digest()}));
         let output = capped(project.placed(outcome.to_text(&project.settings.opened), served), 0);
         let metadata = json!({"status": outcome.report.status, "applied": outcome.report.applied});
-        Ok(
-            json!({"output": output, "title": format!("{} to {}", tools::required(args, "operation")?, tools::required(args, "to")?), "metadata": metadata, "confirm": confirm}),
-        )
+        Ok(json!({"output": output, "title": title(args), "metadata": metadata, "confirm": confirm}))
     }
 
     async fn report(&self, token: &Option<Value>, title: &str, message: String) {
@@ -320,7 +323,7 @@ impl Service {
 /// OpenCode's own tools, and those that need no project, take no `directory`.
 async fn placed(served: &Arc<Project>, tool: &str, args: Value) -> Result<Placed> {
     match tool {
-        "lsp" | "check" | "refactor" | "deps_read" => place(served, Vec::new(), &args).await.map_err(failed),
+        "lsp" | "check" | "impact" | "refactor" | "deps_read" => place(served, Vec::new(), &args).await.map_err(failed),
         _ => Ok(Placed { project: served.clone(), args }),
     }
 }

@@ -7,11 +7,11 @@ use serde_json::Value;
 use tokio::sync::watch;
 
 use super::{Project, blocking};
-use crate::check;
 use crate::host::Link;
 use crate::locate::{Format, Options, Outcome, excerpt, locate};
-use crate::query::{Answer, Asker, Question};
+use crate::query::{Answer, Asker, Question, Status};
 use crate::text::{Lines, clip, read_source};
+use crate::{check, impact};
 
 const MAX_CONTEXT_LINES: u64 = 100;
 /// More than this would not fit in a result.
@@ -45,6 +45,29 @@ pub async fn check<Sent: Future<Output = ()>>(
     };
     let (sender, progress) = watch::channel(String::new());
     Ok(reporting(link.check(asker, request, move |message| _ = sender.send(message)), progress, report).await)
+}
+
+/// With its text.
+pub async fn impact<Sent: Future<Output = ()>>(
+    (link, project): (&Link, &Project),
+    asker: Asker,
+    args: &Value,
+    report: impl FnMut(String) -> Sent,
+) -> Result<(Status, String), String> {
+    if let Some(name) =
+        ["symbol", "filePath", "since"].iter().find(|name| !args[name].is_null() && !args[name].is_string())
+    {
+        return Err(format!("`{name}` must be a string."));
+    }
+    let [symbol, file, fragment, since] =
+        ["symbol", "filePath", "fragment", "since"].map(|name| text(args, name).map(str::to_owned));
+    let request = symbol.map_or(impact::Request::Changes(since), |symbol| {
+        impact::Request::Symbol(Question::about(symbol, file, fragment))
+    });
+    let (sender, progress) = watch::channel(String::new());
+    let outcome =
+        reporting(link.impact(asker, request, move |message| _ = sender.send(message)), progress, report).await;
+    Ok((outcome.status, outcome.to_text(&project.settings.opened, flag(args, "all") == Some(true))))
 }
 
 /// While one report is being sent, only the newest waits.

@@ -86,6 +86,12 @@ impl FileSyntax {
         self.included().iter().flatten().map(|span| &self.text[span.clone()])
     }
 
+    /// Those of them that stand in angle brackets.
+    pub fn system_headers(&self) -> impl Iterator<Item = &str> {
+        let spans = self.included().iter().flatten().filter(|span| self.text[..span.start].ends_with('<'));
+        spans.map(|span| &self.text[span.clone()])
+    }
+
     /// Whether it lies in a comment, be that one which a server reads.
     pub fn is_in_comment(&self, offset: usize) -> bool {
         self.regions().at(offset) == Region::Comment
@@ -344,10 +350,13 @@ impl FileSyntax {
             }
         }
         extent.end += usize::from(self.text[extent.end..].starts_with(';'));
-        while let Some(start) = self.leading(facts, extent.start) {
-            extent.start = start;
-        }
-        extent
+        self.with_leading(extent.start)..extent.end
+    }
+
+    /// The start of the comments and attributes that belong to what begins at `offset`.
+    pub fn with_leading(&self, offset: usize) -> usize {
+        let starts = std::iter::successors(Some(offset), |start| self.leading(self.facts()?, *start));
+        starts.last().unwrap_or(offset)
     }
 
     /// The start of a comment or attribute that directly precedes `offset`, and belongs to no code before it.

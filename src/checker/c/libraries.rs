@@ -4,7 +4,6 @@ use std::path::Path;
 use std::sync::atomic::AtomicBool;
 
 use crate::checker::Files;
-use crate::lang::Source;
 
 /// The headers of what every program is linked with. That leaves out `math.h`, whose functions may need `-lm`.
 const OF_THE_C_LIBRARY: &str = "assert ctype dirent errno fcntl float getopt inttypes limits locale netdb poll setjmp signal \
@@ -16,14 +15,9 @@ pub fn first_used(unit: &Path, before: &Files, now: &Files) -> Option<String> {
     let is_new = |header: &&str| {
         let mut spelling = now.workspace.containing(header, false, &AtomicBool::new(false)).into_iter();
         let is_own = now.named(header.rsplit('/').next().unwrap_or(header)).next().is_some();
-        !is_own && !spelling.any(|path| included(&before.source(&path)).any(|old| old == *header))
+        !is_own && !spelling.any(|path| before.source(&path).syntax.system_headers().any(|old| old == *header))
     };
-    included(&now.source(unit)).filter(|header| !is_always_linked(header)).find(is_new).map(str::to_owned)
-}
-
-fn included(source: &Source) -> impl Iterator<Item = &str> {
-    let spans = source.syntax.included().iter().flatten().filter(|span| source.text[..span.start].ends_with('<'));
-    spans.map(|span| &source.text[span.clone()])
+    now.source(unit).syntax.system_headers().filter(|header| !is_always_linked(header)).find(is_new).map(str::to_owned)
 }
 
 /// The headers of C++'s own library have no ending.

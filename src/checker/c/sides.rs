@@ -73,6 +73,20 @@ impl Database {
             || changed().any(may_be_read)
     }
 
+    /// `None` where Sextant cannot configure the build.
+    pub async fn tests(
+        &self,
+        files: &Arc<Files>,
+        runner: &Arc<Runner>,
+        progress: Progress<'_>,
+    ) -> Option<Result<crate::lang::BuiltTests, Failure>> {
+        let verdict = configure(runner, self.scripts.as_ref()?, files, progress).await;
+        Some(verdict.and_then(|verdict| {
+            let file = Scripts::outcome_of(&verdict).ok_or_else(|| Failure::Unable(cause(&verdict)))?;
+            Ok(Configuration::load(file)?.tests)
+        }))
+    }
+
     pub async fn configure(&self, states: &States, runner: &Arc<Runner>, progress: Progress<'_>) -> Option<Configured> {
         let scripts = self.scripts.clone()?;
         let before = match states.before.has(&scripts.origin.script()) {

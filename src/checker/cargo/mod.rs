@@ -118,6 +118,10 @@ impl Build for Cargo {
         self.with(Options { has_all_features: true, ..self.options })
     }
 
+    fn is_widened(&self) -> bool {
+        self.options.has_all_features
+    }
+
     fn unblocked(&self) -> Option<Arc<dyn Build>> {
         self.with(Options { goes_past_errors: true, ..self.options })
     }

@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use super::Cargo;
 use crate::checker::{Complaint, Failure, Job, Part, Reached, Verdict};
 use crate::lang::FilePosition;
-use crate::syntax::{Kind, Region, words};
+use crate::syntax::{Kind, words};
 use crate::text::uri::real_path;
 
 /// Each run may bring out errors in the next crate.
@@ -60,14 +60,9 @@ fn follows_from_a_stub(error: &Complaint) -> bool {
 fn body_around(place: &FilePosition) -> Option<Range<usize>> {
     let (syntax, text) = (place.syntax(), &place.source.text);
     let function = syntax.around(place.offset).filter(|it| it.kind.is_function() && it.has_body).last()?;
-    let end = function.span.end.checked_sub(1).filter(|end| text[*end..].starts_with('}') && syntax.is_clean(*end))?;
-    let mut depth = 0;
-    let start = (function.name.end..=end).rev().filter(|at| b"{}".contains(&text.as_bytes()[*at])).find(|at| {
-        if syntax.region(*at) == Region::Code {
-            depth += if text.as_bytes()[*at] == b'}' { 1 } else { -1 };
-        }
-        depth == 0
-    })?;
+    let item = syntax.root()?.descendant_for_byte_range(function.span.start, function.span.end)?;
+    let block = item.child_by_field_name("body").filter(|block| !block.has_error())?;
+    let (start, end) = (block.start_byte(), block.end_byte() - 1);
     let (head, body) = (&text[function.span.start..start], start + 1..end);
     let returned = head.rsplit_once("->").map_or("", |(_, returned)| returned);
     let is_seen_outside = words::split(&text[function.span.start..function.name.start])
@@ -130,6 +125,7 @@ mod tests {
     #[test]
     fn only_a_body_that_nothing_else_can_see_gives_way() {
         assert_eq!(stubbed("fn f(a: impl A) {\n g('}', || { bad });\n}").unwrap(), "fnf(a:implA){loop{}\n\n}");
+        assert_eq!(stubbed(r#"fn f() { if a { write!(f, "{}{b}={{", bad) } }"#).unwrap(), "fnf(){loop{}}");
         for seen in ["const fn f() { bad }", "async fn f() { bad }", "fn f() -> impl A { bad }", "fn f(a: bad) {}"] {
             assert_eq!(stubbed(seen), None, "{seen}");
         }

@@ -14,8 +14,8 @@ macro_rules! files {
 }
 
 /// The entry point is last: until it is written, nothing loads the others.
-const PLUGIN: [(&str, &str); 12] = files!(".opencode/plugins/sextant/":
-    "tools/lsp.json", "tools/check.json", "tools/refactor.json", "tools/deps_read.json", "connection.ts", "messenger.ts",
+const PLUGIN: [(&str, &str); 13] = files!(".opencode/plugins/sextant/":
+    "tools/lsp.json", "tools/check.json", "tools/impact.json", "tools/refactor.json", "tools/deps_read.json", "connection.ts", "messenger.ts",
     "sextant.ts", "gate1.ts", "opencode1.ts", "opencode2.ts", "package.json", "index.ts");
 const SYMBOL_FINDER: [(&str, &str); 1] = files!(".opencode/plugins/sextant/": "tools/symbol-finder.json");
 const SKILL: [(&str, &str); 1] = files!(".opencode/": "skills/go-to-definition/SKILL.md");

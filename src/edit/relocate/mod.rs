@@ -1,18 +1,16 @@
 //! The plan of a move. Each language mends its imports; `links` finds the symbolic links that would break.
 
 mod links;
-mod sessions;
 
 use std::path::Path;
 use std::sync::Arc;
 
-use self::sessions::Sessions;
 use super::draft::{Draft, TrialNeeds};
-use super::notes;
 use super::plan::Limits;
 use super::resolver::Asking;
+use super::{mentions, notes};
 use crate::backend::{Doubt, Progress};
-use crate::check::survey;
+use crate::check::{Sessions, survey};
 use crate::lang::{self, Change, Move, Relocation, exists, moved, not_movable};
 use crate::note::{Note, Reply};
 use crate::os::clock::Clock;
@@ -27,7 +25,7 @@ pub async fn draft(limits: &Limits<'_>, whole: Move, (clock, progress): (Clock, 
         change.moves.extend(language.companion(&whole.from, &whole.to)?);
     }
     let files = workspace.files().filter(|path| moved(&change.moves, path) != *path).collect();
-    let sessions = Sessions::new(limits, (clock, progress));
+    let sessions = Sessions::new(limits.host, limits.asker, (clock, progress));
     let resolver = Asking::new(&workspace, &sessions);
     let mut relocation = Relocation::new(&resolver, files, change);
     check_languages(&mut relocation)?;
@@ -37,7 +35,8 @@ pub async fn draft(limits: &Limits<'_>, whole: Move, (clock, progress): (Clock, 
     let (coverages, mut doubts) = sessions.cover().await;
     doubts.extend(doubts_about_files(limits, &workspace, &change).await?);
     let coverage = if doubts.is_empty() { Ok(coverages) } else { Err(doubts) };
-    Ok(Draft { change, moving, coverage, trial: TrialNeeds::default() })
+    let rewrites = mentions::moved(&change, &workspace.view());
+    Ok(Draft { change, moving, coverage, trial: TrialNeeds::default(), rewrites })
 }
 
 fn check_ends(limits: &Limits, Move { from, to }: &Move) -> Result<(), Note> {

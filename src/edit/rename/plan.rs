@@ -2,63 +2,32 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
-use std::sync::Mutex;
 
 use async_trait::async_trait;
 
-use super::family::Family;
 use super::scopes::Scene;
 use super::{meanings, members, names};
-use crate::backend::{Backend, Progress};
+use crate::backend::Backend;
 use crate::edit::decisions::Decisions;
-use crate::edit::draft::{Draft, Refusal, TrialNeeds};
-use crate::edit::notes;
-use crate::edit::plan::Limits;
+use crate::edit::draft::{Draft, TrialNeeds};
+use crate::edit::family::Family;
 use crate::edit::resolver::Asking;
+use crate::edit::symbols::{Planner, doubt_unsettled};
+use crate::edit::{mentions, notes};
 use crate::lang::{self, Change, FilePosition, Relocation, Renaming, Resolver, collision, files_of, owner_of};
-use crate::locate::spellings;
-use crate::note::{Code, Note};
-use crate::os::threads::lock;
-use crate::query::{self, Coverage, Evidence, Question, ReferenceCheck, Route, Status, Subject, Task, cover};
+use crate::note::Note;
+use crate::query::{Evidence, ReferenceCheck, Subject, cover};
 use crate::syntax::{Grammar, Role};
 
-/// In how many documents the mentions are sought out.
-const MAX_DOCUMENTS: usize = 200;
-
-struct Rename<'a> {
-    to: &'a str,
-    decisions: &'a Decisions,
-    /// That of the latest attempt.
-    draft: Mutex<Option<Draft>>,
-}
-
-pub async fn draft(limits: &Limits<'_>, symbol: &Question, to: &str, progress: Progress<'_>) -> Result<Draft, Refusal> {
-    let task = Rename { to, decisions: limits.decisions, draft: Mutex::default() };
-    let answer = query::perform(Route::Any(limits.host), limits.asker, symbol, Some(&task), progress).await;
-    let mut notes = answer.notes;
-    notes.retain(|note| !note.is_idle());
-    // No force may settle which symbol was meant.
-    let is_guessed = notes
-        .iter()
-        .any(|note| note.is_doubt() && [Code::MultipleMatches, Code::FragmentFallback].contains(&note.code));
-    let Some(mut draft) = lock(&task.draft).take().filter(|_| answer.status != Status::Failed && !is_guessed) else {
-        return Err(Refusal { notes, candidates: answer.candidates });
-    };
-    match answer.status {
-        Status::Complete => draft.change.remarks.extend(notes),
-        _ => draft.coverage = Err(notes),
-    }
-    Ok(draft)
+pub struct Rename<'a> {
+    pub to: &'a str,
+    pub decisions: &'a Decisions,
 }
 
 #[async_trait]
-impl Task for Rename<'_> {
-    async fn run(&self, backend: &dyn Backend, subject: &Subject) -> Result<Result<Coverage, Vec<Note>>, Note> {
-        *lock(&self.draft) = None;
-        let draft = draft_with(backend, subject, self.to, self.decisions).await?;
-        let covered = draft.coverage.clone().and_then(|mut coverages| coverages.pop().ok_or_else(Vec::new));
-        *lock(&self.draft) = Some(draft);
-        Ok(covered)
+impl Planner for Rename<'_> {
+    async fn draft(&self, backend: &dyn Backend, subjects: &[Subject]) -> Result<Draft, Note> {
+        draft_with(backend, &subjects[0], self.to, self.decisions).await
     }
 }
 
@@ -73,7 +42,7 @@ pub async fn draft_with(
     let decided = family.decide(decisions);
     let (resolver, language) = (Asking::new(backend.workspace(), &backend), subject.position.language());
     let renaming = family.renaming(new, &resolver);
-    let mut change = Change { old_name: Some(subject.name.clone()), ..Change::default() };
+    let mut change = Change { old_name: Some(subject.name.clone()), is_a_rename: true, ..Change::default() };
     let sites = language.rewrite(&renaming, &mut change).await?;
     family.texts.iter().for_each(|text| change.rename(text, renaming.old, new));
     names::check_places(&sites, &renaming)?;
@@ -89,9 +58,10 @@ pub async fn draft_with(
     decisions.settle(&mut change, Some((renaming.old, new)), decided)?;
     meanings::refuse_capture(backend, &renaming, &change, (&sites, &hits)).await?;
     let trial = trial_needs(&renaming, &family, &hits, &change);
+    let rewrites = mentions::renamed(&family.checks[0], &change, new);
     let checks: Vec<&ReferenceCheck> = family.checks.iter().collect();
     let coverage = cover(backend, Evidence::Checks(&checks)).await.map(|coverage| vec![coverage]);
-    Ok(Draft { change, moving, coverage, trial })
+    Ok(Draft { change, moving, coverage, trial, rewrites })
 }
 
 async fn refuse_collisions(
@@ -115,28 +85,8 @@ async fn refuse_collisions(
 /// Adds the hits that stay as they are: those in doubt, and the mentions.
 fn add_unsettled(backend: &dyn Backend, family: &Family, change: &mut Change) {
     let Some(first) = family.checks.first() else { return };
-    let documents = first.mentions.iter().take(MAX_DOCUMENTS).map(|(path, _)| backend.workspace().source(path));
-    for source in documents {
-        change.mentions.extend(spellings(&source.text, &family.name).into_iter().map(|span| source.at(span.start)));
-    }
-    change
-        .mentions
-        .extend(first.not_code().filter(|hit| hit.word() == family.name && !family.is_renamed(hit)).cloned());
-    let (codebase, language) = (backend.workspace().view(), family.target.language());
-    for check in &family.checks {
-        let is_in_reach =
-            |hit: &FilePosition| check.symbol().is_none_or(|symbol| !language.is_out_of_reach(hit, &symbol, &codebase));
-        let suspects = check
-            .suspects
-            .iter()
-            .filter(|(hit, _)| is_in_reach(hit))
-            .map(|(hit, why)| (hit.clone(), (*why).to_owned()));
-        let unverified = check.unverified().into_iter().map(|(hit, cause)| (hit, cause.to_string()));
-        unverified
-            .chain(suspects)
-            .filter(|(hit, _)| !family.is_renamed(hit))
-            .for_each(|(hit, why)| change.doubt(hit, why));
-    }
+    change.mentions.extend(mentions::of(backend, first).into_iter().filter(|hit| !family.is_renamed(hit)));
+    family.checks.iter().for_each(|check| doubt_unsettled(check, backend, |hit| family.is_renamed(hit), change));
 }
 
 /// A use in other letters that nothing has mended, such as `[Audited]` for `AuditedAttribute`.

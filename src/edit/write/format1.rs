@@ -151,7 +151,17 @@ impl Stored {
         }
         let (moves, moving, folders) = (self.moves.clone(), vec![None; self.moves.len()], self.folders.clone());
         let (phase, project) = (Phase::Writing, project.clone());
-        let mut record = Record { version: VERSION, phase, project, files, moves, moving, folders, git: None };
+        let mut record = Record {
+            version: VERSION,
+            phase,
+            project,
+            files,
+            moves,
+            moving,
+            folders,
+            hollow: Default::default(),
+            git: None,
+        };
         if Repositories::of(record.paths()).are_untouched_since(began) {
             record.git = record.ask_git();
         }

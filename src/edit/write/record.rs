@@ -25,6 +25,9 @@ pub struct Record {
     pub moving: Vec<Option<Identity>>,
     /// Those that it creates, innermost first.
     pub folders: Vec<PathBuf>,
+    /// The files that are not to be left empty.
+    #[serde(default)]
+    pub hollow: Vec<PathBuf>,
     /// The digest of what git held of these paths as the write began; absent if that is not known.
     pub git: Option<String>,
 }
@@ -88,7 +91,11 @@ impl Record {
         let renamed = [Move { from: self.project.root.clone(), to: project.root.clone() }];
         let files = self.files.iter_mut().flat_map(|entry| [&mut entry.path, &mut entry.spare]);
         let moves = self.moves.iter_mut().flat_map(|Move { from, to }| [from, to]);
-        files.chain(moves).chain(&mut self.folders).for_each(|path| *path = moved(&renamed, path));
+        files
+            .chain(moves)
+            .chain(&mut self.folders)
+            .chain(&mut self.hollow)
+            .for_each(|path| *path = moved(&renamed, path));
         Self { project: project.clone(), ..self }
     }
 

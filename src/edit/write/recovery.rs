@@ -7,13 +7,14 @@ use std::io;
 use std::path::Path;
 
 use super::format1;
-use super::journal::{Journal, Step, Unreadable, sync_folder};
+use super::journal::{Journal, Step, Unreadable, draft_of, sync_folder};
 use super::notice::Notice;
 use super::project::{Lock, Project};
 use super::record::{Phase, Record, is_there};
 use super::survey::Survey;
 use super::swap::mend;
 use crate::lang::Move;
+use crate::os::exchange::has_writer;
 use crate::os::files::rename_unless_taken;
 use crate::os::signals::Hold;
 use crate::text::uri::real_path;
@@ -101,6 +102,7 @@ fn settle(journal: &Journal, mut record: Record, step: Step) -> io::Result<()> {
 /// Takes the write's own files out of the project, and gives the notice of any edit that was among them.
 pub(super) fn close(journal: &Journal, record: &mut Record, step: Step) -> io::Result<Option<Notice>> {
     if record.phase != Phase::Over {
+        record.hollow.iter().for_each(|file| remove_if_empty(file, record));
         // Only an empty folder can be removed: one that was made for nothing.
         record.folders.iter().for_each(|folder| _ = fs::remove_dir(folder));
     }
@@ -112,6 +114,19 @@ pub(super) fn close(journal: &Journal, record: &mut Record, step: Step) -> io::R
         journal.clear_project(record, step)?;
     }
     watch(journal, record)
+}
+
+/// It is looked at once it is out of everyone's way, and comes back if somebody has written to it. Its folder goes with it
+/// unless that holds something else.
+fn remove_if_empty(file: &Path, record: &Record) {
+    let is_empty =
+        |path: &Path| path.symlink_metadata().is_ok_and(|it| it.is_file() && it.len() == 0) && !has_writer(path);
+    let aside = draft_of(file);
+    if is_empty(file) && rename_unless_taken(file, &aside).is_ok() {
+        _ = if is_empty(&aside) { fs::remove_file(&aside) } else { rename_unless_taken(&aside, file) };
+        let was_written = record.files.iter().any(|entry| entry.path == file && entry.old.length > 0);
+        file.ancestors().skip(1).take_while(|folder| was_written && fs::remove_dir(folder).is_ok()).for_each(drop);
+    }
 }
 
 /// Changes the project only where that is shown to give a whole tree, out of nothing but the write's own files.

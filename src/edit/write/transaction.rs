@@ -17,6 +17,7 @@ use crate::note::Note;
 use crate::os::exchange::{Identity, is_same_mount, nanoseconds};
 use crate::os::files::{Stamp, is_hard_linked, is_writable, rename_unless_taken};
 use crate::os::signals::Hold;
+use crate::text::paths::folder_of;
 use crate::text::uri::real_path;
 
 /// New contents, and then moves.
@@ -25,6 +26,9 @@ pub struct Write {
     pub directory: PathBuf,
     pub files: Vec<Rewrite>,
     pub moves: Vec<Move>,
+    /// Those of the files that do not exist while they have no content. One is made empty first, and then written like
+    /// any other; one that ends up empty is removed.
+    pub hollow: Vec<PathBuf>,
 }
 
 pub struct Rewrite {
@@ -47,7 +51,7 @@ struct Transaction<'a> {
     journal: Journal,
     record: Record,
     /// Of each file when it was checked.
-    stamps: Vec<Stamp>,
+    stamps: Vec<Option<Stamp>>,
     /// How many files are in place, and how many moves are made.
     written: usize,
     moved: usize,
@@ -109,7 +113,12 @@ impl<'a> Transaction<'a> {
         let (mut files, mut stamps, mut folders) = (Vec::new(), Vec::new(), Vec::new());
         for (index, Rewrite { path, old, new }) in write.files.iter().enumerate() {
             let (old, new) = (Version::of(old, Mark::at(path)), Version::of(new, None));
-            stamps.push(check_file(path, &old)?);
+            let is_new = old.length == 0 && write.hollow.contains(path);
+            if is_new && is_there(path) {
+                return Err(crate::lang::exists(path));
+            }
+            stamps.push(if is_new { None } else { Some(check_file(path, &old)?) });
+            folders.extend(path.ancestors().skip(1).take_while(|folder| !folder.exists()).map(Path::to_owned));
             let spare = scratch_place(path, &project, &write.moves).join(journal.scratch()).join(index.to_string());
             files.push(Entry { path: path.clone(), spare, old, new });
         }
@@ -123,8 +132,18 @@ impl<'a> Transaction<'a> {
             folders.extend(to.ancestors().skip(1).take_while(|folder| !folder.exists()).map(Path::to_owned));
         }
         let (moves, moving) = (write.moves.clone(), write.moves.iter().map(|it| Identity::at(&it.from)).collect());
-        let record =
-            Record { version: VERSION, phase: Phase::Staging, project, files, moves, moving, folders, git: None };
+        let hollow = write.hollow.clone();
+        let record = Record {
+            version: VERSION,
+            phase: Phase::Staging,
+            project,
+            files,
+            moves,
+            moving,
+            folders,
+            hollow,
+            git: None,
+        };
         Ok(Self { write, journal, record, stamps, written: 0, moved: 0, is_left_open: false })
     }
 
@@ -137,7 +156,14 @@ impl<'a> Transaction<'a> {
         };
         let texts = || self.write.files.iter().flat_map(|file| [&file.old[..], &file.new[..]]);
         attempt(&journal.state, &|| journal.begin(record, texts()))?;
-        for (entry, file) in record.files.iter_mut().zip(&self.write.files) {
+        for ((entry, file), stamp) in record.files.iter_mut().zip(&self.write.files).zip(&mut self.stamps) {
+            if stamp.is_none() {
+                attempt(&entry.path, &|| {
+                    fs::create_dir_all(folder_of(&entry.path))
+                        .and_then(|()| fs::File::create_new(&entry.path).map(drop))
+                })?;
+                (*stamp, entry.old.mark) = (Some(check_file(&entry.path, &entry.old)?), Mark::at(&entry.path));
+            }
             attempt(&entry.path, &|| stage(&entry.path, &entry.spare, &file.new))?;
             entry.new.mark = Mark::at(&entry.spare);
         }
@@ -154,7 +180,7 @@ impl<'a> Transaction<'a> {
 
     fn write(&mut self, step: Step) -> Result<(), Note> {
         for (entry, stamp) in self.record.files.iter().zip(&self.stamps) {
-            let is_as_checked = entry.path.symlink_metadata().is_ok_and(|now| Stamp::of(&now) == *stamp);
+            let is_as_checked = entry.path.symlink_metadata().is_ok_and(|now| Some(Stamp::of(&now)) == *stamp);
             let failed = |error| notes::cannot_write(&entry.path, error);
             if !is_as_checked || !swap(entry, &entry.old, step).map_err(failed)? {
                 return Err(notes::changed(&entry.path));
@@ -258,6 +284,6 @@ fn scratch_place<'p>(path: &'p Path, project: &'p Project, moves: &[Move]) -> &'
     let top = Some(project.root.as_path()).filter(|root| path.starts_with(root));
     let stays = |folder: &&Path| !moves.iter().any(|step| folder.starts_with(&step.from));
     let mut folders = top.into_iter().chain(path.ancestors().skip(1)).filter(stays);
-    let parent = path.parent().unwrap_or(path);
+    let parent = path.ancestors().skip(1).find(|folder| folder.exists()).unwrap_or(path);
     folders.find(|folder| is_writable(folder) && is_same_mount(folder, parent)).unwrap_or(parent)
 }

@@ -1,12 +1,20 @@
 //! C and C++, whose files are joined by `#include` and whose macros know no scope.
 
+mod ctest;
+mod declarations;
+mod enclosures;
+mod extractions;
+mod headers;
 mod includes;
 mod instantiations;
+mod listings;
 mod macros;
 mod moves;
 mod renames;
 mod scopes;
+mod signatures;
 mod strings;
+mod suites;
 #[cfg(test)]
 mod tests;
 mod types;

@@ -91,7 +91,7 @@ async fn refuse_name_of_the_system(renaming: &Renaming<'_>, sites: &[FilePositio
     let (Some((place, own)), codebase) = (renaming.declared, renaming.codebase()) else { return Ok(()) };
     let is_global = own.local_to.is_none() && place.syntax().path_to(own).len() == 1;
     let files = seen_together(files_of(sites), codebase);
-    let headers: BTreeSet<&str> = files.iter().flat_map(|file| system_headers(file)).collect();
+    let headers: BTreeSet<&str> = files.iter().flat_map(|file| file.syntax.system_headers()).collect();
     let includes: String =
         headers.iter().map(|name| format!("#if __has_include(<{name}>)\n#include <{name}>\n#endif\n")).collect();
     let mut units: Vec<&Arc<Source>> = files.iter().filter(|file| is_unit(&file.path)).collect();
@@ -126,9 +126,4 @@ fn seen_together(edited: Vec<Arc<Source>>, codebase: &dyn Codebase) -> Vec<Arc<S
     codebase.may_depend(&files, &|path| crate::os::threads::lock(&included).insert(path.to_owned()));
     files.extend(crate::os::threads::lock(&included).difference(&paths).map(|path| codebase.source(path)));
     files
-}
-
-fn system_headers(source: &Source) -> impl Iterator<Item = &str> {
-    let spans = source.syntax.included().iter().flatten().filter(|span| source.text[..span.start].ends_with('<'));
-    spans.map(|span| &source.text[span.clone()])
 }

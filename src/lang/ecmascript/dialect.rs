@@ -59,6 +59,10 @@ impl Interface for EcmaScript {
     }
 }
 
+pub fn is_code(path: &std::path::Path) -> bool {
+    crate::lang::codebase::is_of(FAMILY, path) && !Grammar::of(path).is_some_and(Grammar::is_markup)
+}
+
 /// Whether files that do not import it can use what it declares.
 pub fn is_ambient(source: &Source) -> bool {
     let is_component = source.syntax.grammar.is_some_and(Grammar::is_markup);

@@ -82,13 +82,13 @@ pub fn imported(source: &Source) -> Option<Vec<&str>> {
     Some(spans.map(|span| source.text[span].trim_matches(['"', '\''])).collect())
 }
 
-fn is_of_node(specifier: &str) -> bool {
+pub fn is_of_node(specifier: &str) -> bool {
     let package = specifier.split('/').next().unwrap_or(specifier);
     specifier.starts_with("node:") || OF_NODE.split_whitespace().any(|own| own == package)
 }
 
 /// One of the workspace's own packages is a link, and may lead to any file.
-fn is_a_package(source: &Source, specifier: &str) -> bool {
+pub fn is_a_package(source: &Source, specifier: &str) -> bool {
     let package: PathBuf = Path::new(specifier).iter().take(1 + usize::from(specifier.starts_with('@'))).collect();
     let mut places = source.path.ancestors().skip(1).map(|folder| folder.join("node_modules").join(&package));
     places.find_map(|place| dunce::canonicalize(place).ok()).is_some_and(|real| is_installed(&real))

@@ -127,7 +127,7 @@ fn rename_qualifiers(relocation: &mut Relocation, import: &FilePosition, old: &s
         .for_each(|hit| relocation.change.rename(hit, old, new));
 }
 
-fn constraints(path: &Path) -> Vec<String> {
+pub fn constraints(path: &Path) -> Vec<String> {
     let stem = stem_of(path);
     let endings: Vec<&str> = stem.split('_').skip(1).collect();
     let endings = endings.into_iter().rev().take_while(|ending| CONSTRAINTS.split(' ').any(|known| known == *ending));

@@ -29,7 +29,7 @@ pub fn doubt(renaming: &Renaming, change: &mut Change) {
     }
 }
 
-fn why_looked_for(place: &FilePosition, own: &Declaration) -> Option<&'static str> {
+pub fn why_looked_for(place: &FilePosition, own: &Declaration) -> Option<&'static str> {
     let (name, owner) = (place.word(), owner_of(place));
     let bases: Vec<&str> = owner.iter().flat_map(bases_of).collect();
     let function = if own.kind == Kind::Parameter { place.syntax().parent(own)? } else { own };
@@ -56,7 +56,7 @@ fn why_looked_for(place: &FilePosition, own: &Declaration) -> Option<&'static st
 }
 
 /// Each as what it calls, and the text after that bracket.
-fn decorators_of<'p>(place: &'p FilePosition, function: &Declaration) -> Vec<(&'p str, &'p str)> {
+pub fn decorators_of<'p>(place: &'p FilePosition, function: &Declaration) -> Vec<(&'p str, &'p str)> {
     let lines = preamble(&place.source, function).lines().filter_map(|line| line.trim().strip_prefix('@'));
     lines.map(|line| line.split_once('(').unwrap_or((line, ""))).collect()
 }

@@ -111,9 +111,11 @@ fn is_printed(hit: &FilePosition, symbol: &Declared) -> bool {
             let is_an_ordinary_word = !hit.word().chars().skip(1).any(char::is_uppercase);
             let begins_a_sentence =
                 is_an_ordinary_word && hit.before().ends_with(['\'', '"']) && hit.after().starts_with(' ');
-            !begins_a_sentence
-                && hit.before().ends_with(['<', '\'', '"', '.'])
-                && hit.after().starts_with(['(', '\\', ':', ' ', '\'', '"', '>', '.'])
+            let heads_a_message = hit.after().starts_with([':', '(']) && !is_an_ordinary_word;
+            heads_a_message
+                || (!begins_a_sentence
+                    && hit.before().ends_with(['<', '\'', '"', '.'])
+                    && hit.after().starts_with(['(', '\\', ':', ' ', '\'', '"', '>', '.']))
         }
         _ => is_a_field(symbol) && hit.after().starts_with('=') && hit.before().ends_with(['(', ' ']),
     };

@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use super::crates::{FAMILY, manifest_of};
 use crate::lang::texts::line_before;
-use crate::lang::{Codebase, FilePosition, Probe, Reading};
+use crate::lang::{Codebase, Declared, FilePosition, Probe, Reading};
 use crate::os::files::has_extension;
-use crate::syntax::words::is_word;
+use crate::syntax::Kind;
+use crate::syntax::words::{is_word, last_word};
 use crate::text::paths::name_of;
 
 const MARKS: [&str; 2] = ["///", "//!"];
@@ -14,7 +15,7 @@ const MARKS: [&str; 2] = ["///", "//!"];
 const COMPILED: [&str; 6] = ["rust", "no_run", "should_panic", "edition2018", "edition2021", "edition2024"];
 
 /// `None` outside documentation.
-pub fn read(hit: &FilePosition, codebase: &dyn Codebase) -> Option<Reading> {
+pub fn read(hit: &FilePosition, symbol: &Declared, codebase: &dyn Codebase) -> Option<Reading> {
     let is_a_page = hit.syntax().grammar.is_none();
     if is_a_page && !is_included_as_documentation(hit.path(), codebase) {
         return None;
@@ -45,8 +46,39 @@ pub fn read(hit: &FilePosition, codebase: &dyn Codebase) -> Option<Reading> {
         hit.offset,
         code_of(&earlier[opening + 1..])
     );
-    let tail = format!("{rest_of_line}\n{};}} }}", code_of(&later));
-    Some(Reading::Probe(Probe::at_end(&codebase.source(&root), &(head + shown(&own)), &tail)))
+    let (head, tail) = (head + shown(&own), format!("{rest_of_line}\n{};", code_of(&later)));
+    let is_a_private_module = symbol.declaration.kind == Kind::Module
+        && !symbol.place.source.text[symbol.declaration.span.start..].starts_with("pub ");
+    let (head, tail) = match stand_in_for(hit, &head, symbol) {
+        // An example is another crate, though its probe is not.
+        _ if is_a_private_module || (symbol.is_member && hit.syntax().qualifier(hit.offset) == Some(&name)) => {
+            return Some(Reading::Other);
+        }
+        Some(path) => (format!("{head}{tail}\n{path}"), format!("{};", hit.word())),
+        None => (head, tail),
+    };
+    Some(Reading::Probe(Probe::at_end(&codebase.source(&root), &head, &(tail + "} }"))))
+}
+
+/// What to write before the name at the end of an example, where the server says too little of the place itself. A method
+/// of an `impl` means that of its trait, and an import means a value as well as any module of that name.
+fn stand_in_for(hit: &FilePosition, before: &str, symbol: &Declared) -> Option<String> {
+    let statement = before.rsplit(';').next().unwrap_or(before);
+    let is_a_value = !symbol.is_member && (symbol.declaration.kind.is_function() || symbol.declaration.kind.is_value());
+    if is_a_value
+        && statement.trim_start().starts_with("use ")
+        && !hit.after().starts_with("::")
+        && !hit.after().starts_with(" as ")
+    {
+        return Some("let _ = ".to_owned());
+    }
+    let (head, _) = before
+        .rsplit_once("impl")
+        .filter(|_| ["fn", "const", "type"].contains(&last_word(before.trim_end())))?
+        .1
+        .split_once(" for ")?;
+    let path = head.trim_start_matches(|letter| letter != ' ').split('<').next()?.trim();
+    symbol.is_member.then(|| format!("let _ = {path}::"))
 }
 
 fn content_of(line: &str) -> Option<&str> {
@@ -77,7 +109,7 @@ fn is_included_as_documentation(page: &Path, codebase: &dyn Codebase) -> bool {
 }
 
 /// The name and the root file of the library around a file. No other crate's examples are compiled.
-fn library_of(file: &Path, codebase: &dyn Codebase) -> Option<(String, PathBuf)> {
+pub fn library_of(file: &Path, codebase: &dyn Codebase) -> Option<(String, PathBuf)> {
     let manifest = manifest_of(file, codebase)?;
     let table: serde_json::Value = toml::from_str(&codebase.source(&manifest).text).ok()?;
     let name = table["lib"]["name"].as_str().or(table["package"]["name"].as_str())?.replace('-', "_");

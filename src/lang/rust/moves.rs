@@ -67,7 +67,7 @@ fn companion(from: &Path, to: &Path) -> Result<Option<Move>, Note> {
 }
 
 /// The `mod name;` items of a file.
-fn children(source: &Arc<Source>) -> impl Iterator<Item = (FilePosition, &Declaration)> {
+pub fn children(source: &Arc<Source>) -> impl Iterator<Item = (FilePosition, &Declaration)> {
     let modules = source.syntax.declarations().iter().filter(|it| it.kind == Kind::Module);
     modules.map(|it| (source.at(it.name.start), it)).filter(|(place, _)| place.after().trim_start().starts_with(';'))
 }
@@ -219,6 +219,8 @@ impl Way<'_> {
                     relocation.change.doubt(place.clone(), "a second `mod` item takes the file in")
                 }
                 Some(_) => {}
+                // It is there for a function that has the module's name.
+                None if super::bindings::imports_a_value(place) => {}
                 None => self.mend_path(relocation, place, item),
             }
         }

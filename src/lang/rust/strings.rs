@@ -2,12 +2,13 @@
 
 use std::path::Path;
 
-use super::crates::Rust;
+use super::bindings::{imports_a_value, is_own_crate};
+use super::crates::{FAMILY, Rust};
 use super::{attributes, documentation};
-use crate::lang::members::preamble;
+use crate::lang::members::{code_hits, preamble};
 use crate::lang::texts::MAY_BE_PRINTED;
 use crate::lang::texts::{is_a_field, is_comment, is_in_tests};
-use crate::lang::{Codebase, Declared, FilePosition, Reading, Strings};
+use crate::lang::{Codebase, Declared, FilePosition, Maybe, Reading, Strings};
 use crate::syntax::Kind;
 use crate::text::paths::name_of;
 
@@ -16,12 +17,29 @@ impl Strings for Rust {
         name_of(path) == "README.md"
     }
 
+    /// One import can bring a module and a function of one name, and the server tells only of the module.
+    fn implied_uses(&self, symbol: &Declared, codebase: &dyn Codebase) -> Vec<(FilePosition, Maybe)> {
+        let (own, name) = (symbol.declaration, symbol.place.word());
+        let is_a_module = |rival: &&FilePosition| rival.declaration().is_some_and(|rival| rival.kind == Kind::Module);
+        if symbol.is_member
+            || !(own.kind.is_function() || own.kind.is_value())
+            || !symbol.rivals.iter().any(is_a_module)
+        {
+            return Vec::new();
+        }
+        let is_alike =
+            |rival: &&FilePosition| rival.declaration().is_some_and(|it| it.kind == own.kind && it.local_to.is_none());
+        let is_it = if symbol.rivals.iter().any(is_alike) { Maybe::Unknown } else { Maybe::Yes };
+        let hits = codebase.code_with(FAMILY, &[name]).into_iter().flat_map(|source| code_hits(&source, name));
+        hits.filter(|hit| imports_a_value(hit) && is_own_crate(hit)).map(|hit| (hit, is_it)).collect()
+    }
+
     fn read(&self, hit: &FilePosition, symbol: &Declared, codebase: &dyn Codebase) -> Reading {
         if symbol.declaration.local_to.is_some() {
             return Reading::Other;
         }
         if is_comment(hit) || hit.syntax().grammar.is_none() {
-            return documentation::read(hit, codebase).unwrap_or(Reading::Other);
+            return documentation::read(hit, symbol, codebase).unwrap_or(Reading::Other);
         }
         attributes::read(hit, symbol)
             .unwrap_or_else(|| if is_printed(hit, symbol) { MAY_BE_PRINTED } else { Reading::Other })

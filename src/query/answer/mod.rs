@@ -88,7 +88,7 @@ pub struct Item {
     pub name: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kind: Option<String>,
-    /// How deeply a symbol is nested in its file's outline.
+    /// How deeply a symbol is nested in its file's outline, or how many calls lie between a call and the symbol.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub depth: Option<usize>,
     /// The first lines of a definition.

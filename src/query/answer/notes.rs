@@ -213,6 +213,11 @@ impl Note {
         note(Remark, Code::Abridged, message, "", &format!("{rest} lines {} to {}.", lines.0, lines.1))
     }
 
+    pub(in crate::query) fn too_many_callers(most: usize) -> Self {
+        let message = format!("Only the first {most} callers were followed further.");
+        Self::doubt(Code::NotFollowed, message, "Ask with a smaller depth, or about one of the callers.")
+    }
+
     pub(in crate::query) fn too_many_symbols(limit: usize) -> Self {
         note(
             Partial,

@@ -173,7 +173,7 @@ fn row(item: &Item) -> String {
     }
     if let Some(role) = &item.role {
         _ = write!(label, " {role}");
-    } else if let (Some(container), None) = (&item.container, item.depth) {
+    } else if let Some(container) = item.container.as_ref().filter(|_| item.depth.is_none() || item.kind.is_none()) {
         _ = write!(label, " in {container}");
     }
     format!("{label}: {}", item.preview.as_ref().unwrap_or(text).replace('\n', "\n    "))

@@ -14,50 +14,98 @@ use crate::query::{Item, Operation, Outcome};
 use crate::syntax::words::last_word;
 use crate::syntax::{Kind, Role};
 
+/// How many callers one question follows further.
+const MAX_FOLLOWED: usize = 100;
+
+/// The calls of one symbol.
+struct Calls<'b> {
+    sites: BTreeSet<FilePosition>,
+    /// The first is of the symbol.
+    checks: Vec<ReferenceCheck<'b>>,
+    notes: Vec<Note>,
+}
+
+/// With a depth, each caller's own calls follow its first one.
 pub async fn run(context: &Context<'_>, subject: &Subject) -> Outcome<Findings> {
     context.require(Feature::References, Operation::IncomingCalls)?;
-    let (backend, mut notes) = (context.backend, Vec::new());
-    let mut check = ReferenceCheck::run(backend, &subject.position, &subject.name).await?;
-    // Without a grammar, only the server knows a call that has no bracket.
-    let mut reported = BTreeSet::new();
-    if !subject.position.syntax().is_parsed() {
-        match backend.call_sites(&check.anchor).await {
-            Ok(Some(sites)) => reported.extend(sites),
-            Err(fault) if !fault.is_refusal() => notes.push(fault.into()),
-            _ => notes.push(Note::derived(backend.name(), "call hierarchy", "references")),
+    let Calls { sites, mut checks, mut notes } = Calls::of(context.backend, &subject.position, &subject.name).await?;
+    let (mut followed, mut listed) = (BTreeSet::from([checks[0].anchor.clone()]), Vec::new());
+    let mut waiting: Vec<(FilePosition, usize, usize)> = sites.into_iter().rev().map(|site| (site, 0, 0)).collect();
+    while let Some((site, depth, check)) = waiting.pop() {
+        let is_wanted = depth + 1 < context.paging.depth && !context.backend.workspace().is_dependency(site.path());
+        let caller = caller_at(&site).filter(|caller| is_wanted && followed.insert(caller.clone()));
+        listed.push((site, depth, check));
+        let Some(caller) = caller else { continue };
+        if followed.len() > MAX_FOLLOWED {
+            notes.push(Note::too_many_callers(MAX_FOLLOWED));
+            continue;
         }
+        let further = Calls::of(context.backend, &caller, caller.word()).await?;
+        waiting.extend(further.sites.into_iter().rev().map(|site| (site, depth + 1, checks.len())));
+        checks.extend(further.checks);
+        notes.extend(further.notes);
     }
-    let uses = check.references.iter().filter(|it| check.role_of(it).is_none() && !it.site().is_import);
-    for argument in uses.clone().filter(|it| it.syntax().has_preprocessor() && !it.site().is_call) {
-        reported.extend(is_called_by_a_macro(backend, argument).await?.then(|| argument.clone()));
+    if context.paging.depth == 1 {
+        listed.sort_by_cached_key(|(site, ..)| context.backend.workspace().is_dependency(site.path()));
     }
-    let (mut calls, others): (BTreeSet<_>, BTreeSet<_>) =
-        uses.cloned().partition(|it| reported.contains(it) || is_call(&check, it));
-    let others = others.iter().filter(|it| !it.syntax().is_quoted(it.offset) && !it.before().ends_with("</")).count();
-    let kind = check.declaration().map(|(_, declaration)| declaration.kind);
-    if others > 0 && !kind.is_some_and(Kind::is_type) {
-        notes.push(Note::other_uses(&subject.name, others));
+    let ((page, total), mut items) = (context.paging.page(listed, |(site, ..)| site), Vec::new());
+    for (call, depth, check) in &page {
+        let item = references::item(context, &checks[*check], call).await;
+        items.push(Item { name: item.container.clone(), depth: (context.paging.depth > 1).then_some(*depth), ..item });
     }
-    if check.declaration().is_some_and(|(place, _)| place.language().is_called_implicitly(place)) {
-        notes.push(Note::called_implicitly(&subject.name));
-    }
-    let mut checks = Vec::new();
-    match check.declaration().map(|(place, _)| place.clone()) {
-        Some(_) if check.identity.class.is_some() => doubt_forwarding(&mut check),
-        Some(place) if kind == Some(Kind::Constructor) => checks = constructions(backend, &place, &mut calls).await?,
-        Some(_) if kind == Some(Kind::Class) => {
-            calls.extend(subclasses(&check).iter().flat_map(|it| marked(it, Role::SuperCall)))
+    Ok(Findings { notes, ..context.checked(&Vec::from_iter(&checks), (items, total)).await? })
+}
+
+/// The function with a name around a call.
+fn caller_at(site: &FilePosition) -> Option<FilePosition> {
+    let function = site.syntax().around(site.offset).find(|around| around.kind.is_function())?;
+    function.kind.is_named().then(|| site.source.at(function.name.start))
+}
+
+impl<'b> Calls<'b> {
+    async fn of(backend: &'b dyn Backend, position: &FilePosition, name: &str) -> Reply<Self> {
+        let (mut check, mut notes) = (ReferenceCheck::run(backend, position, name).await?, Vec::new());
+        // Without a grammar, only the server knows a call that has no bracket.
+        let mut reported = BTreeSet::new();
+        if !position.syntax().is_parsed() {
+            match backend.call_sites(&check.anchor).await {
+                Ok(Some(sites)) => reported.extend(sites),
+                Err(fault) if !fault.is_refusal() => notes.push(fault.into()),
+                _ => notes.push(Note::derived(backend.name(), "call hierarchy", "references")),
+            }
         }
+        let uses = check.references.iter().filter(|it| check.role_of(it).is_none() && !it.site().is_import);
+        for argument in uses.clone().filter(|it| it.syntax().has_preprocessor() && !it.site().is_call) {
+            reported.extend(is_called_by_a_macro(backend, argument).await?.then(|| argument.clone()));
+        }
+        let (mut sites, others): (BTreeSet<_>, BTreeSet<_>) =
+            uses.cloned().partition(|it| reported.contains(it) || is_call(&check, it));
+        let others =
+            others.iter().filter(|it| !it.syntax().is_quoted(it.offset) && !it.before().ends_with("</")).count();
+        if others > 0 && !check.declaration().is_some_and(|(_, own)| own.kind.is_type()) {
+            notes.push(Note::other_uses(name, others));
+        }
+        if check.declaration().is_some_and(|(place, _)| place.language().is_called_implicitly(place)) {
+            notes.push(Note::called_implicitly(name));
+        }
+        let of_classes = construction_sites(backend, &mut check, &mut sites).await?;
+        Ok(Self { sites, checks: [check].into_iter().chain(of_classes).collect(), notes })
+    }
+}
+
+/// Adds the places that run a constructor without spelling its name. Returns the checks that found them.
+pub async fn construction_sites<'b>(
+    backend: &'b dyn Backend,
+    check: &mut ReferenceCheck<'b>,
+    sites: &mut BTreeSet<FilePosition>,
+) -> Reply<Vec<ReferenceCheck<'b>>> {
+    match check.declaration().map(|(place, own)| (place.clone(), own.kind)) {
+        Some(_) if check.identity.class.is_some() => doubt_forwarding(check),
+        Some((place, Kind::Constructor)) => return constructions(backend, &place, sites).await,
+        Some((_, Kind::Class)) => sites.extend(subclasses(check).iter().flat_map(|it| marked(it, Role::SuperCall))),
         _ => {}
     }
-    let (page, total) = context.page(calls);
-    let mut items = Vec::new();
-    for call in &page {
-        let item = references::item(context, &check, call).await;
-        items.push(Item { name: item.container.clone(), ..item });
-    }
-    let checks: Vec<&ReferenceCheck> = std::iter::once(&check).chain(&checks).collect();
-    Ok(Findings { notes, ..context.checked(&checks, (items, total)).await? })
+    Ok(Vec::new())
 }
 
 fn is_call(check: &ReferenceCheck, reference: &FilePosition) -> bool {

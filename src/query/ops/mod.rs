@@ -24,6 +24,7 @@ use crate::backend::{Backend, Feature};
 use crate::lang::{FilePosition, Source, SymbolIdentity};
 use crate::note::{Note, Reply};
 
+pub use incoming_calls::construction_sites;
 pub use workspace_symbol::{list as list_symbols, search as search_symbols};
 
 const DEFAULT_LIMIT: usize = 100;
@@ -40,6 +41,8 @@ pub struct Paging {
     offset: usize,
     limit: usize,
     within: Option<PathBuf>,
+    /// How many levels of callers.
+    depth: usize,
 }
 
 pub async fn about_file(context: &Context<'_>, operation: Operation, source: &Arc<Source>) -> Outcome<Findings> {
@@ -78,6 +81,7 @@ impl Paging {
             offset: question.offset.unwrap_or(0),
             limit: question.limit.filter(|limit| *limit > 0).unwrap_or(DEFAULT_LIMIT),
             within,
+            depth: question.depth.unwrap_or(1).max(1),
         }
     }
 

@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use crate::hook::Tool;
+use crate::impact::Study;
+use crate::lang::Command;
 use crate::service::grep::{commands, name_in_command, name_in_pattern};
 use crate::service::tools::text;
 use crate::text::clip;
@@ -68,6 +70,7 @@ impl Call<'_> {
             tool.searched = text(self.input, "pattern").or(text(self.input, "query")).and_then(name_in_pattern);
         } else if let Some(command) = text(self.input, "command").filter(|_| is_shell(self.name)) {
             tool.searched = name_in_command(command);
+            tool.commands = self.test_runs(command);
             let words = commands(command).into_iter().flatten().take(MAX_WORDS);
             tool.named =
                 words.map(|word| self.path(word.trim_start_matches('>'))).filter(|path| path.is_file()).collect();
@@ -84,6 +87,23 @@ impl Call<'_> {
             tool.named = names.take(MAX_WORDS).map(|name| self.path(name)).filter(|path| path.is_file()).collect();
         }
         tool
+    }
+
+    fn test_runs(&self, line: &str) -> Vec<Command> {
+        let given = ["workdir", "dir_path", "cwd"].iter().find_map(|key| text(self.input, key));
+        let (mut directory, mut runs) = (self.path(given.unwrap_or(".")), Vec::new());
+        for mut command in commands(line) {
+            command.iter_mut().for_each(|word| *word = word.trim_matches(['(', ')']).to_owned());
+            match &command[..] {
+                // A host may report the folder in which the command has ended.
+                [cd, folder] if cd == "cd" => {
+                    directory = Some(real_path(&directory.join(folder))).filter(|it| it.is_dir()).unwrap_or(directory)
+                }
+                _ => runs.push(Command { directory: directory.clone(), command }),
+            }
+        }
+        runs.retain(Study::runs_tests);
+        runs
     }
 
     fn path(&self, name: &str) -> PathBuf {

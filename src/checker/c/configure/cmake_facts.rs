@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::cmake_tests;
 use super::system::{Facts, Site, matters_to_linker};
 use crate::checker::c::is_c;
 
@@ -40,6 +41,7 @@ pub fn read(site: &Site) -> Option<Facts> {
     facts.inputs.extend(inputs.filter_map(|input| site.input(Path::new(input["path"].as_str()?))));
     let targets = replies(site, "target-")?;
     facts.links = links(site, &targets);
+    facts.tests = cmake_tests::of(site, &targets);
     // The names of C files are followed anyway, and any other that is listed must exist too.
     let sources = targets.iter().flat_map(|target| each(&target["sources"]));
     let sources = sources.filter_map(|source| source["path"].as_str().map(Path::new).filter(|path| !is_c(path)));
@@ -50,6 +52,8 @@ pub fn read(site: &Site) -> Option<Facts> {
             folder = call.file.with_file_name("");
         }
         facts.inputs.extend(call.inputs(&folder, site));
+        let test = cmake_tests::added_by(&call.cmd, &call.args, (&folder, site), &facts.tests);
+        facts.tests.tests.extend(test);
         facts.steps.extend(call.is_a_step().then(|| site.plain(&call.args.join(" "))));
     }
     Some(facts)

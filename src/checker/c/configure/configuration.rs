@@ -37,6 +37,7 @@ pub struct Configuration {
     /// As in [`Facts`].
     pub links: BTreeMap<String, Vec<String>>,
     pub steps: BTreeSet<String>,
+    pub tests: crate::lang::BuiltTests,
 }
 
 #[derive(Hash)]
@@ -71,7 +72,14 @@ impl Configuration {
         let written_into = in_sources.map(|inner| site.origin.top.iter().chain(inner).collect()).collect();
         let keeper = Keeper { site, folder: folder.clone(), written_into };
         let entries = entries.iter().filter(|entry| !entry.is_a_header()).map(|entry| keeper.entry(entry)).collect();
-        let kept = Self { entries, folder: folder.clone(), generated, links: facts.links, steps: facts.steps };
+        let kept = Self {
+            entries,
+            folder: folder.clone(),
+            generated,
+            links: facts.links,
+            steps: facts.steps,
+            tests: facts.tests,
+        };
         let bytes = serde_json::to_vec(&kept).map_err(std::io::Error::other)?;
         let file = folder.join(format!("configurations/{:016x}.json", hash_of(&bytes)));
         write_if_different(&file, &bytes)?;

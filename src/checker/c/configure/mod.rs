@@ -7,6 +7,7 @@
 mod cmake;
 mod cmake_cache;
 mod cmake_facts;
+mod cmake_tests;
 mod configuration;
 mod meson;
 mod publisher;

@@ -73,6 +73,7 @@ pub struct Facts {
     pub links: BTreeMap<String, Vec<String>>,
     /// The commands of the build that neither compile nor link.
     pub steps: BTreeSet<String>,
+    pub tests: crate::lang::BuiltTests,
 }
 
 impl Site<'_> {

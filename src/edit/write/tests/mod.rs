@@ -43,7 +43,12 @@ impl World {
         let files = OLD.iter().filter(|(_, text)| text.contains("old")).map(rewrite).collect();
         let moves = [("lib", "deep/er"), ("lib.py", "deep/er.py")];
         let moves = moves.map(|(from, to)| Move { from: project.join(from), to: project.join(to) }).into();
-        Self { write: Write { directory: project.clone(), files, moves }, _folder: folder, project, state }
+        Self {
+            write: Write { directory: project.clone(), files, moves, hollow: Default::default() },
+            _folder: folder,
+            project,
+            state,
+        }
     }
 
     fn tree(&self) -> Tree {

@@ -1,4 +1,4 @@
-//! All that must take the new name together.
+//! All that must change together, when a symbol gets another name or other parameters.
 //!
 //! A member's references leave out its siblings: the other overrides of what it overrides. So each declaration that may
 //! have relatives of its own gets a cross-check too, and so does each place that only the server's rename knows of.
@@ -10,7 +10,7 @@ use crate::edit::decisions::Decisions;
 use crate::edit::notes;
 use crate::lang::{FilePosition, Renaming, Resolver, member_of, not_renameable, owner_of, type_at};
 use crate::note::{Fault, Note, Reply};
-use crate::query::{Lineage, ReferenceCheck, Subject, Verdict};
+use crate::query::{Lineage, ReferenceCheck, Subject};
 use crate::syntax::{Declaration, Kind, Region};
 
 pub struct Family<'b> {
@@ -64,6 +64,8 @@ impl<'b> Family<'b> {
             while let Some(place) =
                 family.places.iter().find(|it| it.declaration().is_some() && !examined.contains(*it)).cloned()
             {
+                // A library's interface may have thousands of other implementations.
+                family.refuse_unless_own(backend)?;
                 examined.insert(place.clone());
                 waiting.extend(family.fitted_interfaces(backend, &place).await?);
                 if family.has_relatives_of_its_own(backend, &place).await? {
@@ -89,16 +91,11 @@ impl<'b> Family<'b> {
 
     /// Settles the unverified hits that the caller has decided, and returns them.
     pub fn decide(&mut self, decisions: &Decisions) -> Vec<FilePosition> {
-        let mut decided = BTreeSet::new();
-        for check in &mut self.checks {
-            for (hit, _) in check.unverified() {
-                let Some(edits) = decisions.edits(&hit) else { continue };
-                check.settle(hit.clone(), if edits { Verdict::Same } else { Verdict::Other });
-                self.places.extend((edits && hit.word() == self.name).then(|| hit.clone()));
-                decided.insert(hit);
-            }
-        }
-        decided.into_iter().collect()
+        let decided: Vec<FilePosition> = self.checks.iter_mut().flat_map(|check| decisions.decide(check)).collect();
+        self.places.extend(
+            decided.iter().filter(|hit| decisions.edits(hit) == Some(true) && hit.word() == self.name).cloned(),
+        );
+        BTreeSet::from_iter(decided).into_iter().collect()
     }
 
     pub fn is_renamed(&self, place: &FilePosition) -> bool {

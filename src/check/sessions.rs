@@ -1,31 +1,28 @@
-//! The servers that a move asks, each started only when a rule needs it.
+//! The servers of one piece of work, each started only when it is first needed.
 
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-use async_trait::async_trait;
-
+use super::roots_of;
 use crate::backend::{Backend, Progress, ServerSession};
-use crate::check::roots_of;
-use crate::edit::plan::Limits;
-use crate::edit::resolver::Backends;
 use crate::mux::View;
 use crate::note::{Fault, Note};
 use crate::os::clock::Clock;
-use crate::query::{Choices, Coverage, Evidence, cover};
+use crate::query::{Asker, Choices, Coverage, Evidence, Servers, cover};
 
 const MAX_SERVERS: usize = 32;
 
 pub struct Sessions<'a> {
-    limits: &'a Limits<'a>,
+    host: &'a dyn Servers,
+    asker: &'a Asker,
     pace: (Clock, Progress<'a>),
     /// Filled from the front.
     slots: Vec<OnceLock<ServerSession<'a>>>,
 }
 
 impl<'a> Sessions<'a> {
-    pub fn new(limits: &'a Limits<'a>, pace: (Clock, Progress<'a>)) -> Self {
-        Self { limits, pace, slots: (0..MAX_SERVERS).map(|_| OnceLock::new()).collect() }
+    pub fn new(host: &'a dyn Servers, asker: &'a Asker, pace: (Clock, Progress<'a>)) -> Self {
+        Self { host, asker, pace, slots: (0..MAX_SERVERS).map(|_| OnceLock::new()).collect() }
     }
 
     /// The proofs of those that were asked, and the doubts of the others.
@@ -40,15 +37,13 @@ impl<'a> Sessions<'a> {
         }
         (coverages, doubts)
     }
-}
 
-#[async_trait]
-impl Backends for Sessions<'_> {
-    async fn of(&self, file: &Path) -> Result<&dyn Backend, Note> {
-        let Limits { host, asker, .. } = self.limits;
+    /// The server of a file, ready for questions about it.
+    pub async fn of(&self, file: &Path) -> Result<&dyn Backend, Note> {
+        let Self { host, asker, .. } = self;
         let server = Choices::new(asker).server(*host, file, &[])?;
         let slot = self.slots.iter().find(|slot| slot.get().is_none_or(|own| Arc::ptr_eq(&own.server, &server)));
-        let slot = slot.ok_or_else(|| Fault::Internal(format!("the move concerns over {MAX_SERVERS} servers")))?;
+        let slot = slot.ok_or_else(|| Fault::Internal(format!("this concerns over {MAX_SERVERS} servers")))?;
         let session = match slot.get() {
             Some(session) => session,
             None => {

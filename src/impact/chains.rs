@@ -1,0 +1,250 @@
+//! The ways from a change to the tests, by verified references. They only order the tests.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::declarations::{Changed, How, is_a_unit, label};
+use super::notes;
+use super::observers::Observer;
+use crate::check::Sessions;
+use crate::lang::{FilePosition, code_hits, owner_of};
+use crate::note::Note;
+use crate::os::clock::Clock;
+use crate::project::Workspace;
+use crate::query::ReferenceCheck;
+use crate::syntax::words::split;
+use crate::syntax::{Grammar, Kind};
+use crate::text::paths::{folder_of, name_of, stem_of};
+
+/// How many declarations are followed.
+const MAX_FOLLOWED: usize = 150;
+/// How long they are followed past those that changed, once a test has been found.
+const PATIENCE: Duration = Duration::from_millis(1200);
+/// The same, while none has.
+const LONG_PATIENCE: Duration = Duration::from_secs(8);
+/// Those that changed are followed for this long after the first.
+const FOR_THE_CHANGED: Duration = Duration::from_secs(20);
+
+#[derive(Clone, Default)]
+pub struct Chain {
+    /// From what the test uses to what changed.
+    pub via: Vec<String>,
+    /// How many of its steps are a guess at what runs a declaration that nothing names.
+    guesses: usize,
+    /// How many places of the test use something at that distance.
+    uses: usize,
+}
+
+struct Search<'a> {
+    workspace: &'a Arc<Workspace>,
+    tests: HashMap<&'a Path, &'a Observer>,
+    waiting: VecDeque<(FilePosition, Chain)>,
+    met: BTreeSet<FilePosition>,
+    found: BTreeMap<PathBuf, Chain>,
+}
+
+/// The shortest chain of each test that has one, and why there may be others.
+pub async fn find(
+    workspace: &Arc<Workspace>,
+    sessions: &Sessions<'_>,
+    (files, changed): (&BTreeSet<PathBuf>, &[Changed]),
+    tests: &[Observer],
+) -> (BTreeMap<PathBuf, Chain>, Vec<Note>) {
+    let (waiting, met, found) = Default::default();
+    let mut search =
+        Search { workspace, tests: tests.iter().map(|test| (&*test.path, test)).collect(), waiting, met, found };
+    search.begin(files, changed);
+    let (mut notes, mut clocks) = (Vec::new(), None);
+    for followed in 0.. {
+        let Some((place, chain)) = search.waiting.pop_front().filter(|_| search.found.len() < tests.len()) else {
+            break;
+        };
+        let backend = match sessions.of(place.path()).await {
+            Ok(backend) => backend,
+            Err(note) => {
+                search.waiting.retain(|(other, _)| {
+                    Grammar::of(other.path()).map(Grammar::family) != Grammar::of(place.path()).map(Grammar::family)
+                });
+                notes.push(note);
+                continue;
+            }
+        };
+        let limit = clocks.map(|[changed, short, long]: [Clock; 3]| match () {
+            () if chain.via.len() == 1 => changed,
+            () if search.found.is_empty() => long,
+            () => short,
+        });
+        let checking = ReferenceCheck::run(backend, &place, place.word());
+        let check = match limit {
+            Some(clock) if clock.is_over() || followed >= MAX_FOLLOWED + changed.len() => None,
+            Some(clock) => clock.within(checking).await,
+            None => Some(checking.await),
+        };
+        match check {
+            Some(Ok(check)) => search.follow(&check, &place, &chain),
+            Some(Err(fault)) if fault.is_refusal() => {}
+            Some(Err(fault)) => {
+                notes.push(fault.into());
+                break;
+            }
+            None => {
+                notes.push(notes::followed_so_far(chain.via.len()));
+                break;
+            }
+        }
+        // A server that has just started takes its time over the first question.
+        clocks.get_or_insert_with(|| [FOR_THE_CHANGED, PATIENCE, LONG_PATIENCE].map(Clock::start));
+    }
+    (search.found, notes)
+}
+
+impl Search<'_> {
+    fn begin(&mut self, files: &BTreeSet<PathBuf>, changed: &[Changed]) {
+        for own in changed {
+            let chain = Chain { via: vec![own.symbol.clone()], ..Chain::default() };
+            if self.is_in_a_test(&own.place) {
+                self.arrive(own.place.path(), &Chain::default());
+            }
+            match own.how {
+                How::Removed => self.spellings(own.place.word(), own.place.path(), &chain),
+                _ if own.place.declaration().is_some_and(|it| it.kind == Kind::Test) => {}
+                _ => self.queue(own.place.clone(), chain),
+            }
+        }
+        for file in files.iter().filter(|file| changed.iter().all(|own| own.place.path() != *file)) {
+            let chain = Chain { via: vec![name_of(file)], ..Chain::default() };
+            self.arrive(file, &Chain::default());
+            self.importers(file, &chain);
+            if Grammar::of(file).is_none() {
+                self.spellings(&name_of(file), file, &chain);
+            }
+        }
+    }
+
+    /// For what no server can be asked about: a declaration that is gone, or a file of data.
+    fn spellings(&mut self, name: &str, home: &Path, chain: &Chain) {
+        let is_code = Grammar::of(home).is_some();
+        let paths = crate::lang::Codebase::containing(&self.workspace.view(), name);
+        for source in paths.iter().filter(|path| Grammar::of(path).is_some()).map(|path| self.workspace.source(path)) {
+            let is_near = folder_of(&source.path) == folder_of(home)
+                || source.text.contains(&source.language().module_name(home));
+            let hits = match is_code {
+                true if is_near || self.tests.contains_key(&*source.path) => code_hits(&source, name),
+                true => Vec::new(),
+                false => source.text.match_indices(name).map(|(offset, _)| source.at(offset)).collect(),
+            };
+            hits.iter().for_each(|hit| self.step(hit, chain));
+        }
+    }
+
+    /// What runs as a file is loaded reaches the tests that load it themselves.
+    fn importers(&mut self, file: &Path, chain: &Chain) {
+        let is_direct = |test: &&&Observer| {
+            let source = self.workspace.source(&test.path);
+            test.distance == Ok(1) && source.language().asks_for(&source, file)
+        };
+        for test in self.tests.values().filter(is_direct).copied().collect::<Vec<_>>() {
+            self.arrive(&test.path, &Chain { guesses: chain.guesses + 1, ..chain.clone() });
+        }
+    }
+
+    fn follow(&mut self, check: &ReferenceCheck, declared: &FilePosition, chain: &Chain) {
+        let uses = check.references.iter().filter(|place| *place != declared && check.role_of(place).is_none());
+        uses.clone().for_each(|place| self.step(place, chain));
+        let guess = Chain { guesses: chain.guesses + 1, ..chain.clone() };
+        check.unverified().iter().for_each(|(hit, _)| self.step(hit, &guess));
+        let is_run_unnamed = || {
+            uses.clone().next().is_none()
+                || declared.language().implicit_use(declared, &self.workspace.view()).is_some()
+        };
+        if let Some(owner) = owner_of(declared).filter(|_| is_run_unnamed()) {
+            let is_constructor = declared.declaration().is_some_and(|own| own.kind == Kind::Constructor);
+            let mut chain = if is_constructor { chain.clone() } else { guess };
+            chain.via.insert(0, owner.word().to_owned());
+            self.queue(owner, chain);
+        }
+    }
+
+    fn step(&mut self, place: &FilePosition, chain: &Chain) {
+        if self.is_in_a_test(place) {
+            self.arrive(place.path(), chain);
+        }
+        if !self.workspace.has(place.path())
+            || self.workspace.is_dependency(place.path())
+            || place.syntax().is_in_comment(place.offset)
+        {
+            return;
+        }
+        match place.syntax().around(place.offset).find(|own| is_a_unit(&place.source, own)) {
+            Some(own) if own.kind == Kind::Test => {}
+            // A test's helpers mostly serve its own file.
+            Some(own)
+                if self.is_in_a_test(place)
+                    && (!own.kind.is_function()
+                        || place.syntax().name(own).to_lowercase().starts_with("test")
+                        || place.language().has_inner_tests()) => {}
+            Some(own) => {
+                let via = [label(&place.source, own)].into_iter().chain(chain.via.iter().cloned()).collect();
+                self.queue(place.source.at(own.name.start), Chain { via, ..chain.clone() });
+            }
+            None if place.site().is_import => {}
+            None => self.importers(place.path(), chain),
+        }
+    }
+
+    fn is_in_a_test(&self, place: &FilePosition) -> bool {
+        let language = place.language();
+        let is_all_tests = || place.path().iter().rev().take(3).any(|name| name == "tests" || name == "tests.rs");
+        self.tests.contains_key(place.path())
+            && (!language.has_inner_tests() || language.is_in_inner_test(place) || is_all_tests())
+    }
+
+    fn queue(&mut self, place: FilePosition, chain: Chain) {
+        if self.met.insert(place.clone()) {
+            let at = self.waiting.partition_point(|(_, other)| other.length() <= chain.length());
+            self.waiting.insert(at, (place, chain));
+        }
+    }
+
+    fn arrive(&mut self, test: &Path, chain: &Chain) {
+        if !self.tests.contains_key(test) {
+            return;
+        }
+        let known = self.found.entry(test.to_owned()).or_insert_with(|| chain.clone());
+        if chain.length() < known.length() {
+            *known = chain.clone();
+        }
+        known.uses += usize::from(chain.length() == known.length());
+    }
+}
+
+impl Chain {
+    fn length(&self) -> usize {
+        self.via.len() + 2 * self.guesses
+    }
+}
+
+/// The likeliest test is the least.
+pub fn rank(test: &Observer, chain: Option<&Chain>, changed: &BTreeSet<PathBuf>) -> impl Ord + use<> {
+    let words = |path: &Path| -> BTreeSet<String> {
+        let name = format!("{} {}", stem_of(path), crate::lang::of(path).module_name(path));
+        split(&name.replace('_', " ").to_lowercase())
+            .texts()
+            .filter(|word| !word.starts_with("test"))
+            .map(str::to_owned)
+            .collect()
+    };
+    let own = words(&test.path);
+    let is_its_namesake = changed.iter().any(|file| !words(file).is_empty() && words(file).is_subset(&own));
+    let shared = |file: &PathBuf| file.iter().zip(&test.path).take_while(|(one, other)| one == other).count();
+    let length = chain.map_or(usize::MAX, |chain| 2 * chain.length() + 3 * usize::from(!is_its_namesake));
+    let nearness = (
+        Reverse(is_its_namesake),
+        *test.distance.as_ref().unwrap_or(&usize::MAX),
+        Reverse(changed.iter().map(shared).max()),
+    );
+    (length, Reverse(chain.map(|chain| chain.uses)), nearness, test.path.clone())
+}
