@@ -1,6 +1,7 @@
 // Seeded moves of declarations, changes of signatures and deletions in real projects, judged as the other writes are.
 //
 // PROJECT: names, with commas between. OPERATION: likewise. COUNT: how many of each, 20. SEED: which. VERBOSE: show each refusal.
+// DIFFS: show each write.
 
 import assert from "node:assert/strict";
 import { SEED } from "../tests/support/random.mjs";
@@ -29,6 +30,7 @@ export default async function run() {
         Project: name,
         Operation: operation,
         Applied: `${applied.length} of ${all.length}`,
+        "Of those, on advice": applied.filter((it) => it.isAdvised).length,
         Refused: countByCode(refused),
         "Nothing new to format": tidy.length,
         "Median write, s": (median(all.map(({ time }) => time)) / 1000).toFixed(1),

@@ -36,7 +36,7 @@ async function failure(box, { commands }) {
   assert.deepEqual(
     runs.map((run) => run.code !== 0),
     runs.map((run) => run === runs.at(-1)),
-    JSON.stringify(runs),
+    runs.map((run) => run.stdout + run.stderr).join(""),
   );
   return runs.at(-1).stdout + runs.at(-1).stderr;
 }
@@ -93,7 +93,7 @@ describe("impact", { concurrency: 2 }, () => {
       json.results.map((it) => [it.name, it.depth]),
       [
         ["run_job", 0],
-        ["Case.test_it", 1],
+        ["test_it", 1],
       ],
     );
   });
@@ -154,6 +154,27 @@ describe("impact", { concurrency: 2 }, () => {
     ]);
   });
 
+  test("a new file does not hang an older TypeScript, and a mock and a template are observed", async (t) => {
+    const box = await project(t, {
+      ".gitignore": "node_modules\n",
+      "package.json": { devDependencies: { vitest: "2" } },
+      "tsconfig.json": {},
+      "src/sum.ts": "export function sum() {\n  return 1;\n}\n",
+      "src/bank.ts": "export const bank = 1;\n",
+      "src/pages/about.md": "About.\n",
+      "src/__mocks__/bank.ts": 'import { sum } from "../sum";\nexport const bank = sum();\n',
+      "test/bank.test.ts": 'import { vi } from "vitest";\nvi.mock("../src/bank");\n',
+      "test/other.test.ts": "export {};\n",
+    });
+    box.typescript(".", "typescript5");
+    const found = await impact(box, "-s", "sum");
+    assert.deepEqual([found.tests, found.lines], [["(test/bank.test.ts)"], ["npx vitest run test/bank.test.ts"]]);
+    box.write({ "test/sum.test.ts": 'import { sum } from "../src/sum";\nsum();\n' });
+    assert.equal((await impact(box, "-s", "sum")).tests[0], "test/sum.test.ts sum");
+    box.change("src/pages/about.md", "About", "Of");
+    assert.equal((await impact(box)).tests.length, 3);
+  });
+
   test("Go: a package's tests are one program", async (t) => {
     const spec = (name, own, call) =>
       `package ${name}\nimport "testing"\nfunc Test${own}(t *testing.T) { if ${call} { t.Fatal("differs") } }\n`;
@@ -172,18 +193,22 @@ describe("impact", { concurrency: 2 }, () => {
       [["job/job_test.go Run Settle", "(job/other_test.go)"], ["ledger/ledger.go:2 fee"]],
     );
     assert.match(await failure(box, found), /differs/);
+    box.write({ "text/slow_test.go": `//go:build slow && linux\n\n${spec("text", "Slow", "true")}` });
+    const { json } = await box.sextant("impact", "--json");
+    assert.deepEqual(json.commands[0].command, ["go", "test", "-tags", "slow", "./job", "./text"]);
   });
 
   test("Rust: a package's tests observe what it is built from", async (t) => {
     const manifest = (name, more = "") => `[package]\nname = "${name}"\nversion = "0.1.0"\nedition = "2021"\n${more}`;
     const inner = (check) => `#[cfg(test)]\nmod tests {\n    #[test]\n    fn holds() { assert_eq!(${check}); }\n}\n`;
     const box = await project(t, {
-      "Cargo.toml": '[workspace]\nmembers = ["ledger", "job", "text"]\nresolver = "2"\n',
+      "Cargo.toml":
+        '[workspace]\nmembers = ["ledger", "job", "text"]\nresolver = "2"\ndependencies.book={path="ledger",package="ledger"}\n',
       "ledger/Cargo.toml": manifest("ledger"),
       "ledger/src/lib.rs": `fn fee() -> u8 { 1 }\npub fn settle() -> u8 { 3 - fee() }\n${inner("1, 1")}`,
-      "job/Cargo.toml": manifest("job", '[dependencies]\nledger = { path = "../ledger" }\n'),
+      "job/Cargo.toml": manifest("job", "[dependencies]\nbook.workspace = true\n"),
       "job/src/lib.rs": "pub mod steps;\n",
-      "job/src/steps.rs": `pub fn run() -> u8 { ledger::settle() }\n${inner("super::run(), 2")}`,
+      "job/src/steps.rs": `pub fn run() -> u8 { book::settle() }\n${inner("super::run(), 2")}`,
       "text/Cargo.toml": manifest("text"),
       "text/src/lib.rs": inner("1, 1"),
     });

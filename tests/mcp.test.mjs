@@ -13,12 +13,12 @@ test("the tools are few and small, and all but refactor are read-only", async (t
     const reply = await client.listTools();
     assert.deepEqual(
       reply.tools.map(({ name }) => name),
-      ["lsp", "deps_grep", "deps_glob", "deps_read", "check", "refactor"],
+      ["lsp", "deps_grep", "deps_glob", "deps_read", "check", "impact", "refactor"],
     );
     assert.ok(
       reply.tools.slice(0, -1).every(({ annotations, description }) => annotations.readOnlyHint && description),
     );
-    assert.ok(Buffer.byteLength(JSON.stringify({ jsonrpc: "2.0", id: 1, result: reply })) < 6000);
+    assert.ok(Buffer.byteLength(JSON.stringify({ jsonrpc: "2.0", id: 1, result: reply })) < 7000);
     assert.match(await call("deps_grep", { pattern: "x" }), /^ERROR .*no external directories/);
     await assert.rejects(call("write", {}), /no tool `write`/);
   });

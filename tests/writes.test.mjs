@@ -217,6 +217,15 @@ test("over MCP the tool is marked as writing, and --read-only leaves it out", as
       /^OK/,
     );
     assert.match(box.read("job.py"), /^from book import/);
+    const write = async (args) => assert.match(await call("refactor", { ...args, apply: true }), /^OK/);
+    await write({ operation: "signature", symbol: "clear", add: "fee: int", value: 0 });
+    await write({ operation: "move", symbols: ["clear"], to: "money.py" });
+    assert.match(box.read("job.py"), /^from money import clear[\s\S]*clear\(0\)/);
+    assert.match(
+      await call("refactor", { operation: "delete", symbol: "clear" }),
+      /^ERROR [\s\S]*IN_USE[\s\S]*job\.py/,
+    );
+    assert.match(await call("impact", { symbol: "clear" }), /^OK impact of a change to `clear`: 0 of 0 test files/);
   });
 });
 
@@ -247,6 +256,7 @@ for (const version of VERSIONS) {
     await init(box, { settings: { permission: { edit: { "*": "allow", "job.py": "deny" } } } });
     await opencode(box, version, async (model) => {
       assert.match(await model.call("refactor", CALL), /nothing written/);
+      assert.match(await model.call("impact", { symbol: "spare" }), /^impact of a change to `spare`/);
       assert.doesNotMatch(await model.call("refactor", { ...CALL, apply: true }), /; written/);
       assert.match(await model.call("refactor", { ...CALL, symbol: "spare", apply: true }), /; written/);
     });

@@ -8,6 +8,12 @@ const LIMIT = { timeout: 600_000 };
 const shell = async (box, script) => (await box.run("sh", ["-c", `exec 2>&1; ${script}`], LIMIT)).stdout;
 const each = (text, pattern) => [...text.matchAll(pattern)];
 
+const filesIn = (box, folder, pattern) =>
+  fs
+    .readdirSync(box.path(folder))
+    .filter((name) => pattern.test(name))
+    .map((name) => path.join(folder, name));
+
 function tally(results) {
   const files = new Map();
   for (const [file, failed, seconds] of results) {
@@ -29,7 +35,7 @@ const twine = {
   async run(box) {
     const output = await shell(box, `${PYTEST} -o junit_family=xunit1 --junitxml=../results.xml`);
     const broken = output.includes("while loading conftest");
-    if (broken) return tally(fs.globSync("tests/test_*.py", { cwd: box.project }).map((file) => [file, true, 0]));
+    if (broken) return tally(filesIn(box, "tests", /^test_.*\.py$/).map((file) => [file, true, 0]));
     const cases = box.read("../results.xml").split("<testcase ").slice(1);
     return tally(
       cases.map((it) => [
@@ -74,7 +80,7 @@ const cobra = {
     const results = [];
     for (const folder of [".", "doc"]) {
       await shell(box, `go test -vet=off -c -o ../program ./${folder}`);
-      for (const file of fs.globSync(`${folder}/*_test.go`, { cwd: box.project })) {
+      for (const file of filesIn(box, folder, /_test\.go$/)) {
         const names = each(box.read(file), /^func ((?:Test|Example)\w*)\(/gm).map(([, name]) => name);
         const args = [`-test.run=^(${names.join("|")})$`, "-test.skip=^TestBashCompletions$|^TestFailGen"];
         const began = performance.now();

@@ -15,6 +15,12 @@ export function chooseFunctions(project, seed, kinds) {
     /^(?!__|main$|constructor$)\w\w+$/.test(name) &&
     uses.get(name) > 1 &&
     !project.fixed.test(name) &&
+    !/^\s*(@.*property|get |set )/m.test(
+      sources
+        .get(file)
+        .slice(Math.max(line - 3, 0), line)
+        .join("\n"),
+    ) &&
     !sources.get(file).slice(0, line).includes("mod tests {");
   const all = shuffled(project.declarations(project, picked).filter(isFree), seeded(seed));
   const defined = all.map((found) => definitionOf(project, sources, found)).filter(Boolean);
@@ -35,14 +41,18 @@ function definitionOf(project, sources, found) {
 /** From 0: the line that opens the body and the last one, by the indentation of formatted code. */
 export function extent({ language }, lines, line) {
   const indent = lines[line - 1].match(/^\s*/)[0];
-  const opening = lines.findIndex((text, at) => at >= line - 1 && (language === "Python" ? /:$/ : /[{;}]$/).test(text));
+  const isClosed = (head) => head.split("(").length === head.split(")").length;
+  const endsHead = (text, at) =>
+    (language === "Python" ? /:$/ : /[{;}]$/).test(text) && isClosed(lines.slice(line - 1, at + 1).join(""));
+  const opening = lines.findIndex((text, at) => at >= line - 1 && endsHead(text, at));
   if (opening < 0 || /[;}]$/.test(lines[opening]) || opening > line + 20) return undefined;
   const isOutside = (text, at) =>
     at > opening && text.trim() && !/^#/.test(text) && !new RegExp(`^${indent}\\s`).test(text);
   const after = lines.findIndex(
     (text, at) => isOutside(text, at) && (language === "Python" || text.startsWith(`${indent}}`)),
   );
-  if (language !== "Python") return after < 0 ? undefined : { opening, last: after };
+  const endsInAString = lines.slice(opening, after).join("").split("`").length % 2 === 0;
+  if (language !== "Python") return after < 0 || endsInAString ? undefined : { opening, last: after };
   return { opening, last: lines.findLastIndex((text, at) => (after < 0 || at < after) && text.trim()) };
 }
 

@@ -149,8 +149,10 @@ const cmark = {
   fixed: /^$/,
   declarations: byCtags,
   fetch: (folder) => fromDebianSource(folder, "cmark"),
-  configure: "cmake -B build -G Ninja -Wno-dev -DCMAKE_BUILD_TYPE=Debug -DCMAKE_EXPORT_COMPILE_COMMANDS=ON",
-  format: (file) => ["clang-format", "--style=llvm", `--assume-filename=${file}`],
+  // The style is that of its makefile's target `format`.
+  configure: `echo 'BasedOnStyle: LLVM' > .clang-format
+    cmake -B build -G Ninja -Wno-dev -DCMAKE_BUILD_TYPE=Debug -DCMAKE_EXPORT_COMPILE_COMMANDS=ON`,
+  format: (file) => ["clang-format", `--assume-filename=${file}`],
   // The pathological inputs have time limits, which a busy machine misses.
   judge: "cmake --build build && ctest --test-dir build --output-on-failure -E pathological",
   passed: sum(/ 0 tests failed out of (\d+)/g),

@@ -87,15 +87,19 @@ export class Checkout {
   async attempt(write) {
     write.prepare?.(this.box);
     if (write.prepare) await this.#commit();
+    const ask = (words) =>
+      this.box.sextant(...words, "--apply", "--json", "--timeout=170", { timeout: COMMAND_LIMIT_MS });
     const words = write(this.box);
-    const [time, { json: answer }] = await timed(() =>
-      this.box.sextant(...words, "--apply", "--json", "--timeout=170", { timeout: COMMAND_LIMIT_MS }),
-    );
-    const record = { write, words, answer, time, commit: undefined };
+    const [time, { json: first }] = await timed(() => ask(words));
+    const advised = !first.applied && write.advised?.(first);
+    const answer = advised ? (await ask(advised)).json : first;
+    const record = { write, words: advised || words, answer, time, commit: undefined, isAdvised: Boolean(advised) };
     const changes = await this.#must("git status --porcelain");
     if (answer.applied && changes) {
       record.commit = await this.#commit();
       record.isTidy = (await this.#untidyLines("HEAD")) <= (await this.#untidyLines("HEAD~"));
+      if (process.env.DIFFS)
+        console.log(record.words.join(" "), record.isTidy, await this.#must("git show --format= -U1"));
       if (words[0] === "move") await this.#shell(this.project.configure);
     } else if (answer.applied) {
       record.wrong = "it was applied, and changed nothing";
@@ -137,10 +141,12 @@ export class Checkout {
       if (!input || !this.project.sources.test(file) || (this.project.language === "C" && file.endsWith(".py")))
         continue;
       const [program, ...args] = this.project.format(file);
-      const { code, stdout } = await this.box.run(program, args, { input });
-      assert.equal(code, 0, `${program} fails on ${file}`);
+      const { code, stdout, stderr } = await this.box.run(program, args, { input });
+      assert.equal(code, 0, `${program} fails on ${file}: ${stderr.slice(0, 2000)}`);
       const tidy = new Set(stdout.split("\n"));
-      count += input.split("\n").filter((line) => !tidy.has(line)).length + Number(input !== stdout);
+      count +=
+        input.split("\n").filter((line) => !tidy.has(line)).length +
+        [...tidy].filter((line) => !input.includes(line)).length;
     }
     return count;
   }

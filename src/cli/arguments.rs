@@ -293,6 +293,9 @@ pub struct Move {
     /// A file that holds them; without it, the project is searched
     #[arg(short, long, requires = "symbol")]
     pub file: Option<String>,
+    /// Code around a name, to choose among its places in the file
+    #[arg(short = 'F', long, allow_hyphen_values = true, requires = "symbol")]
+    pub fragment: Option<String>,
     /// The file that they move to, which may be new
     #[arg(long = "to", value_name = "FILE", requires = "symbol")]
     pub destination: Option<PathBuf>,

@@ -14,9 +14,9 @@ pub async fn rename(Rename { file, symbol, fragment, to, mentions, writing }: Re
     edit(|_| Action::Rename { symbol: Question::about(symbol, file, fragment), to }, mentions, writing).await
 }
 
-pub async fn relocate(Move { from, to, symbol, file, destination, mentions, writing }: Move) -> Result<bool> {
+pub async fn relocate(Move { from, to, symbol, file, fragment, destination, mentions, writing }: Move) -> Result<bool> {
     let action = |scope: &Scope| match destination {
-        Some(to) => Action::Extract { symbols: Question::about_each(symbol, file, None), to: scope.locate(to) },
+        Some(to) => Action::Extract { symbols: Question::about_each(symbol, file, fragment), to: scope.locate(to) },
         None => Action::moving(scope, &from.unwrap_or_default(), &to.unwrap_or_default()),
     };
     edit(action, mentions, writing).await

@@ -9,7 +9,7 @@ use super::decisions::Decisions;
 use super::draft::Draft;
 use super::family::Family;
 use super::resolver::Asking;
-use super::symbols::{Planner, check_of, declarations_of, doubt_unsettled};
+use super::symbols::{Planner, check_of, declarations_of, doubt_unnamed, doubt_unsettled};
 use super::{mentions, notes};
 use crate::backend::Backend;
 use crate::lang::calls::may_have_an_effect;
@@ -34,6 +34,7 @@ impl Planner for Delete<'_> {
             let (mut check, declared) = check_of(backend, subject).await?;
             decided.extend(self.decisions.decide(&mut check));
             refuse_implicit_use(&declared, &resolver, &mut change)?;
+            doubt_unnamed(&declared, resolver.codebase(), &mut change);
             removed.extend(text_of(&check, &declared)?);
             change.uses.extend(relatives_of(backend, &declared).await?);
             checks.push(check);
@@ -74,7 +75,9 @@ fn refuse_implicit_use(declared: &FilePosition, resolver: &dyn Resolver, change:
         _ if own.kind == Kind::Module && declared.after().starts_with(';') => {
             return Err(notes::is_a_file(declared.word()));
         }
-        Some(ImplicitUse::Certain(why)) => return Err(notes::used_implicitly(declared, why)),
+        Some(ImplicitUse::Certain(why) | ImplicitUse::Inherited(why)) => {
+            return Err(notes::used_implicitly(declared, why));
+        }
         Some(ImplicitUse::Possible(why)) => why,
         None if own.kind.is_value() && may_have_an_effect(&declared.source, &own.span) => {
             "working out its value may have an effect"

@@ -138,6 +138,10 @@ fn add_doubts(
     };
     check.dismiss(cannot_matter);
     doubt_unsettled(check, backend, cannot_matter, change);
+    // Where modules have exports, an old one that is taken as a whole goes on handing the name out.
+    let unnamed = language.unnamed_uses(&symbol.place, extraction.codebase());
+    unnamed.into_iter().filter(|_| !language.has_nameless_exports()).for_each(|(place, why)| change.doubt(place, why));
+    extraction.doubt_order(symbol, change);
     let is_used_in = |is_there: &dyn Fn(&Path) -> bool| {
         symbol.references.iter().any(|place| !extraction.holds(place) && is_there(place.path()))
     };

@@ -46,13 +46,53 @@ pub fn rewrite(mut rewrites: Vec<Rewrite>, is_wanted: bool, change: &mut Change)
 pub fn renamed(check: &ReferenceCheck, change: &Change, new: &str) -> Vec<Rewrite> {
     let Some(symbol) = check.symbol() else { return Vec::new() };
     let meant = change.mentions.iter().filter(|place| is_for_readers(place) && means(place, &symbol, check));
-    meant
-        .map(|place| Rewrite {
-            mention: place.clone(),
-            span: place.offset..place.offset + check.name.len(),
-            text: new.to_owned(),
+    meant.map(|place| with_underline(place, check.name.len(), new)).collect()
+}
+
+/// A title's underline stays as long as the title.
+fn with_underline(place: &FilePosition, length: usize, new: &str) -> Rewrite {
+    let (text, end) = (&place.source.text, place.offset + length);
+    let (rest, below) =
+        text[end..].split_once('\n').map_or(("", ""), |(rest, below)| (rest, below.lines().next().unwrap_or_default()));
+    let is_underlined = below.len() == place.line_text().chars().count()
+        && ['=', '-', '~', '^'].iter().any(|mark| below.chars().all(|own| own == *mark));
+    match below.get(..1).filter(|_| is_underlined && !rest.contains(place.word())) {
+        Some(mark) => {
+            let text = format!("{new}{rest}\n{}", mark.repeat(below.len() + new.len() - length));
+            Rewrite { mention: place.clone(), span: place.offset..end + rest.len() + 1 + below.len(), text }
+        }
+        None => Rewrite { mention: place.clone(), span: place.offset..end, text: new.to_owned() },
+    }
+}
+
+/// Whether a heading above a place says that its section tells what was.
+fn is_in_a_history(place: &FilePosition) -> bool {
+    let mut level = usize::MAX;
+    place.before().lines().rev().filter(|line| line.starts_with('#') && line.contains("# ")).any(|heading| {
+        let own = heading.bytes().take_while(|byte| *byte == b'#').count();
+        let is_above = own < level;
+        level = level.min(own);
+        let title = heading[own..].trim().to_lowercase();
+        is_above && HISTORIES.iter().any(|word| title.starts_with(word))
+    })
+}
+
+/// Whether its document takes the name from a library, or links it to a page elsewhere.
+fn is_anothers(place: &FilePosition, home: &FilePosition) -> bool {
+    let is_foreign = |line: &str| {
+        let words: Vec<&str> = crate::syntax::words::split(line).texts().collect();
+        let module = words
+            .iter()
+            .skip_while(|word| **word != "from")
+            .nth(1)
+            .filter(|_| words.contains(&"import") && words.contains(&place.word()));
+        module.is_some_and(|module| {
+            !line.contains(['/', '"', '\'']) && !home.path().with_extension("").iter().any(|part| part == *module)
         })
-        .collect()
+    };
+    let sample = place.before().rsplit("```").next().unwrap_or_default();
+    let is_linked = place.after().trim_start_matches(['`', '(', ')']).starts_with("](http");
+    is_linked || is_foreign(&place.line_text()) || sample.lines().any(is_foreign)
 }
 
 /// Whether a place is in a comment, a docstring or a document that tells what is.
@@ -70,6 +110,7 @@ fn is_for_readers(place: &FilePosition) -> bool {
             has_extension(place.path(), &DOCUMENTS)
                 && !place.path().ends_with("CMakeLists.txt")
                 && !place.path().iter().rev().take(3).any(is_a_history)
+                && !is_in_a_history(place)
         }
     }
 }
@@ -83,7 +124,7 @@ fn means(place: &FilePosition, symbol: &Declared, check: &ReferenceCheck) -> boo
     let is_distinctive = name.trim_matches('_').contains('_')
         || (name.chars().skip(1).any(char::is_uppercase) && name.contains(char::is_lowercase));
     let begins_its_comment = is_its_own && home.language().folder_is_a_scope() && line_before(place).trim() == "//";
-    if is_in_a_path || (own.local_to.is_some() && !is_its_own) {
+    if is_in_a_path || is_anothers(place, home) || (own.local_to.is_some() && !is_its_own) {
         return false;
     }
     let rivals: Vec<&FilePosition> = symbol
@@ -160,11 +201,19 @@ fn is_marked_as_code(place: &FilePosition) -> bool {
     let is_prose = line.matches(['"', '\'']).count() % 2 == 1
         || line.trim_start_matches([' ', '/', '!', '*']).contains(['#'])
         || line.trim_start_matches([' ', '/', '!']).contains("//");
-    spans.matches('`').count() % 2 == 1
+    // A word of a shell's command, or a key of settings, is not the symbol.
+    let is_a_word = place.after().trim_start().starts_with("= ")
+        || (place.after().starts_with(' ')
+            && line.ends_with(' ')
+            && line.trim_end().ends_with(is_word)
+            && !line.contains("import ")
+            && !line.contains(['=', '(']));
+    (spans.matches('`').count() % 2 == 1 && !is_a_word)
+        || line.ends_with("](#")
         || is_a_directive
         || is_a_link
         || place.after().starts_with('(')
-        || (is_a_sample && !is_prose)
+        || (is_a_sample && !is_prose && !is_a_word)
 }
 
 /// A module's path without its ending, or that of its folder where that gives it its name.
@@ -194,7 +243,12 @@ pub fn in_new_module(place: &FilePosition, from: &Path, to: &Path) -> Option<Rew
     let imports_it = place.before().strip_suffix(" import ").filter(|_| !place.after().starts_with(','));
     let end =
         imports_it.or(Some(before).filter(|before| before.len() < place.offset)).filter(|_| is_for_readers(place))?;
-    dotted(&place.source.at(end.trim_end_matches(is_word).len()), &module_of(from), &module_of(to), place)
+    let last = place.source.at(end.trim_end_matches(is_word).len());
+    // A sample's own import gives it that name.
+    let is_bound = !last.before().ends_with(['.', ':'])
+        && imports_it.is_none()
+        && last.before().contains(&format!("import {}", last.word()));
+    dotted(&last, &module_of(from), &module_of(to), place).filter(|_| !is_bound)
 }
 
 /// For the mentions of a file or a folder that moves.

@@ -138,6 +138,11 @@ pub fn declarations_of(check: &ReferenceCheck, declared: &FilePosition) -> Vec<F
     all
 }
 
+/// Doubts the places that may reach a declaration without spelling its name.
+pub fn doubt_unnamed(declared: &FilePosition, codebase: &dyn crate::lang::Codebase, change: &mut Change) {
+    declared.language().unnamed_uses(declared, codebase).into_iter().for_each(|(place, why)| change.doubt(place, why));
+}
+
 /// Doubts the hits that may be the symbol, but for those that `cannot_matter`.
 pub fn doubt_unsettled(
     check: &ReferenceCheck,

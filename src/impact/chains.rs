@@ -10,6 +10,7 @@ use super::declarations::{Changed, How, is_a_unit, label};
 use super::notes;
 use super::observers::Observer;
 use crate::check::Sessions;
+use crate::lang::texts::is_in_tests;
 use crate::lang::{FilePosition, code_hits, owner_of};
 use crate::note::Note;
 use crate::os::clock::Clock;
@@ -57,7 +58,7 @@ pub async fn find(
     let mut search =
         Search { workspace, tests: tests.iter().map(|test| (&*test.path, test)).collect(), waiting, met, found };
     search.begin(files, changed);
-    let (mut notes, mut clocks) = (Vec::new(), None);
+    let (mut notes, mut for_the_changed, mut further) = (Vec::new(), None, None);
     for followed in 0.. {
         let Some((place, chain)) = search.waiting.pop_front().filter(|_| search.found.len() < tests.len()) else {
             break;
@@ -72,11 +73,15 @@ pub async fn find(
                 continue;
             }
         };
-        let limit = clocks.map(|[changed, short, long]: [Clock; 3]| match () {
-            () if chain.via.len() == 1 => changed,
-            () if search.found.is_empty() => long,
-            () => short,
-        });
+        let has_found = search.found.values().any(|chain| !chain.via.is_empty());
+        // A server that has just started takes its time over the first question.
+        let limit = match (followed, chain.via.len()) {
+            (0, _) => None,
+            (_, 1) => Some(*for_the_changed.get_or_insert_with(|| Clock::start(FOR_THE_CHANGED))),
+            _ => {
+                Some(further.get_or_insert_with(|| [LONG_PATIENCE, PATIENCE].map(Clock::start))[usize::from(has_found)])
+            }
+        };
         let checking = ReferenceCheck::run(backend, &place, place.word());
         let check = match limit {
             Some(clock) if clock.is_over() || followed >= MAX_FOLLOWED + changed.len() => None,
@@ -95,8 +100,6 @@ pub async fn find(
                 break;
             }
         }
-        // A server that has just started takes its time over the first question.
-        clocks.get_or_insert_with(|| [FOR_THE_CHANGED, PATIENCE, LONG_PATIENCE].map(Clock::start));
     }
     (search.found, notes)
 }
@@ -110,7 +113,7 @@ impl Search<'_> {
             }
             match own.how {
                 How::Removed => self.spellings(own.place.word(), own.place.path(), &chain),
-                _ if own.place.declaration().is_some_and(|it| it.kind == Kind::Test) => {}
+                _ if self.leads_no_further(&own.place) => {}
                 _ => self.queue(own.place.clone(), chain),
             }
         }
@@ -156,11 +159,21 @@ impl Search<'_> {
         uses.clone().for_each(|place| self.step(place, chain));
         let guess = Chain { guesses: chain.guesses + 1, ..chain.clone() };
         check.unverified().iter().for_each(|(hit, _)| self.step(hit, &guess));
-        let is_run_unnamed = || {
-            uses.clone().next().is_none()
-                || declared.language().implicit_use(declared, &self.workspace.view()).is_some()
-        };
-        if let Some(owner) = owner_of(declared).filter(|_| is_run_unnamed()) {
+        let is_implicit = declared.language().implicit_use(declared, &self.workspace.view()).is_some();
+        let receiver =
+            declared.declaration().and_then(|own| own.qualifiers.last()).map(|span| declared.source.at(span.start));
+        let owner = owner_of(declared).or(receiver);
+        // What a runner takes by itself from a file beside the tests, it gives to each of them.
+        let is_for_all = owner.is_none()
+            && uses.clone().next().is_none()
+            && is_in_tests(declared.path())
+            && !self.tests.contains_key(declared.path());
+        if is_for_all && is_implicit {
+            let below: Vec<&Path> =
+                self.tests.keys().copied().filter(|test| test.starts_with(folder_of(declared.path()))).collect();
+            below.into_iter().for_each(|test| self.arrive(test, &guess));
+        }
+        if let Some(owner) = owner.filter(|_| is_implicit || uses.clone().next().is_none()) {
             let is_constructor = declared.declaration().is_some_and(|own| own.kind == Kind::Constructor);
             let mut chain = if is_constructor { chain.clone() } else { guess };
             chain.via.insert(0, owner.word().to_owned());
@@ -179,13 +192,7 @@ impl Search<'_> {
             return;
         }
         match place.syntax().around(place.offset).find(|own| is_a_unit(&place.source, own)) {
-            Some(own) if own.kind == Kind::Test => {}
-            // A test's helpers mostly serve its own file.
-            Some(own)
-                if self.is_in_a_test(place)
-                    && (!own.kind.is_function()
-                        || place.syntax().name(own).to_lowercase().starts_with("test")
-                        || place.language().has_inner_tests()) => {}
+            Some(own) if self.leads_no_further(&place.source.at(own.name.start)) => {}
             Some(own) => {
                 let via = [label(&place.source, own)].into_iter().chain(chain.via.iter().cloned()).collect();
                 self.queue(place.source.at(own.name.start), Chain { via, ..chain.clone() });
@@ -193,6 +200,14 @@ impl Search<'_> {
             None if place.site().is_import => {}
             None => self.importers(place.path(), chain),
         }
+    }
+
+    /// Of what a test file declares, only a helper function may serve other files.
+    fn leads_no_further(&self, declared: &FilePosition) -> bool {
+        let is_a_helper = declared.declaration().is_some_and(|own| own.kind.is_function())
+            && !["test", "benchmark", "example"].iter().any(|start| declared.word().to_lowercase().starts_with(start))
+            && !declared.language().has_inner_tests();
+        declared.declaration().is_none_or(|own| own.kind == Kind::Test) || (self.is_in_a_test(declared) && !is_a_helper)
     }
 
     fn is_in_a_test(&self, place: &FilePosition) -> bool {

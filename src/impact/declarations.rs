@@ -2,12 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::outcome::Item;
 use crate::checker::Content;
 use crate::lang::{FilePosition, Source};
 use crate::mux::Text;
@@ -22,6 +21,14 @@ pub enum How {
     Removed,
     Signature,
     Body,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Item {
+    pub path: PathBuf,
+    pub line: u32,
+    pub symbol: String,
+    pub change: How,
 }
 
 pub struct Changed {
@@ -122,7 +129,8 @@ fn outlines(source: &Source) -> BTreeMap<Vec<&str>, Outline> {
     for own in units {
         let extent = source.syntax.extent(own);
         let later = &extents[extents.partition_point(|other| other.start <= own.name.start)..];
-        let inner: Vec<&Range<usize>> = later.iter().take_while(|other| other.start < extent.end).collect();
+        let inner: Vec<&Range<usize>> =
+            later.iter().take_while(|other| other.start < extent.end && own.kind != Kind::Enum).collect();
         let split = body_start(source, own).clamp(extent.start, extent.end);
         let outline = all.entry(source.syntax.path_to(own)).or_insert(Outline {
             offset: own.name.start,

@@ -80,6 +80,7 @@ fn candidates(versions: &[Versions], codebase: &dyn Codebase) -> Vec<Candidate> 
                 && was_there
                 && may_be_a_leftover(&declared)
                 && declared.language().implicit_use(&declared, codebase).is_none()
+                && declared.language().unnamed_uses(&declared, codebase).is_empty()
             {
                 let served_the_product = losses.iter().any(|place| !is_for_tests(place, codebase));
                 candidates.push(Candidate { declared, hits: hits.clone(), served_the_product });

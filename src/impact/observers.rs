@@ -6,9 +6,11 @@ use std::path::{Path, PathBuf};
 use crate::lang::{self, Group, Loads, Runner, Suite, is_named_as_a_test};
 use crate::os::files::has_extension;
 use crate::syntax::Grammar;
-use crate::text::paths::name_of;
+use crate::text::paths::{folder_of, name_of, stem_of};
 
 const PROSE: [&str; 5] = ["md", "markdown", "rst", "adoc", "mdx"];
+/// Elsewhere such a file may be a template, unless it is named in capitals.
+const MANUALS: [&str; 5] = ["doc", "docs", "documentation", "changelog", ".changeset"];
 /// What only people, their editors, their agents and their CI read.
 const ASIDE: [&str; 18] = [
     "LICENSE",
@@ -30,8 +32,6 @@ const ASIDE: [&str; 18] = [
     "opencode.json",
     "sextant.toml",
 ];
-/// The scripts of test runners that Sextant has no rules for.
-const SCRIPTS: [&str; 6] = ["sh", "bash", "bats", "rb", "pl", "lua"];
 
 pub struct Observer {
     pub path: PathBuf,
@@ -64,12 +64,13 @@ impl Observers {
         let naming = changed
             .iter()
             .filter(|path| !is_code(path) || suite.is_among_tests(path) || !graph.indexes.contains_key(*path));
-        let naming: BTreeSet<PathBuf> = naming.flat_map(|path| suite.codebase.containing(&name_of(path))).collect();
+        let naming: BTreeSet<PathBuf> = naming
+            .flat_map(|path| spellings_of(path, suite))
+            .flat_map(|text| suite.codebase.containing(&text))
+            .collect();
         let distances =
             graph.spread(changed.iter().chain(&naming).filter_map(|path| Some((*graph.indexes.get(path)?, ()))));
-        let is_read = |path: &&PathBuf| {
-            !is_aside(path, suite) || naming.iter().any(|file| !is_aside(file, suite) && !is_code(file))
-        };
+        let is_read = |path: &&PathBuf| !is_aside(path, suite);
         let openings = graph.spread(graph.open.iter().enumerate().map(|(index, (node, _))| (*node, index)));
         let mut widening: HashMap<Option<&str>, Option<String>> = HashMap::new();
         let mut tests: BTreeMap<&PathBuf, Option<Observer>> = BTreeMap::new();
@@ -98,8 +99,7 @@ impl Observers {
 /// With one for the tests of the languages that have no rules.
 fn groups(suite: &Suite) -> Vec<Group> {
     let mut groups: Vec<Group> = lang::all().into_iter().flat_map(|language| language.groups(suite)).collect();
-    let is_foreign =
-        |path: &Path| (is_code(path) && lang::of(path).runners().is_empty()) || has_extension(path, &SCRIPTS);
+    let is_foreign = |path: &Path| (is_code(path) && lang::of(path).runners().is_empty()) || lang::is_a_script(path);
     let others = suite
         .files
         .iter()
@@ -110,6 +110,15 @@ fn groups(suite: &Suite) -> Vec<Group> {
     groups
 }
 
+/// What a file that reads this one may hold: its name, or for a document that of a folder above it.
+fn spellings_of(path: &Path, suite: &Suite) -> Vec<String> {
+    let folders =
+        folder_of(path).strip_prefix(suite.root_of(path)).into_iter().flatten().filter(|_| is_aside(path, suite));
+    let marked = folders
+        .flat_map(|name| ["\"", "'", "`", "../", "embed ", "all:"].map(|mark| format!("{mark}{}", name.display())));
+    marked.chain([name_of(path)]).collect()
+}
+
 fn is_code(path: &Path) -> bool {
     Grammar::of(path).is_some()
 }
@@ -118,7 +127,9 @@ fn is_code(path: &Path) -> bool {
 fn is_aside(path: &Path, suite: &Suite) -> bool {
     let inner = path.strip_prefix(suite.root_of(path)).unwrap_or(path);
     let is_listed = |name: &std::ffi::OsStr| ASIDE.iter().any(|own| name == *own || name == &*format!("{own}.txt"));
-    !suite.is_among_tests(path) && !is_code(path) && (has_extension(path, &PROSE) || inner.iter().any(is_listed))
+    let is_in_a_manual = inner.iter().count() == 1 || inner.iter().any(|name| MANUALS.iter().any(|own| name == *own));
+    let is_prose = has_extension(path, &PROSE) && (is_in_a_manual || !stem_of(path).contains(char::is_lowercase));
+    !suite.is_among_tests(path) && !is_code(path) && (is_prose || inner.iter().any(is_listed))
 }
 
 /// Why each test of a family of languages may observe a file, whatever it imports.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::chains::Chain;
-use super::declarations::How;
+use super::declarations::Item;
 use super::observers::Observer;
 use crate::check::shown;
 use crate::lang::Command;
@@ -38,14 +38,6 @@ pub struct Outcome {
     /// For an ambiguous name.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub candidates: Vec<query::Item>,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Item {
-    pub path: PathBuf,
-    pub line: u32,
-    pub symbol: String,
-    pub change: How,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

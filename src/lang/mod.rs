@@ -37,6 +37,7 @@ mod runners;
 pub mod rust;
 mod shorthand;
 mod source;
+mod suite;
 #[cfg(test)]
 pub mod testing;
 #[cfg(test)]
@@ -68,12 +69,11 @@ pub use self::rules::renames::{Renames, Renaming, check_spelling, collision, inv
 pub use self::rules::scopes::{Declared, Scopes, Sight, is_bare, nearest_declaration};
 pub use self::rules::signatures::{Form, Parameter, Signatures};
 pub use self::rules::strings::Strings;
-pub use self::rules::suites::{
-    BuiltTarget, BuiltTest, BuiltTests, Group, Loads, Suite, Suites, is_among_tests, is_named_as_a_test,
-};
+pub use self::rules::suites::{Group, Loads, Suites};
 pub use self::rules::types::Types;
 pub use self::runners::{Command, Invocation, Runner};
 pub use self::source::{FilePosition, Source, by_file, files_of};
+pub use self::suite::{BuiltTarget, BuiltTest, BuiltTests, Suite, is_a_script, is_among_tests, is_named_as_a_test};
 pub use self::texts::Reading;
 
 /// Mends all that a move bears on, in every language and in the files of none.

@@ -69,3 +69,42 @@ pub fn wildcard_importers(module: &Arc<Source>, codebase: &dyn Codebase) -> BTre
     }
     found
 }
+
+/// Where a name may be put together in a file with one of `lookups`, and where its module is used as a whole.
+pub fn unnamed_uses(
+    declared: &FilePosition,
+    lookups: &[&str],
+    is_exported: bool,
+    codebase: &dyn Codebase,
+) -> Vec<(FilePosition, &'static str)> {
+    let (language, family) = (declared.language(), declared.syntax().grammar.map_or("", Grammar::family));
+    let Some(own) = declared.declaration().filter(|own| own.local_to.is_none()) else { return Vec::new() };
+    let beginnings = super::texts::beginnings_of(declared.word(), family, lookups, codebase).into_iter();
+    let mut found: Vec<_> = beginnings.map(|place| (place, "the name may be put together here")).collect();
+    let module = language.module_name(declared.path());
+    let is_whole = |place: &FilePosition| {
+        let rest = place.after().trim_start_matches(['?', '!', ',', '[', ' ', '\n', '\r']);
+        let is_handed_on = place.line_text().starts_with("export ") && !place.line_text().contains('(');
+        (!rest.starts_with(['.', '"', '\'']) || rest.starts_with(".__dict__"))
+            && !is_handed_on
+            && !place.before().ends_with("typeof ")
+    };
+    let files = codebase
+        .code_with(family, &[&module])
+        .into_iter()
+        .filter(|_| is_exported && super::names::is_at_top(&declared.source, own));
+    for file in files {
+        for statement in language.statements(&file) {
+            let is_of_it = |import: &&super::rules::bindings::Import| {
+                let path =
+                    import.name.as_ref().filter(|_| language.binds_the_head_of_a_path()).unwrap_or(&import.module);
+                let is_a_module = import.name.is_none() || (language.binds_the_head_of_a_path() && *path == module);
+                is_a_module && !import.local.is_empty() && path.rsplit(['/', '.']).take(2).any(|part| part == module)
+            };
+            let imports = statement.bindings.iter().map(|own| &own.import).filter(is_of_it);
+            let uses = imports.flat_map(|import| super::names::uses_of(&file, &statement, import));
+            found.extend(uses.filter(is_whole).map(|place| (place, "this takes the module as a whole")));
+        }
+    }
+    found
+}

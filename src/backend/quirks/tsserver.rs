@@ -19,6 +19,8 @@ use crate::mux::View;
 use crate::note::Reply;
 use crate::text::Position;
 
+const REQUEST: &str = "typescript.tsserverRequest";
+
 pub struct Tsserver;
 
 #[derive(Deserialize)]
@@ -103,7 +105,16 @@ impl Quirks for Tsserver {
     /// Its own watcher is about a second late.
     async fn reload(&self, session: &Session<'_>) -> Reply<bool> {
         (session.progress)("Reloading the project".to_owned());
-        ask::<Value>(session, session.view, "reloadProjects", json!({})).await.map(|_| true)
+        // An older tsserver never answers this, and nothing else is sent to it while an answer is awaited.
+        let arguments = json!(["reloadProjects", {}, {"expectsResult": false}]);
+        match session
+            .ask::<Value>("workspace/executeCommand", json!({"command": REQUEST, "arguments": arguments}))
+            .await
+        {
+            // The language server sends it, and then fails for want of a result.
+            Err(fault) if !fault.is_refusal() => Err(fault),
+            _ => ask::<Value>(session, session.view, "status", json!({})).await.map(|_| true),
+        }
     }
 
     /// LSP's own request would need the file to be open.
@@ -179,7 +190,7 @@ async fn ask<T: DeserializeOwned>(
     command: &str,
     arguments: Value,
 ) -> Reply<Option<T>> {
-    let params = json!({"command": "typescript.tsserverRequest", "arguments": [command, arguments]});
+    let params = json!({"command": REQUEST, "arguments": [command, arguments]});
     let response: Option<Response<T>> = session.ask_in(view, "workspace/executeCommand", params).await?;
     if response.as_ref().is_some_and(|response| response.kind.as_deref() == Some("noServer")) {
         if session.is_same_process() {

@@ -37,6 +37,11 @@ pub fn arrange(model: &Model, given: &Given, language: &dyn Language) -> Result<
     if (0..given.passed.len()).any(|index| given.passed[index].is_spread && !feeds_the_rest(index)) {
         return Err(SPREAD);
     }
+    let is_captured =
+        |passed: &Passed| passed.keyword.is_some() && model.added.iter().any(|(new, _)| new.name == passed.keyword);
+    if given.passed.iter().any(is_captured) {
+        return Err("the new parameter would take a keyword that this call passes on");
+    }
     let positional_for =
         |slot: Slot| was.iter().position(|own| *own == slot).and_then(|rank| by_position.get(rank).copied());
     let keyword_for =

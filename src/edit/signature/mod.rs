@@ -5,6 +5,7 @@
 
 mod arguments;
 mod order;
+mod others;
 mod plan;
 #[cfg(test)]
 mod tests;

@@ -9,6 +9,7 @@ use async_trait::async_trait;
 
 use super::arguments::{Arranged, Given, arrange};
 use super::order::{Model, Parameters, Slot};
+use super::others::Others;
 use crate::backend::Backend;
 use crate::edit::decisions::Decisions;
 use crate::edit::draft::Draft;
@@ -82,7 +83,8 @@ impl Planner for Signature<'_> {
         for declaration in declarations {
             rewriter.refuse_by_body(declaration).await?;
         }
-        rewriter.doubt_other_callers(&sites.checks[0]);
+        let others = Others { model: &rewriter.model, function, declarations, check: &sites.checks[0] };
+        others.doubt(resolver.codebase(), &mut rewriter.change);
         sites.checks.iter().for_each(|check| doubt_unsettled(check, backend, |_| false, &mut rewriter.change));
         let (mut change, decided) = rewriter.finish().await?;
         self.decisions.settle(&mut change, None, decided)?;
@@ -341,31 +343,6 @@ impl Rewriter<'_> {
             place.language().readers_of_all_parameters().iter().flat_map(|word| in_body(word)).collect();
         readers.into_iter().for_each(|reader| self.change.doubt(reader, "it reads the parameters without naming them"));
         Ok(())
-    }
-
-    /// A framework passes what it always has, and another overload may come to fit a call better.
-    fn doubt_other_callers(&mut self, check: &ReferenceCheck) {
-        let is_a_constructor = self.function.declaration().is_some_and(|own| own.kind == Kind::Constructor);
-        let is_only_optional =
-            self.model.slots.iter().copied().take(self.model.old.len()).eq((0..self.model.old.len()).map(Slot::Old))
-                && self.model.added.iter().all(|(parameter, _)| parameter.default.is_some());
-        for place in self.declarations.iter().filter(|_| !is_a_constructor && !is_only_optional) {
-            let why = place.language().implicit_use(place, self.resolver.codebase()).map(|used| used.why());
-            why.into_iter()
-                .for_each(|why| self.change.doubt(place.clone(), format!("{why}, with the arguments that it has now")));
-        }
-        let counts = |all: Vec<&Parameter>| all.iter().filter(|it| it.default.is_none()).count()..=all.len();
-        let new = counts(self.model.slots.iter().map(|slot| self.model.at(*slot)).collect());
-        let path = |place: &FilePosition| place.declaration().map(|own| place.syntax().path_to(own).join("::"));
-        for rival in check
-            .others()
-            .filter(|other| self.function.language().has_overloads() && path(other) == path(self.function))
-        {
-            let Some(theirs) = parameters_of(rival).map(|own| counts(own.all.iter().collect())) else { continue };
-            if theirs.start() <= new.end() && new.start() <= theirs.end() {
-                self.change.doubt(rival.clone(), "a call may come to mean this overload");
-            }
-        }
     }
 
     /// Imports what the new texts name, and drops the imports of what is gone.

@@ -10,9 +10,9 @@ use async_trait::async_trait;
 use super::enclosures::{self, guard_for, open_conditions};
 use super::headers::{self, Include};
 use super::listings::{listings_of, lists_with};
+use super::sharing::{export, is_kept_in};
 use super::units::{C, FAMILY, is_unit};
 use crate::lang::layout::{joined_spans, licence, line_end};
-use crate::lang::members::is_static;
 use crate::lang::names::{is_at_top, stands_alone, top_declarations};
 use crate::lang::tree::{nodes_of_kind, text_of};
 use crate::lang::{
@@ -51,6 +51,7 @@ impl Extractions for C {
         let wanted = headers::needed_by(from, pieces, &mover.includes, *resolver).await?;
         let (for_new, for_old) = mover.share(change)?;
         mover.list_in_builds(change);
+        super::surroundings::doubt(moving, change);
         let texts = moving.cut(change);
 
         let mut drafts = Drafts::of(change, extraction.codebase())?;
@@ -202,9 +203,12 @@ impl<'m> Mover<'m> {
         let used =
             symbols.iter().filter(is_used_in_old).filter(|symbol| !is_in_a_header(symbol)).map(|symbol| &symbol.place);
         let mut prototypes = |places: Vec<&FilePosition>| {
-            let each = places
-                .into_iter()
-                .map(|place| Ok((place.clone(), export(place, change).ok_or_else(|| self.cannot_share(place))?)));
+            let each = places.into_iter().map(|place| {
+                Ok((
+                    place.clone(),
+                    export(place, self.extraction.codebase(), change).ok_or_else(|| self.cannot_share(place))?,
+                ))
+            });
             each.collect::<Result<Vec<_>, Note>>()
         };
         let mut needed: Vec<&FilePosition> = self.needed.iter().collect();
@@ -384,56 +388,4 @@ impl<'m> Mover<'m> {
             }
         }
     }
-}
-
-/// Whether no other unit could see it.
-fn is_kept_in(place: &FilePosition) -> bool {
-    let is_linked = |own: &crate::syntax::Declaration| {
-        (own.kind.is_function() || own.kind == Kind::Variable) && !is_static(place, own)
-    };
-    has_no_namespace_name(place) || place.declaration().is_some_and(|own| !is_linked(own) || is_a_constant(place))
-}
-
-fn has_no_namespace_name(place: &FilePosition) -> bool {
-    enclosures::around(&place.source, place.offset).iter().any(|own| own.name.as_deref() == Some(""))
-}
-
-fn is_a_constant(place: &FilePosition) -> bool {
-    let is_one = |own: &crate::syntax::Declaration| {
-        own.kind == Kind::Variable && place.source.text[own.span.start..own.name.start].contains("const")
-    };
-    place.language().has_overloads() && place.declaration().is_some_and(is_one)
-}
-
-/// Takes `static` from a function or a variable, and gives its prototype. `None` for what a prototype cannot share.
-fn export(place: &FilePosition, change: &mut Change) -> Option<String> {
-    let source = &place.source;
-    let all = top_declarations(source, place.word());
-    let own = all.iter().filter_map(FilePosition::declaration).find(|own| own.has_body).or(place.declaration())?;
-    let is_generic = source.text[source.syntax.extent(own).start..own.name.start].contains("template");
-    if !(own.kind == Kind::Function || own.kind == Kind::Variable)
-        || is_generic
-        || is_a_constant(place)
-        || has_no_namespace_name(place)
-    {
-        return None;
-    }
-    let hiding = ["static ", "inline "];
-    for declaration in all.iter().filter_map(FilePosition::declaration) {
-        for word in hiding {
-            let found = source.text[declaration.span.start..declaration.name.start].find(word);
-            found.into_iter().for_each(|at| change.rename(&source.at(declaration.span.start + at), word, ""));
-        }
-    }
-    let rest = source.text[own.name.start..own.span.end]
-        .split(if own.kind == Kind::Function { &['{', ';'][..] } else { &['=', ';'] })
-        .next()?;
-    let head = hiding
-        .iter()
-        .fold(source.text[own.span.start..own.name.start].to_owned(), |head, word| head.replacen(word, "", 1));
-    Some(format!(
-        "{}{head}{};",
-        if own.kind == Kind::Variable && !head.contains("extern") { "extern " } else { "" },
-        rest.trim_end()
-    ))
 }

@@ -12,9 +12,11 @@ mod macros;
 mod moves;
 mod renames;
 mod scopes;
+mod sharing;
 mod signatures;
 mod strings;
 mod suites;
+mod surroundings;
 #[cfg(test)]
 mod tests;
 mod types;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use tree_sitter::Node;
 
 use super::dialect::EcmaScript;
-use super::locating::{rebased, specifier_for};
+use super::locating::{REQUIRE, rebased, specifier_for};
 use crate::lang::layout::{heading_end, line_end, line_start};
 use crate::lang::lists::List;
 use crate::lang::names::{top_declarations, top_imports};
@@ -16,8 +16,7 @@ use crate::lang::{Bindings, Drafts, Source};
 use crate::syntax::Grammar;
 
 pub const DEFAULT: &str = "default";
-/// The heads of CommonJS: `const { a } = require("m")`, `module.exports = { a }` and `exports.a = a`.
-pub const REQUIRE: &str = "require";
+/// The heads of the exports of CommonJS: `module.exports = { a }` and `exports.a = a`.
 pub const WHOLE_EXPORTS: &str = "module.exports";
 pub const ONE_EXPORT: &str = "exports";
 

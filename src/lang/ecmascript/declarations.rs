@@ -62,6 +62,14 @@ impl Declarations for EcmaScript {
         })
     }
 
+    fn unnamed_uses(&self, place: &FilePosition, codebase: &dyn Codebase) -> Vec<(FilePosition, &'static str)> {
+        let is_listed = |hit: &FilePosition| {
+            hit.line_text().contains("export") || hit.declaration().is_some_and(|own| own.kind == Kind::Key)
+        };
+        let is_exported = crate::lang::code_hits(&place.source, place.word()).iter().any(is_listed);
+        crate::lang::module_values::unnamed_uses(place, &super::dialect::LOOKUPS, is_exported, codebase)
+    }
+
     fn is_public(&self, place: &FilePosition, references: &[FilePosition], codebase: &dyn Codebase) -> bool {
         let top = std::iter::successors(Some(place.clone()), owner_of).last().unwrap_or(place.clone());
         let is_private = place.before().ends_with('#')

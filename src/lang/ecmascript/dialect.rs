@@ -5,6 +5,8 @@ use crate::locate::spellings;
 use crate::syntax::Grammar;
 
 pub const FAMILY: &str = "ecmascript";
+/// How a member is looked up by a name that is put together.
+pub const LOOKUPS: [&str; 4] = ["[`", "[\"", "['", "this["];
 
 pub struct EcmaScript {
     pub is_typed: bool,

@@ -6,9 +6,10 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 
-use super::bindings::{DEFAULT, ONE_EXPORT, REQUIRE, WHOLE_EXPORTS, has_elements, is_a_pragma};
+use super::bindings::{DEFAULT, ONE_EXPORT, WHOLE_EXPORTS, has_elements, is_a_pragma};
 use super::declarations::{export_before, is_an_entry, is_only_a_type, start_of_statement};
 use super::dialect::{EcmaScript, FAMILY, is_ambient, is_code};
+use super::locating::REQUIRE;
 use super::locating::{Modules, bare, dotted, rebased, specifier_for};
 use super::specifiers::{in_style, resolve, specifiers};
 use crate::lang::layout::{licence, line_start};
@@ -87,8 +88,9 @@ impl<'m> Mover<'m> {
             file.text.contains("exports")
                 && !file.text.lines().any(|it| it.starts_with("export ") || it.starts_with("import "))
         };
-        let is_a_script =
-            |file: &Source| is_ambient(file) && !file.text.trim().is_empty() && !file.text.contains("require(");
+        let is_a_script = |file: &Source| {
+            is_ambient(file) && !is_commonjs(file) && !file.text.trim().is_empty() && !file.text.contains("require(")
+        };
         let why = match () {
             () if !is_code(&from.path) || !is_code(&to.path) => {
                 Some("a component is no module to move code from or into")

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use tree_sitter::Node;
 
-use super::bindings::REQUIRE;
 use super::specifiers::{ENDINGS, in_style, resolve, specifiers};
 use crate::lang::loading::Loader;
 use crate::lang::names::uses_of;
@@ -14,6 +13,9 @@ use crate::lang::tree::nodes_around;
 use crate::lang::{FilePosition, Source};
 use crate::syntax::{Declaration, Kind};
 use crate::text::paths::{folder_of, joined, relative};
+
+/// The head of `const { a } = require("m")`.
+pub const REQUIRE: &str = "require";
 
 const OF_TYPES: [&str; 8] = [
     "type_annotation",

@@ -97,7 +97,7 @@ fn doubt_assigned_keys(renaming: &Renaming, change: &mut Change) {
 /// `this["on" + event]`
 fn doubt_computed_keys(renaming: &Renaming, change: &mut Change) {
     if renaming.declared.is_some_and(|(_, own)| own.local_to.is_none()) {
-        for beginning in beginnings_of(renaming.old, FAMILY, &["[`", "[\"", "['", "this["], renaming.codebase()) {
+        for beginning in beginnings_of(renaming.old, FAMILY, &super::dialect::LOOKUPS, renaming.codebase()) {
             change.doubt(beginning, "the name may be put together here");
         }
     }

@@ -13,10 +13,9 @@ use super::node_test::NodeTest;
 use super::vitest::Vitest;
 use crate::lang::codebase::is_of;
 use crate::lang::rules::suites::{
-    COMPUTES_AN_IMPORT, LISTS_A_FOLDER, STARTS_A_PROGRAM, is_given_a_computed_name, is_named_as_a_test, quoted_words,
-    spelt,
+    COMPUTES_AN_IMPORT, LISTS_A_FOLDER, STARTS_A_PROGRAM, is_given_a_computed_name, quoted_words, spelt,
 };
-use crate::lang::{Group, Loads, Runner, Source, Suite, Suites};
+use crate::lang::{Group, Loads, Runner, Source, Suite, Suites, is_named_as_a_test};
 use crate::text::paths::{folder_of, joined, name_of, stem_of};
 
 const STARTING: [&str; 15] = [
@@ -85,7 +84,11 @@ impl Suites for EcmaScript {
         if suite.is_among_tests(&source.path) && spelt(source, &LISTING).any(|hit| hit.site().is_call) {
             return Err(LISTS_A_FOLDER);
         }
-        let mut files = Vec::new();
+        let mocked =
+            quoted_words(&source.text).filter(|_| source.text.contains("ock(")).chain(specifiers.iter().copied());
+        let namesakes = mocked.flat_map(|name| suite.named(&stem_of(Path::new(name.trim_start_matches("node:")))));
+        let mut files: Vec<PathBuf> =
+            namesakes.filter(|file| file.iter().any(|folder| folder == "__mocks__")).collect();
         for specifier in specifiers {
             files.extend(resolve(source, specifier, suite).ok_or("imports what is built, or cannot be found")?);
         }
@@ -143,7 +146,10 @@ fn loaded_by_settings(file: &Path, suite: &Suite) -> Vec<PathBuf> {
         name if name.contains("sconfig") => {
             text.split("\"paths\"").skip(1).filter_map(|rest| rest.split('}').next()).collect()
         }
-        _ => text.to_string(),
+        _ => text
+            .lines()
+            .filter(|line| !line.contains("exclude") && !line.contains("Ignore") || line.contains("etup"))
+            .collect(),
     };
     let paths = quoted_words(&part).map(|word| joined(folder_of(file), word.trim_start_matches("<rootDir>/")));
     let named = paths.filter(|path| !path.is_dir()).flat_map(|path| modules_at(&path, suite));
@@ -160,8 +166,11 @@ fn resolve(source: &Source, specifier: &str, suite: &Suite) -> Option<Vec<PathBu
         let place = joined(folder_of(&source.path), specifier);
         let mut found = modules_at(&place, suite);
         if suite.files.contains(&place.join("package.json")) {
-            found
-                .extend(suite.below(&place).filter(|path| is_of(FAMILY, path) && !suite.is_among_tests(path)).cloned());
+            let manifest: Value =
+                serde_json::from_str(&suite.codebase.source(&place.join("package.json")).text).unwrap_or_default();
+            if let Some(main) = manifest["main"].as_str() {
+                found.extend(Some(modules_at(&joined(&place, main), suite)).filter(|files| !files.is_empty())?);
+            }
         }
         if found.is_empty() && is_data && place.is_file() {
             return Some(found);

@@ -40,6 +40,12 @@ impl Extractions for Go {
         let (package, needs) = (package_of(extraction), extraction.needs());
         let mut imports = imports_for(extraction, &needs, change).await?;
         if folder_of(&from.path) != folder_of(&to.path) {
+            let is_for_effect = |own: &crate::lang::Binding| {
+                own.import.local == "_" && own.import.module != "embed" && !to.text.contains(&own.import.module)
+            };
+            for blank in top_imports(from).into_iter().filter(is_for_effect).filter(|_| !imports.is_empty()) {
+                change.doubt(from.at(blank.item.start), "the code that moves may need what this registers");
+            }
             imports.extend(Crossing::plan(extraction, &package, &needs, change).await?);
         } else if self.package_name(from) != Some(&package) {
             return Err(extraction.refusal("that file is of the folder's other package", ""));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use tree_sitter::Node;
 
-use super::locating::Modules;
+use super::locating::{FOR_TYPES, Modules};
 use super::modules::{FAMILY, Python};
 use crate::lang::layout::{heading_end, indent_unit, line_end};
 use crate::lang::lists::List;
@@ -16,8 +16,7 @@ use crate::lang::{Bindings, Drafts, Imports, Source, wildcard_importers};
 use crate::locate::spellings;
 use crate::syntax::words::first_word;
 
-/// The heads of an import under `if TYPE_CHECKING`, and of one under any other condition at the top.
-pub const FOR_TYPES: &str = "TYPE_CHECKING";
+/// The head of an import under any other condition than `TYPE_CHECKING`, at the top.
 pub const CONDITIONAL: &str = "if";
 const KINDS: [&str; 3] = ["import_statement", "import_from_statement", "future_import_statement"];
 const STANDARD: &str = "abc argparse array ast asyncio atexit base64 binascii bisect builtins bz2 calendar cmath cmd code codecs \
@@ -140,6 +139,7 @@ impl Bindings for Python {
         };
         let may_take_all = |path: std::path::PathBuf| !spellings(&drafts.get(&path).text, name).is_empty();
         import.head == CONDITIONAL
+            || is_loaded_for_effect(import, file, drafts)
             || (file.ends_with("__init__.py") && import.name.is_some() && is_of_the_package)
             || self.statements(&source).iter().any(is_marked)
             || drafts
@@ -215,4 +215,30 @@ fn statement_of(source: &Source, node: Node) -> Statement {
     statement.block = block.map_or(TOP, Node::start_byte);
     statement.scope = function.map_or(statement.scope, Node::byte_range);
     statement
+}
+
+/// Whether this import alone loads a module of the project that changes something as it loads.
+fn is_loaded_for_effect(import: &Import, file: &Path, drafts: &Drafts) -> bool {
+    let Some(module) =
+        Modules::of(file, file, drafts.codebase).find(file, &import.module).map(|path| drafts.get(&path))
+    else {
+        return false;
+    };
+    let acts = |node: &tree_sitter::Node| {
+        let inner = node.named_child(0).filter(|_| node.kind() == "expression_statement");
+        inner.is_some_and(|it| {
+            it.kind() == "call"
+                || it.child_by_field_name("left").is_some_and(|left| ["subscript", "attribute"].contains(&left.kind()))
+        })
+    };
+    let name = Python.module_name(&module.path);
+    let others = drafts.codebase.code_with(FAMILY, &[&name]).into_iter().filter(|other| other.path != file);
+    let own = drafts
+        .statements(file)
+        .into_iter()
+        .flat_map(|own| own.bindings)
+        .filter(|own| own.import.module == import.module);
+    crate::lang::tree::top_nodes(&module).iter().any(acts)
+        && own.count() == 1
+        && !others.into_iter().any(|other| Python.asks_for(&other, &module.path))
 }

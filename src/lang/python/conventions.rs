@@ -11,6 +11,7 @@ use crate::syntax::{Declaration, Kind};
 const METHOD_PREFIXES: [&str; 7] = ["visit_", "depart_", "do_", "help_", "complete_", "clean_", "validate_"];
 /// These make a command or a task of a function's name, and options of its parameters' names.
 const DECORATORS: [&str; 6] = ["command", "group", "task", "shared_task", "tool", "hookimpl"];
+pub const LOOKUPS: [&str; 3] = ["getattr", "hasattr", "globals()"];
 const ROUTES: [&str; 6] = ["route", "get", "post", "put", "patch", "delete"];
 /// The fields of their subclasses are columns or keys.
 const MODELS: [&str; 8] = ["BaseModel", "BaseSettings", "Model", "Schema", "Serializer", "Form", "Base", "Struct"];
@@ -22,8 +23,7 @@ pub fn doubt(renaming: &Renaming, change: &mut Change) {
     }
     doubt_encoded_field(renaming, &["asdict(", "_asdict(", "__dict__", "vars("], change);
     if own.local_to.is_none() {
-        for beginning in beginnings_of(renaming.old, FAMILY, &["getattr", "hasattr", "globals()"], renaming.codebase())
-        {
+        for beginning in beginnings_of(renaming.old, FAMILY, &LOOKUPS, renaming.codebase()) {
             change.doubt(beginning, "the name may be put together here");
         }
     }

@@ -69,6 +69,10 @@ impl Declarations for Python {
         })
     }
 
+    fn unnamed_uses(&self, place: &FilePosition, codebase: &dyn Codebase) -> Vec<(FilePosition, &'static str)> {
+        crate::lang::module_values::unnamed_uses(place, &conventions::LOOKUPS, true, codebase)
+    }
+
     fn is_public(&self, place: &FilePosition, references: &[FilePosition], codebase: &dyn Codebase) -> bool {
         let top = std::iter::successors(Some(place.clone()), owner_of).last().unwrap_or(place.clone());
         let is_a_package = |path: &Path| path.ends_with("__init__.py");

@@ -6,11 +6,12 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 
-use super::bindings::{CONDITIONAL, FOR_TYPES, prefers_dots, rebased};
-use super::exports;
+use super::bindings::{CONDITIONAL, prefers_dots, rebased};
+use super::locating::FOR_TYPES;
 use super::locating::{Modules, below, is_in_a_lazy_annotation, postpones_annotations};
 use super::modules::Python;
 use super::patches::{Access, Span, accesses};
+use super::{exports, loggers};
 use crate::lang::layout::{licence, line_start};
 use crate::lang::loading::refuse_failure;
 use crate::lang::names::{top_declarations, top_imports, uses};
@@ -41,13 +42,27 @@ impl Extractions for Python {
         check_spelling(&to.path, &self.module_name(&to.path))?;
         let mut mover = Mover::new(extraction);
         mover.refuse_rivals()?;
-        let needs = extraction.needs();
+        let mut needs = extraction.needs();
+        let loggers: Vec<_> = needs.iter().filter_map(|need| loggers::statement_for(need, extraction)).collect();
+        mover.follow_patched_needs(&needs, change);
+        if !loggers.is_empty() {
+            needs.retain(|need| loggers::statement_for(need, extraction).is_none());
+            let making = Extraction {
+                pieces: loggers.clone(),
+                from: from.clone(),
+                to: to.clone(),
+                symbols: Vec::new(),
+                resolver: *resolver,
+            };
+            needs.extend(making.needs().into_iter().filter(|need| matches!(need.origin, Origin::Imported(_))));
+            loggers::doubt_names(&mover.modules.absolute(&from.path), extraction, change);
+        }
         extraction.refuse_shared_variables(&needs)?;
         extraction.refuse_taken_names().await?;
         let brought = mover.imports_for(&needs, change).await?;
         mover.follow_accesses(change);
-        mover.follow_patched_needs(&needs, change);
         mover.mend_inner_imports(change);
+        doubt_examples(extraction, &needs, change);
         let text = extraction.cut(change).join("\n\n\n");
 
         let mut drafts = Drafts::of(change, extraction.codebase())?;
@@ -55,6 +70,7 @@ impl Extractions for Python {
         mover.follow_imports(&mut drafts, change);
         drafts.paste(&to.path, place_for(extraction, &drafts.get(&to.path)), &text, self.blank_lines());
         brought.iter().for_each(|import| drafts.add_import(&to.path, import, from));
+        loggers.iter().for_each(|statement| loggers::add(statement, extraction, &mut drafts));
         mover.follow_exports(&mut drafts);
         drafts.drop_orphans(&extraction.removed(), *resolver).await?;
         let needed: Vec<&str> =
@@ -62,6 +78,28 @@ impl Extractions for Python {
         refuse_failure(&mover.modules, &drafts, (&from.path, &to.path), &needed)?;
         drafts.finish(change);
         Ok(())
+    }
+}
+
+/// The examples in a docstring see the names of their module.
+fn doubt_examples(extraction: &Extraction, needs: &[Need], change: &mut Change) {
+    let Extraction { from, to, pieces, .. } = extraction;
+    let has = |file: &Arc<Source>, name: &str| {
+        !top_declarations(file, name).is_empty() || top_imports(file).iter().any(|own| own.import.local == name)
+    };
+    let is_lost = |name: &str| {
+        has(from, name) && !has(to, name) && !extraction.moves(name) && needs.iter().all(|need| need.name() != name)
+    };
+    for piece in pieces {
+        let examples = from.text[piece.clone()].match_indices(">>> ").map(|(at, _)| from.at(piece.start + at));
+        let (imports, others): (Vec<_>, Vec<_>) = examples.partition(|example| example.line_text().contains("import "));
+        let is_imported = |name: &str| imports.iter().any(|line| line.line_text().contains(name));
+        for example in others {
+            if crate::syntax::words::split(&example.line_text()).texts().any(|name| is_lost(name) && !is_imported(name))
+            {
+                change.doubt(example, "the example uses a name of the module that it leaves");
+            }
+        }
     }
 }
 

@@ -13,6 +13,9 @@ use crate::lang::tree::{field, nodes_around};
 use crate::lang::{Codebase, FilePosition, Source};
 use crate::text::paths::{folder_of, relative};
 
+/// The head of an import under `if TYPE_CHECKING`.
+pub const FOR_TYPES: &str = "TYPE_CHECKING";
+
 pub struct Modules<'a> {
     codebase: &'a dyn Codebase,
     /// The folders at which absolute names start, the likeliest first.
@@ -125,9 +128,7 @@ impl Loader for Modules<'_> {
     fn loads(&self, file: &Arc<Source>, _: &Statement, import: &Import) -> Vec<PathBuf> {
         let inner = import.name.as_ref().and_then(|name| self.find(&file.path, &below(&import.module, name)));
         let module = inner.or_else(|| self.find(&file.path, &import.module));
-        module
-            .filter(|_| import.head != super::bindings::FOR_TYPES)
-            .map_or_else(Vec::new, |module| self.with_packages(&module))
+        module.filter(|_| import.head != FOR_TYPES).map_or_else(Vec::new, |module| self.with_packages(&module))
     }
 
     fn before(&self, file: &Path) -> Vec<PathBuf> {

@@ -9,6 +9,7 @@ mod exports;
 mod extractions;
 mod imports;
 mod locating;
+mod loggers;
 mod mock;
 mod modules;
 mod moves;

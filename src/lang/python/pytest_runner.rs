@@ -20,6 +20,8 @@ pub struct Settings {
     pub plugins: Vec<String>,
     patterns: Vec<String>,
     runs_examples: bool,
+    /// The documents whose examples it runs.
+    texts: Vec<String>,
 }
 
 impl Settings {
@@ -37,6 +39,9 @@ impl Settings {
             );
             let loaded = values_after(text, "addopts");
             settings.plugins.extend(loaded.windows(2).filter(|pair| pair[0] == "-p").map(|pair| pair[1].clone()));
+            settings
+                .texts
+                .extend(loaded.windows(2).filter(|pair| pair[0] == "--doctest-glob").map(|pair| pair[1].clone()));
             settings.plugins.extend(values_after(text, "DJANGO_SETTINGS_MODULE"));
             let entries = text.split("pytest11").skip(1).filter_map(|rest| rest.split("\n[").next());
             settings.plugins.extend(entries.flat_map(words));
@@ -44,16 +49,21 @@ impl Settings {
         settings
     }
 
+    pub fn collects_text(&self, path: &Path) -> bool {
+        self.texts.iter().map(String::as_str).chain(["test*.txt"]).any(|pattern| matches(pattern, path))
+    }
+
     pub fn collects(&self, source: &Source) -> bool {
         let name = name_of(&source.path);
-        let matches = |pattern: &String| {
-            globset::Glob::new(&format!("**/{pattern}")).is_ok_and(|it| it.compile_matcher().is_match(&source.path))
-        };
         name.starts_with("test_")
             || name.ends_with("_test.py")
             || (self.runs_examples && source.text.contains(">>>"))
-            || self.patterns.iter().any(matches)
+            || self.patterns.iter().any(|pattern| matches(pattern, &source.path))
     }
+}
+
+fn matches(pattern: &str, path: &Path) -> bool {
+    globset::Glob::new(&format!("**/{pattern}")).is_ok_and(|it| it.compile_matcher().is_match(path))
 }
 
 /// The words of a setting, with those of its indented lines.

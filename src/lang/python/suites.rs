@@ -9,10 +9,9 @@ use super::pytest_runner::{Pytest, Settings};
 use super::unittest::Unittest;
 use crate::lang::codebase::is_of;
 use crate::lang::rules::suites::{
-    COMPUTES_AN_IMPORT, LISTS_A_FOLDER, STARTS_A_PROGRAM, is_given_a_computed_name, is_named_as_a_test, quoted_words,
-    spelt,
+    COMPUTES_AN_IMPORT, LISTS_A_FOLDER, STARTS_A_PROGRAM, is_given_a_computed_name, quoted_words, spelt,
 };
-use crate::lang::{Edge, Group, Imports, Loads, Runner, Source, Suite, Suites};
+use crate::lang::{Edge, Group, Imports, Loads, Runner, Source, Suite, Suites, is_named_as_a_test};
 use crate::syntax::words::{first_word, is_name};
 use crate::text::paths::name_of;
 
@@ -31,7 +30,8 @@ const STARTING_CALLS: [&str; 11] = [
     "inline_run",
 ];
 const STARTING_FIXTURES: [&str; 3] = ["pytester", "testdir", "script_runner"];
-const LOADING_MODULES: [&str; 7] = ["runpy", "pkgutil", "imp", "django", "alembic", "stevedore", "lazy_loader"];
+const LOADING_MODULES: [&str; 8] =
+    ["doctest", "runpy", "pkgutil", "imp", "django", "alembic", "stevedore", "lazy_loader"];
 const LOADING_CALLS: [&str; 7] = [
     "spec_from_file_location",
     "SourceFileLoader",
@@ -66,7 +66,18 @@ impl Suites for Python {
                 runner: Some(runner),
             })
         };
-        suite.code(FAMILY).filter(|path| path.extension().is_some_and(|it| it == "py")).filter_map(group).collect()
+        let texts = suite
+            .codebase
+            .containing(">>> ")
+            .into_iter()
+            .filter(|path| !is_of(FAMILY, path) && Settings::around(path, suite).collects_text(path));
+        let examples = Group {
+            tests: texts.collect(),
+            needs: Err("has examples that may import anything"),
+            runner: Some(&Pytest),
+        };
+        let modules = suite.code(FAMILY).filter(|path| path.extension().is_some_and(|it| it == "py"));
+        modules.filter_map(group).chain([examples]).collect()
     }
 
     fn loads(&self, source: &Arc<Source>, suite: &Suite) -> Loads {

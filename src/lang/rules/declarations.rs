@@ -15,6 +15,8 @@ use crate::syntax::{Declaration, Kind};
 pub enum ImplicitUse {
     Certain(&'static str),
     Possible(&'static str),
+    /// By whatever calls the member that it implements.
+    Inherited(&'static str),
 }
 
 #[async_trait]
@@ -26,6 +28,11 @@ pub trait Declarations: Sync {
 
     fn implicit_use(&self, _declared: &FilePosition, _: &dyn Codebase) -> Option<ImplicitUse> {
         Some(ImplicitUse::Possible("Sextant does not know what this language calls by itself"))
+    }
+
+    /// The places that may reach it without spelling its name, each with how.
+    fn unnamed_uses(&self, _declared: &FilePosition, _: &dyn Codebase) -> Vec<(FilePosition, &'static str)> {
+        Vec::new()
     }
 
     /// Whether code outside the project may use it.
@@ -59,7 +66,7 @@ pub trait Declarations: Sync {
 
 impl ImplicitUse {
     pub fn why(self) -> &'static str {
-        let (Self::Certain(why) | Self::Possible(why)) = self;
+        let (Self::Certain(why) | Self::Possible(why) | Self::Inherited(why)) = self;
         why
     }
 }

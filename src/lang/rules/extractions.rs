@@ -11,6 +11,7 @@ use crate::lang::names::{is_assigned, is_free, top_declarations, top_imports, us
 use crate::lang::rules::bindings::Import;
 use crate::lang::{Change, Codebase, FilePosition, Resolver, Source, collision};
 use crate::note::{Code, Note};
+use crate::syntax::Kind;
 
 /// A move of declarations whose references are known.
 pub struct Extraction<'a> {
@@ -206,6 +207,45 @@ impl Extraction<'_> {
             }
             None => Ok(()),
         }
+    }
+
+    /// A variable gets its value as its file is loaded, so it may then come before or after code that it depends on.
+    pub fn doubt_order(&self, symbol: &Moved, change: &mut Change) {
+        let (from, language) = (&self.from, self.from.language());
+        let Some(own) = symbol.place.declaration().filter(|own| own.kind.is_value()) else { return };
+        let outermost = |hit: &FilePosition| {
+            from.syntax.around(hit.offset).filter(|it| it.kind != Kind::Namespace).last().map(|it| it.kind)
+        };
+        let is_in_a_value = |hit: &FilePosition| outermost(hit).is_some_and(Kind::is_value);
+        let is_a_statement = |hit: &FilePosition| {
+            outermost(hit).is_none() && !hit.line_text().contains("export") && !language.is_in_a_list_of_exports(hit)
+        };
+        let is_fixed = |name: &str| {
+            top_declarations(from, name)
+                .iter()
+                .all(|it| it.line_text().contains("constexpr") || it.declaration().is_none_or(|it| !it.kind.is_value()))
+        };
+        let mut rivals = Vec::new();
+        for need in self.needs().iter().filter(|need| need.uses.iter().any(|it| own.span.contains(&it.offset))) {
+            let is_called = |hit: &FilePosition| hit.site().is_call && matches!(need.origin, Origin::Declared(_));
+            let shares_a_call =
+                |hit: &FilePosition| language.folder_is_a_scope() && is_in_a_value(hit) && is_called(hit);
+            let staying =
+                self.staying_uses(need.name()).into_iter().filter(|_| !matches!(need.origin, Origin::Elsewhere));
+            rivals.extend(staying.filter(|hit| {
+                (is_a_statement(hit) && hit.offset < own.span.start && !from.syntax.has_preprocessor())
+                    || shares_a_call(hit)
+            }));
+            rivals.extend(need.uses.first().filter(|_| language.has_overloads() && !is_fixed(need.name())).cloned());
+        }
+        rivals.extend(
+            self.staying_uses(symbol.name())
+                .into_iter()
+                .filter(|hit| language.has_overloads() && is_in_a_value(hit) && !is_fixed(symbol.name())),
+        );
+        rivals.into_iter().take(1).for_each(|hit| {
+            change.doubt(hit, format!("this and the value of `{}` may no longer run in their order", symbol.name()))
+        });
     }
 
     /// In the moving code, makes the uses of an import from the new file itself use that file's own name.

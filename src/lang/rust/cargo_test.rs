@@ -68,6 +68,21 @@ fn module_of(test: &Path, package: &Path) -> Option<String> {
     (!["lib", "main"].contains(&inner) && !inner.starts_with("bin/")).then(|| format!("{}::", inner.replace('/', "::")))
 }
 
+/// The options for a file whose target the manifest declares.
+fn as_declared(test: &Path, package: &Path, suite: &Suite) -> Option<Vec<String>> {
+    let Part::Apart(option, stem) = Part::of(test, package) else { return None };
+    let manifest: toml::Table = suite.codebase.source(&package.join("Cargo.toml")).text.parse().ok()?;
+    let text = |target: &toml::Value, key: &str| Some(target.get(key)?.as_str()?.to_owned());
+    let is_its = |target: &&toml::Value| match text(target, "path") {
+        Some(path) => Part::of(&package.join(path), package) == Part::of(test, package),
+        None => text(target, "name").as_ref() == Some(&stem),
+    };
+    let target = manifest.get(option)?.as_array()?.iter().find(is_its)?;
+    let features = target.get("required-features").and_then(toml::Value::as_array).into_iter().flatten();
+    let features = features.filter_map(toml::Value::as_str).map(|name| format!("--features={name}"));
+    Some([format!("--{option}"), text(target, "name")?].into_iter().chain(features).collect())
+}
+
 impl Runner for CargoTest {
     fn names(&self) -> &'static [&'static [&'static str]] {
         &[&["cargo", "test"], &["cargo", "nextest", "run"]]
@@ -99,6 +114,12 @@ impl Runner for CargoTest {
                     .chain(filters.into_iter().flat_map(|all| ["--".to_owned()].into_iter().chain(all)))
                     .collect());
             }
+            let (declared, apart): (Vec<_>, Vec<_>) = apart
+                .into_iter()
+                .map(|test| (test, as_declared(test, &package, suite)))
+                .partition(|(_, words)| words.is_some());
+            BTreeSet::from_iter(declared.into_iter().filter_map(|(_, words)| words)).into_iter().for_each(&mut add);
+            let apart: Vec<&PathBuf> = apart.into_iter().map(|(test, _)| test).collect();
             let parts: BTreeSet<Part> = apart.iter().map(|test| Part::of(test, &package)).collect();
             let selection = parts.into_iter().flat_map(|part| match part {
                 Part::Apart(option, name)

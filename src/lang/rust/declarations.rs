@@ -28,7 +28,7 @@ impl Declarations for Rust {
             None if place.word() == "main" && own.kind == Kind::Function => {
                 ImplicitUse::Certain("the program begins with it")
             }
-            None if is_of_a_trait => ImplicitUse::Certain("whatever uses its trait may call it"),
+            None if is_of_a_trait => ImplicitUse::Inherited("whatever uses its trait may call it"),
             None => return None,
         })
     }

@@ -116,10 +116,13 @@ fn uses_among<'m>(manifests: Vec<&'m PathBuf>, suite: &Suite) -> BTreeMap<&'m Pa
     let uses = |manifest: &&'m PathBuf| {
         let above: Vec<String> =
             suite.above(folder_of(manifest), &["Cargo.toml"]).iter().map(|file| text_of(file)).collect();
-        let renamed = above.iter().flat_map(|text| {
-            text.lines().filter(|line| line.contains("package =")).chain(text.split("[patch").skip(1))
-        });
-        let text = [text_of(manifest), renamed.collect()].concat();
+        let mut text = text_of(manifest);
+        for table in above.iter().chain([&text.clone()]).filter_map(|text| text.parse::<toml::Table>().ok()) {
+            let shared = table.get("workspace").and_then(|it| it.get("dependencies")?.as_table()).into_iter().flatten();
+            let taken = shared.filter(|(name, _)| text.contains(*name)).filter_map(|(_, entry)| entry.get("package"));
+            let more: Vec<String> = taken.chain(table.get("patch")).map(|value| format!(" {value:?}")).collect();
+            text.extend(more);
+        }
         let words: BTreeSet<&str> =
             text.split(|letter: char| !letter.is_alphanumeric() && !"-_".contains(letter)).collect();
         let used =
