@@ -278,7 +278,10 @@ impl Rewriter<'_> {
                 self.decided.push(place.clone());
                 arranged
             }
-            Ok(Arranged { risk: Some(why), .. }) | Err(why) => return Ok(self.change.doubt(place.clone(), why)),
+            Ok(Arranged { risk: Some(why), .. }) | Err(why) => {
+                self.change.doubt(place.clone(), why);
+                return Ok(());
+            }
             Ok(_) => return Ok(()),
         };
         let receiver = (0..skipped).map(|index| Entry { like: Some(index), text: texts[index].clone() });

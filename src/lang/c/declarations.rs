@@ -95,12 +95,13 @@ impl Declarations for C {
             .find(|own| own.kind == Kind::Alias && declaration.kind.is_type());
         let (own, text) = (alias.unwrap_or(declaration), &*source.text);
         let mut extent = source.syntax.extent(own);
-        while own.kind != Kind::Macro {
+        loop {
             let before = text[..extent.start].trim_end();
             let line = &before[line_start(before, before.len())..];
             let is_apart =
                 text[before.len()..extent.start].matches('\n').count() > 1 || line.trim_start().starts_with('#');
-            if is_apart
+            if own.kind == Kind::Macro
+                || is_apart
                 || before.is_empty()
                 || before.ends_with([';', '{', '}', ':', '/', ',', '\\'])
                 || source.syntax.is_in_comment(before.len() - 1)

@@ -22,6 +22,9 @@ use crate::note::{Code, Note};
 use crate::syntax::Kind;
 use crate::text::paths::{folder_of, joined, name_of, relative, stem_of};
 
+/// Each with the definition that it is for.
+type Prototypes = Vec<(FilePosition, String)>;
+
 struct Mover<'m> {
     /// With what only the moving code uses, and no other file could see.
     extraction: Extraction<'m>,
@@ -184,7 +187,7 @@ impl<'m> Mover<'m> {
     }
 
     /// Gives external linkage to what two units come to share. Returns the prototypes that the new and the old one need.
-    fn share(&self, change: &mut Change) -> Result<(Vec<(FilePosition, String)>, Vec<(FilePosition, String)>), Note> {
+    fn share(&self, change: &mut Change) -> Result<(Prototypes, Prototypes), Note> {
         let Extraction { from, to, symbols, .. } = &self.extraction;
         let is_used_in_old = |symbol: &&crate::lang::Moved| {
             symbol.references.iter().any(|place| place.path() == from.path && !self.extraction.holds(place))
