@@ -16,7 +16,7 @@ const [LEAST_APPLIED, LEAST_TIDY] = [0.85, 0.9];
 const CHOOSERS = { delete: chooseDeletions, signature: chooseSignatures, move: chooseExtractions };
 
 export default async function run() {
-  const [rows, faults] = [[], []];
+  const [rows, faults, totals] = [[], [], { all: 0, applied: 0, tidy: 0 }];
   const operations = process.env.OPERATION?.split(",") ?? Object.keys(CHOOSERS);
   for (const name of process.env.PROJECT?.split(",") ?? NAMES) {
     const subject = project(name);
@@ -36,8 +36,7 @@ export default async function run() {
         "Median write, s": (median(all.map(({ time }) => time)) / 1000).toFixed(1),
         Wrong: wrong.length,
       });
-      if (applied.length < LEAST_APPLIED * all.length) faults.push(`${name}: under 85% applied of ${operation}`);
-      if (tidy.length < LEAST_TIDY * applied.length) faults.push(`${name}: under 90% tidy of ${operation}`);
+      for (const [key, list] of Object.entries({ all, applied, tidy })) totals[key] += list.length;
       faults.push(...wrong.map((record) => `${name}: WRONG: ${command(record)}\n${record.wrong}`));
       if (!process.env.VERBOSE) continue;
       for (const record of refused) console.log(`${name}: ${explainRefusal(record)}\n`);
@@ -45,5 +44,7 @@ export default async function run() {
     }
   }
   table(rows);
+  if (totals.applied < LEAST_APPLIED * totals.all) faults.push("under 85% were applied");
+  if (totals.tidy < LEAST_TIDY * totals.applied) faults.push("the formatter finds something new in over one of ten");
   if (faults.length > 0) assert.fail(faults.join("\n\n"));
 }

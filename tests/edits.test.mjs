@@ -32,7 +32,7 @@ async function run(box, name) {
   let [stage, report] = [0];
   box.write(side(files, stage));
   const isC = Object.keys(files).some((file) => /\.c(pp)?(\]\])?$/.test(file));
-  if (isC && !files["CMakeLists.txt"]) box.compilationDatabase();
+  if (isC && !files["CMakeLists.txt"]?.includes("project(")) box.compilationDatabase();
   assert.equal((await box.run("git", ["init", "-q"])).code, 0);
   box.write({ ".git/info/exclude": "target\nCargo.lock\n" });
   for (const { sign, rest } of steps) {

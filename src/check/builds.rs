@@ -304,6 +304,18 @@ impl Run<'_> {
         let errors = linking.errors.iter().filter(|error| self.sides.selection.includes(&error.path));
         self.tally().report(0, [], errors.map(|error| Finding::of(&error.placed(now), Age::New)).collect());
         linking.doubts.into_iter().for_each(|(path, why)| self.doubt(notes::unchecked("The compiler", &[path], &why)));
+        for database in found.databases.iter().filter(|_| !linking.crossings.is_empty()) {
+            let Some(Ok(built)) = database.tests(now, runner, self.progress).await else { continue };
+            for crossing in &linking.crossings {
+                if let Some(target) = built.end_without(&crossing.user, &crossing.definers) {
+                    let why = format!(
+                        "the target `{target}` is not built with what defines `{}`, so it may not link",
+                        crossing.symbol
+                    );
+                    self.doubt(notes::unchecked("The compiler", std::slice::from_ref(&crossing.user), &why));
+                }
+            }
+        }
         Ok(())
     }
 }

@@ -54,6 +54,35 @@ pub struct BuiltTest {
     pub files: Vec<PathBuf>,
 }
 
+impl BuiltTests {
+    /// These targets, and those that they depend on at any depth.
+    pub fn with_dependencies<'b>(&'b self, names: impl IntoIterator<Item = &'b String>) -> BTreeSet<&'b String> {
+        let mut waiting = Vec::from_iter(names);
+        let mut reached = BTreeSet::from_iter(waiting.clone());
+        while let Some(name) = waiting.pop() {
+            let dependencies = self.targets.get(name).into_iter().flat_map(|target| &target.dependencies);
+            waiting.extend(dependencies.filter(|other| reached.insert(other)));
+        }
+        reached
+    }
+
+    /// A target that takes in a unit and none of some others, and that nothing else takes in.
+    pub fn end_without(&self, unit: &PathBuf, others: &[PathBuf]) -> Option<&String> {
+        let is_an_end = |name: &&String| self.targets.values().all(|target| !target.dependencies.contains(name));
+        let has = |end: &String, file: &PathBuf| {
+            self.with_dependencies([end])
+                .into_iter()
+                .filter_map(|name| self.targets.get(name))
+                .any(|it| it.sources.contains(file))
+        };
+        let is_built = others.iter().all(|other| self.targets.values().any(|target| target.sources.contains(other)));
+        self.targets
+            .keys()
+            .filter(is_an_end)
+            .find(|end| is_built && has(end, unit) && !others.iter().any(|other| has(end, other)))
+    }
+}
+
 pub struct Suite<'a> {
     pub codebase: &'a dyn Codebase,
     pub builds: &'a [BuiltTests],

@@ -1,7 +1,7 @@
 //! What a change does to the symbols of units that all compile: one is used and no longer defined, or defined twice.
 //!
-//! No database says what is linked with what. So a symbol counts as defined if any unit defines it, and two
-//! definitions are an error only within one target.
+//! No database says what is linked with what. So a symbol counts as defined if any unit defines it, unless the build
+//! system knows better, and two definitions are an error only within one target.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -40,6 +40,15 @@ pub struct Linking {
     pub errors: Vec<Complaint>,
     /// Each with the file that it is about.
     pub doubts: Vec<(PathBuf, String)>,
+    /// Only the build system knows whether these link.
+    pub crossings: Vec<Crossing>,
+}
+
+/// A unit that has come to need a symbol from one of some others.
+pub struct Crossing {
+    pub symbol: String,
+    pub user: PathBuf,
+    pub definers: Vec<PathBuf>,
 }
 
 /// The units whose symbols are known so far.
@@ -151,6 +160,12 @@ pub async fn link(
     for (symbol, unit) in &added {
         linker.look_for_rival(symbol, unit).await?;
     }
+    for (unit, old) in changed.iter().zip(&before) {
+        let used = Symbols::in_verdict(&unit.now).unwrap_or_default().used;
+        let new = used.iter().filter(|symbol| old.as_ref().is_none_or(|old| !old.used.contains(*symbol)));
+        new.for_each(|symbol| linker.add_crossings(symbol, Some(&unit.build.about().subject)));
+    }
+    added.iter().filter(|(symbol, _)| was_defined(symbol)).for_each(|(symbol, _)| linker.add_crossings(symbol, None));
     Ok(linker.outcome)
 }
 
@@ -263,6 +278,33 @@ impl Linker<'_> {
             self.outcome.doubts.push((unit.to_owned(), why));
         }
         Ok(())
+    }
+
+    /// Without a user, for each unit that spells it.
+    fn add_crossings(&mut self, symbol: &str, user: Option<&PathBuf>) {
+        let defining: Vec<_> =
+            self.having(|symbols| symbols.defines(symbol)).map(|(path, it)| (path.to_owned(), &it.target)).collect();
+        let own =
+            self.known.iter().find(|(unit, _)| Some(&unit.about().subject) == user).and_then(|(_, it)| it.as_ref());
+        if symbol == "main"
+            || defining.is_empty()
+            || own.is_some_and(|own| defining.iter().any(|(_, target)| **target == own.target))
+        {
+            return;
+        }
+        let name = Name::of(symbol);
+        let (bodies, others): (Vec<_>, Vec<_>) =
+            self.spelling(&name).into_iter().partition(|place| name.is_declared_at(place) && has_body(place));
+        let definers: Vec<PathBuf> = defining
+            .into_iter()
+            .map(|(path, _)| path)
+            .chain(bodies.iter().map(|place| place.path().to_owned()))
+            .collect();
+        let users: BTreeSet<&Path> =
+            user.map_or_else(|| others.iter().map(FilePosition::path).collect(), |user| [&**user].into());
+        let crossing =
+            |user: &Path| Crossing { symbol: symbol.to_owned(), user: user.to_owned(), definers: definers.clone() };
+        self.outcome.crossings.extend(users.into_iter().filter(|user| !is_header(user)).map(crossing));
     }
 
     fn having(&self, holds: impl Fn(&Symbols) -> bool) -> impl Iterator<Item = (&Path, &Symbols)> {

@@ -85,7 +85,10 @@ impl Planner for Signature<'_> {
         }
         let others = Others { model: &rewriter.model, function, declarations, check: &sites.checks[0] };
         others.doubt(resolver.codebase(), &mut rewriter.change);
-        sites.checks.iter().for_each(|check| doubt_unsettled(check, backend, |_| false, &mut rewriter.change));
+        sites
+            .checks
+            .iter()
+            .for_each(|check| doubt_unsettled(check, backend, asks_if_it_is_there, &mut rewriter.change));
         let (mut change, decided) = rewriter.finish().await?;
         self.decisions.settle(&mut change, None, decided)?;
         change.old_name = Some(subjects[0].name.clone());
@@ -136,6 +139,11 @@ impl<'b> Sites<'b> {
         }
         Ok((Self { checks, declarations, uses }, decided))
     }
+}
+
+/// `"ring" in till`
+fn asks_if_it_is_there(hit: &FilePosition) -> bool {
+    crate::lang::texts::is_whole_string(hit) && hit.after()[1..].starts_with(" in ")
 }
 
 fn subject_at(place: &FilePosition) -> Subject {
@@ -250,7 +258,7 @@ impl Rewriter<'_> {
             || crate::lang::texts::line_before(place).contains(" import ");
         let is_indirect = place.word() == "type" && place.syntax().has_role(place.offset, Role::OwnCall);
         let Some(call) = call_at(place).filter(|_| !is_a_link && !is_indirect) else {
-            if !(is_a_link || is_imported || language.is_only_a_type(place)) {
+            if !(is_a_link || is_imported || language.follows_by_itself(place)) {
                 let is_code = place.syntax().region(place.offset) == Region::Code;
                 self.change.doubt(
                     place.clone(),

@@ -73,15 +73,12 @@ impl Suites for C {
 }
 
 fn linked_into(test: &BuiltTest, build: &BuiltTests) -> Loads {
-    let mut waiting = Vec::from_iter([test.program.as_ref().ok_or(STARTS_A_PROGRAM)?].into_iter().chain(&test.targets));
-    let (mut reached, mut files) = (BTreeSet::from_iter(waiting.clone()), test.files.clone());
-    while let Some(name) = waiting.pop() {
-        let target = build.targets.get(name).ok_or(STARTS_A_PROGRAM)?;
-        if !target.is_whole {
-            return Err("is built from generated code");
-        }
+    let mut files = test.files.clone();
+    for name in
+        build.with_dependencies([test.program.as_ref().ok_or(STARTS_A_PROGRAM)?].into_iter().chain(&test.targets))
+    {
+        let target = build.targets.get(name).filter(|target| target.is_whole).ok_or("is built from generated code")?;
         files.extend(target.sources.iter().cloned());
-        waiting.extend(target.dependencies.iter().filter(|other| reached.insert(other)));
     }
     Ok(files)
 }

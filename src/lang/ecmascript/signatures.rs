@@ -63,8 +63,10 @@ impl Signatures for EcmaScript {
         &["arguments"]
     }
 
-    fn is_only_a_type(&self, reference: &FilePosition) -> bool {
-        super::locating::is_in_a_type(reference) && !reference.line_text().contains("Parameters<")
+    fn follows_by_itself(&self, reference: &FilePosition) -> bool {
+        let (line, name) = (reference.line_text(), reference.word());
+        (super::locating::is_in_a_type(reference) && !line.contains("Parameters<"))
+            || line.starts_with(&format!("this.{name} = this.{name}.bind(this)"))
     }
 
     fn lets_unknown_names_pass(&self) -> bool {

@@ -33,6 +33,7 @@ impl Strings for EcmaScript {
         }
         match literal.and_then(|literal| literal.parent()) {
             Some(parent) if parent.kind() == "literal_type" => read_a_type(hit, symbol),
+            Some(parent) if parent.kind() == "enum_assignment" => Reading::Other,
             _ if symbol.is_member && hit.after()[1..].starts_with(" in ") => {
                 Reading::Unknown("it tests for a member of this name")
             }

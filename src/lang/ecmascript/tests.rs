@@ -12,6 +12,7 @@ fn spies_keys_and_links_name_a_member() {
     reads("type Quiet = Omit<Till, 'open' | '¦ring'>", "same");
     reads("/** See {@link Till.¦ring}. */", "link");
     reads("// they ¦ring", "other");
+    reads("enum Sound { Bell = '¦ring' }", "other");
     reads("describe('¦ring', () => {})", "other");
     reads("if ('¦ring' in till) {}", "unknown");
     reads("const actions = ['¦ring']", "unknown");

@@ -200,10 +200,22 @@ impl Extraction<'_> {
         let kept = self.symbols.iter().map(Moved::name).filter(|name| !self.staying_uses(name).is_empty());
         let sets_it =
             |hit: &FilePosition| is_assigned(hit) || hit.syntax().has_role(hit.offset, crate::syntax::Role::Global);
-        match needed.chain(kept).find_map(|name| uses(&self.from, name).into_iter().find(sets_it)) {
+        let is_no_type = |name: &&str| {
+            top_declarations(&self.from, name)
+                .iter()
+                .filter_map(FilePosition::declaration)
+                .any(|own| !own.kind.is_type())
+        };
+        match needed.chain(kept).filter(is_no_type).find_map(|name| uses(&self.from, name).into_iter().find(sets_it)) {
             Some(place) => {
                 let why = format!("both files would use `{}`, which is set again at {place:?}", place.word());
-                Err(self.refusal(&why, "Move it together with all that uses it."))
+                let outermost = |hit: &FilePosition| {
+                    Some(format!("`{}`", self.from.syntax.name(self.from.syntax.around(hit.offset).last()?)))
+                };
+                let users = self.staying_uses(place.word()).iter().filter_map(outermost).collect::<Vec<_>>();
+                let along: std::collections::BTreeSet<String> =
+                    users.into_iter().chain([format!("`{}`", place.word())]).collect();
+                Err(self.refusal(&why, &format!("Move {} too.", Vec::from_iter(along).join(", "))))
             }
             None => Ok(()),
         }

@@ -106,8 +106,8 @@ pub trait Signatures: Sync {
         &[]
     }
 
-    /// Whether the compiler follows a use that is no call, such as a type that is derived from the function's.
-    fn is_only_a_type(&self, _reference: &FilePosition) -> bool {
+    /// Whether a use that is no call needs no edit, as a type that is derived from the function's does not.
+    fn follows_by_itself(&self, _reference: &FilePosition) -> bool {
         false
     }
 

@@ -92,7 +92,16 @@ fn shown(line: &str) -> &str {
 }
 
 fn code_of(lines: &[String]) -> String {
-    lines.iter().filter(|line| !line.contains("extern crate")).map(|line| format!("{}\n", shown(line))).collect()
+    let kept = lines.iter().filter(|line| !line.contains("extern crate")).map(|line| shown(line));
+    // A name means the same in whichever build has the code.
+    let unconditional = |line: &str| {
+        line.trim_start()
+            .strip_prefix("#[cfg(")
+            .and_then(|rest| rest.split_once(")]"))
+            .map_or(line, |(_, rest)| rest)
+            .to_owned()
+    };
+    kept.map(|line| unconditional(line) + "\n").collect()
 }
 
 /// `[Till::ring]`, ``[`ring`]`` or `[text](Till::ring)`
