@@ -20,6 +20,7 @@ for (const version of VERSIONS) {
       const { properties, required } = model.tools.lsp.parameters;
       assert.deepEqual(Object.keys(properties).sort(), [
         "character",
+        "depth",
         "directory",
         "filePath",
         "fragment",

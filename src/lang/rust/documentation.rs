@@ -54,19 +54,23 @@ pub fn read(hit: &FilePosition, symbol: &Declared, codebase: &dyn Codebase) -> O
         _ if is_a_private_module || (symbol.is_member && hit.syntax().qualifier(hit.offset) == Some(&name)) => {
             return Some(Reading::Other);
         }
+        Some(path) if !symbol.is_member => {
+            let (import, rest) = tail.split_once(';')?;
+            (format!("{head}{import};\n{path}"), format!("{};{rest}", hit.word()))
+        }
         Some(path) => (format!("{head}{tail}\n{path}"), format!("{};", hit.word())),
         None => (head, tail),
     };
     Some(Reading::Probe(Probe::at_end(&codebase.source(&root), &head, &(tail + "} }"))))
 }
 
-/// What to write before the name at the end of an example, where the server says too little of the place itself. A method
+/// What to write before the name later in an example, where the server says too little of the place itself. A method
 /// of an `impl` means that of its trait, and an import means a value as well as any module of that name.
 fn stand_in_for(hit: &FilePosition, before: &str, symbol: &Declared) -> Option<String> {
     let statement = before.rsplit(';').next().unwrap_or(before);
     let is_a_value = !symbol.is_member && (symbol.declaration.kind.is_function() || symbol.declaration.kind.is_value());
     if is_a_value
-        && statement.trim_start().starts_with("use ")
+        && statement.lines().any(|line| line.trim_start_matches([' ', '{', '}']).starts_with("use "))
         && !hit.after().starts_with("::")
         && !hit.after().starts_with(" as ")
     {
