@@ -3,8 +3,9 @@
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
 INSTALL_SERVERS := XDG_DATA_HOME="$(CURDIR)/.tools/data" "$(or $(CARGO_TARGET_DIR),target)/debug/sextant" install
+SERVERS := typescript pyright vue svelte ty pyrefly basedpyright intelephense lua bash
 
-.PHONY: demo build quick test test-heavy lint dist check-install check-windows bench fuzz
+.PHONY: demo build quick test test-heavy lint linters dist check-install check-windows bench fuzz
 
 demo:
 	scripts/install-tools demo
@@ -16,22 +17,24 @@ build:
 	scripts/install-tools test & cargo build --locked --bins --tests; built=$$?; wait $$! && exit $$built
 
 quick: build
-	node tests/run.mjs quick & $(MAKE) lint && cargo test --locked; passed=$$?; wait $$! && exit $$passed
+	node tests/run.mjs quick & $(MAKE) linters && cargo test --locked; passed=$$?; wait $$! && exit $$passed
 
 test: build
-	$(INSTALL_SERVERS) typescript pyright vue svelte ty pyrefly basedpyright intelephense lua bash & $(MAKE) lint; linted=$$?; wait $$! && exit $$linted
-	cargo test --locked
-	node tests/run.mjs
+	($(INSTALL_SERVERS) $(SERVERS) && node tests/run.mjs) & $(MAKE) linters && cargo test --locked; passed=$$?; wait $$! && exit $$passed
 
-# The code for Windows, and the presets whose servers take gigabytes.
+# The code for Windows, the presets whose servers take gigabytes, and the tests that start OpenCode 1 many times.
 test-heavy: build
 	scripts/check-target x86_64-pc-windows-msvc
 	scripts/install-tools heavy
 	$(INSTALL_SERVERS) jdtls omnisharp dart
-	HEAVY=yes node --test --test-reporter=spec tests/presets.test.mjs tests/cases.test.mjs
+	HEAVY=yes node --test --test-reporter=spec tests/presets.test.mjs tests/cases.test.mjs tests/opencode-search.test.mjs tests/opencode-trouble.test.mjs
 
 lint:
 	scripts/install-tools test
+	$(MAKE) linters
+
+# It installs nothing, so tests can run beside it.
+linters:
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- -D warnings
 	node_modules/.bin/biome ci

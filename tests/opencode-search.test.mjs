@@ -5,7 +5,7 @@ import fs from "node:fs";
 import path from "node:path";
 import test from "node:test";
 import { lines, monorepo, OPTIONS } from "./support/monorepo.mjs";
-import { init, metadataOf, onFile, opencode, VERSIONS } from "./support/opencode.mjs";
+import { init, metadataOf, onFile, opencode, VERSIONS_BY_WEIGHT } from "./support/opencode.mjs";
 
 const HEADING = "--- External dependencies ---";
 const HINT = "(External dependencies may contain additional matches:";
@@ -15,7 +15,7 @@ const external = (text) => text.split(HEADING)[1] ?? "";
 const occurrences = (text, part) => text.split(part).length - 1;
 const hint = (text) => text.trimEnd().split("\n").at(-1);
 
-for (const version of VERSIONS) {
+for (const version of VERSIONS_BY_WEIGHT) {
   for (const git of [true, false]) {
     test(`OpenCode ${version}, ${git ? "with" : "without"} git: grep, glob and deps_read cover the shared packages`, async (t) => {
       const box = await monorepo(t, { git });

@@ -6,14 +6,14 @@ import test from "node:test";
 import { patientHooks } from "./support/breakable.mjs";
 import { HOVER, heldServer } from "./support/held-server.mjs";
 import { monorepo, OPTIONS } from "./support/monorepo.mjs";
-import { init, opencode, VERSIONS } from "./support/opencode.mjs";
+import { init, opencode, VERSIONS_BY_WEIGHT } from "./support/opencode.mjs";
 import { binary, sandbox, until } from "./support/sandbox.mjs";
 import { inTerminal } from "./support/terminal.mjs";
 
 const services = (box) =>
   box.processes().filter(({ command }) => command[1] === "serve" && /sextant$/.test(command[0]));
 
-for (const version of VERSIONS) {
+for (const version of VERSIONS_BY_WEIGHT) {
   test(`OpenCode ${version}: without the binary, the built-in results stay and each call says what is missing`, async (t) => {
     const box = await monorepo(t);
     await init(box, { cwd: "team", options: OPTIONS });

@@ -7,6 +7,8 @@ import { ScriptedModel } from "./model.mjs";
 import { tools } from "./sandbox.mjs";
 
 export const VERSIONS = [1, 2];
+/** For tests that start it many times. Version 1 takes seconds to start, so it is left to `make test-heavy`. */
+export const VERSIONS_BY_WEIGHT = process.env.HEAVY ? [1] : [2];
 
 const SWITCHED_OFF = [
   "MODELS_FETCH",
