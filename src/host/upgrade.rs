@@ -15,7 +15,7 @@ const ASK_EVERY: Duration = Duration::from_secs(5);
 
 /// Stops each one as soon as no editor uses its servers.
 pub async fn retire_earlier(runtime: Runtime) {
-    let retire = async |earlier: Runtime| {
+    let retire = |earlier: Runtime| async move {
         while let Some(status) = ask::<Status>(&earlier, Opening::Status).await {
             if status.servers.iter().all(|server| server.clients == 0) {
                 tracing::info!("stopping the daemon that holds {}", earlier.file("lock").display());

@@ -74,7 +74,7 @@ pub fn refuse_failure(
     loader: &dyn Loader,
     drafts: &Drafts,
     (from, to): (&Path, &Path),
-    needed: &[&str],
+    needed: &[String],
 ) -> Result<(), Note> {
     let members = around_changes(loader, drafts, to);
     let (mut before, mut after) = (HashMap::new(), HashMap::new());
@@ -102,7 +102,7 @@ pub fn refuse_failure(
     Ok(())
 }
 
-fn cycle(name: &str, running: &[PathBuf], needed: &[&str]) -> Note {
+fn cycle(name: &str, running: &[PathBuf], needed: &[String]) -> Note {
     let way: Vec<String> = running.iter().map(|path| name_of(path)).collect();
     let message =
         format!("Loading would fail: `{name}` is needed before it is defined, in {}.", way.join(", which imports "));

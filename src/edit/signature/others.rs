@@ -97,5 +97,9 @@ fn is_given_a_function(key: &FilePosition) -> bool {
     let value =
         key.after().trim_start_matches(['"', '\'', ' ']).strip_prefix(['=', ':']).filter(|rest| !rest.starts_with('='));
     let line = value.and_then(|rest| rest.lines().find(|line| !line.trim().is_empty()));
-    line.is_some_and(|line| !line.contains("Mock(") && !line.contains(".fn()"))
+    let is_a_literal = |line: &str| {
+        line.starts_with(|first: char| first.is_ascii_digit() || "\"'".contains(first))
+            || ["true", "false", "none", "null"].contains(&&*crate::syntax::words::first_word(line).to_lowercase())
+    };
+    line.is_some_and(|line| !line.contains("Mock(") && !line.contains(".fn()") && !is_a_literal(line.trim_start()))
 }

@@ -73,8 +73,7 @@ impl Extractions for EcmaScript {
         exported.iter().for_each(|name| mover.export(name, from, &mut drafts));
         drafts.drop_orphans(&extraction.removed(), *resolver).await?;
         mover.keep_a_module(&mut drafts);
-        let needed: Vec<&str> =
-            needs.iter().filter(|need| matches!(need.origin, Origin::Declared(_))).map(Need::name).collect();
+        let needed = extraction.with_what_they_need(&needs);
         refuse_failure(&mover.modules, &drafts, (&from.path, &to.path), &needed)?;
         drafts.finish(change);
         Ok(())

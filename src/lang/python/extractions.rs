@@ -11,7 +11,7 @@ use super::locating::FOR_TYPES;
 use super::locating::{Modules, below, is_in_a_lazy_annotation, postpones_annotations};
 use super::modules::Python;
 use super::patches::{Access, Span, accesses};
-use super::{exports, loggers};
+use super::{copies, exports};
 use crate::lang::layout::{licence, line_start};
 use crate::lang::loading::refuse_failure;
 use crate::lang::names::{top_declarations, top_imports, uses};
@@ -43,19 +43,21 @@ impl Extractions for Python {
         let mut mover = Mover::new(extraction);
         mover.refuse_rivals()?;
         let mut needs = extraction.needs();
-        let loggers: Vec<_> = needs.iter().filter_map(|need| loggers::statement_for(need, extraction)).collect();
+        let copied: Vec<_> = needs.iter().filter_map(|need| copies::statement_for(need, extraction)).collect();
         mover.follow_patched_needs(&needs, change);
-        if !loggers.is_empty() {
-            needs.retain(|need| loggers::statement_for(need, extraction).is_none());
+        if needs.iter().any(|need| copies::logger_for(need, extraction).is_some()) {
+            copies::doubt_loggers(&mover.modules.absolute(&from.path), extraction, change);
+        }
+        if !copied.is_empty() {
+            needs.retain(|need| copies::statement_for(need, extraction).is_none());
             let making = Extraction {
-                pieces: loggers.clone(),
+                pieces: copied.clone(),
                 from: from.clone(),
                 to: to.clone(),
                 symbols: Vec::new(),
                 resolver: *resolver,
             };
             needs.extend(making.needs().into_iter().filter(|need| matches!(need.origin, Origin::Imported(_))));
-            loggers::doubt_names(&mover.modules.absolute(&from.path), extraction, change);
         }
         extraction.refuse_shared_variables(&needs)?;
         extraction.refuse_taken_names().await?;
@@ -70,11 +72,10 @@ impl Extractions for Python {
         mover.follow_imports(&mut drafts, change);
         drafts.paste(&to.path, place_for(extraction, &drafts.get(&to.path)), &text, self.blank_lines());
         brought.iter().for_each(|import| drafts.add_import(&to.path, import, from));
-        loggers.iter().for_each(|statement| loggers::add(statement, extraction, &mut drafts));
+        copied.iter().for_each(|statement| copies::add(statement, extraction, &mut drafts));
         mover.follow_exports(&mut drafts);
         drafts.drop_orphans(&extraction.removed(), *resolver).await?;
-        let needed: Vec<&str> =
-            needs.iter().filter(|need| matches!(need.origin, Origin::Declared(_))).map(Need::name).collect();
+        let needed = extraction.with_what_they_need(&needs);
         refuse_failure(&mover.modules, &drafts, (&from.path, &to.path), &needed)?;
         drafts.finish(change);
         Ok(())

@@ -2,6 +2,7 @@
 
 mod bindings;
 mod conventions;
+mod copies;
 mod declarations;
 mod doctests;
 mod dotted;
@@ -9,7 +10,6 @@ mod exports;
 mod extractions;
 mod imports;
 mod locating;
-mod loggers;
 mod mock;
 mod modules;
 mod moves;

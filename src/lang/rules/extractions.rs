@@ -7,11 +7,14 @@ use std::sync::Arc;
 use async_trait::async_trait;
 
 use crate::lang::layout::{removal, whole_lines};
-use crate::lang::names::{is_assigned, is_free, top_declarations, top_imports, uses, uses_of, words_in};
+use crate::lang::names::{is_assigned, is_at_top, is_free, top_declarations, top_imports, uses, uses_of, words_in};
 use crate::lang::rules::bindings::Import;
 use crate::lang::{Change, Codebase, FilePosition, Resolver, Source, collision};
 use crate::note::{Code, Note};
 use crate::syntax::Kind;
+
+/// How many declarations are searched for what else would have to move.
+const MAX_ADVISED: usize = 20;
 
 /// A move of declarations whose references are known.
 pub struct Extraction<'a> {
@@ -136,6 +139,28 @@ impl Extraction<'_> {
         }
         needs.retain(|need| !need.uses.is_empty());
         needs
+    }
+
+    /// The names of the needs that the old file declares, and of what those need of it in turn.
+    pub fn with_what_they_need(&self, needs: &[Need]) -> Vec<String> {
+        let declared = needs.iter().filter(|need| matches!(need.origin, Origin::Declared(_)));
+        let mut names: Vec<String> = declared.map(|need| need.name().to_owned()).collect();
+        let at_top = self.from.syntax.declarations().iter().filter(|own| is_at_top(&self.from, own));
+        let spans: Vec<(&str, &Range<usize>)> = at_top.map(|own| (self.from.syntax.name(own), &own.span)).collect();
+        for index in 0..MAX_ADVISED {
+            let Some(name) = names.get(index).cloned() else { break };
+            for word in spans.iter().filter(|(own, _)| *own == name).flat_map(|(_, span)| words_in(&self.from, span)) {
+                let is_new =
+                    spans.iter().any(|(own, _)| *own == word.word()) && !names.iter().any(|own| own == word.word());
+                let is_a_logger =
+                    || top_declarations(&self.from, word.word()).iter().any(|it| it.line_text().contains("(__name__)"));
+                names.extend(
+                    (is_new && !self.moves(word.word()) && is_free(&word) && !is_a_logger())
+                        .then(|| word.word().to_owned()),
+                );
+            }
+        }
+        names
     }
 
     /// Takes the pieces out of their file, with the edits inside them.

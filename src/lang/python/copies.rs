@@ -1,14 +1,34 @@
-//! A module's logger is named after the module, so code that moves takes that of its new one.
+//! What a module has for itself, and does not import from another: its logger, and its imports under a condition.
 
 use std::ops::Range;
 
+use super::bindings::CONDITIONAL;
 use crate::lang::layout::line_end;
 use crate::lang::names::{top_declarations, top_imports};
 use crate::lang::rules::extractions::{Need, Origin};
-use crate::lang::{Change, Drafts, Extraction, FilePosition};
+use crate::lang::tree::top_nodes;
+use crate::lang::{Change, Drafts, Extraction, FilePosition, code_hits};
+use crate::syntax::words::first_word;
 
-/// The statement that makes it, if a need is one that the new module has too, or has room for.
+/// The statement that gives a need, if the new module has the same one, or has room for it.
 pub fn statement_for(need: &Need, extraction: &Extraction) -> Option<Range<usize>> {
+    logger_for(need, extraction).or_else(|| conditional_import_for(need, extraction))
+}
+
+fn conditional_import_for(need: &Need, Extraction { from, to, .. }: &Extraction) -> Option<Range<usize>> {
+    let binding =
+        top_imports(from).into_iter().find(|own| own.import.local == need.name() && own.import.head == CONDITIONAL)?;
+    let span = top_nodes(from).iter().map(|node| node.byte_range()).find(|span| span.contains(&binding.item.start))?;
+    let text = &from.text[span.clone()];
+    let only_imports = |line: &str| {
+        ["if", "else", "try", "except", "import", "from", ""].contains(&first_word(line.trim_start()))
+            && !line.contains("from .")
+    };
+    let has_room = to.text.contains(text) || code_hits(to, need.name()).is_empty();
+    (text.lines().all(only_imports) && has_room).then_some(span)
+}
+
+pub fn logger_for(need: &Need, extraction: &Extraction) -> Option<Range<usize>> {
     let Origin::Declared(declared) = &need.origin else { return None };
     let span = declared.declaration()?.span.clone();
     let text = &declared.source.text[span.clone()];
@@ -25,7 +45,7 @@ pub fn statement_for(need: &Need, extraction: &Extraction) -> Option<Range<usize
 }
 
 /// Settings and tests know a logger by its module's name.
-pub fn doubt_names(module: &str, extraction: &Extraction, change: &mut Change) {
+pub fn doubt_loggers(module: &str, extraction: &Extraction, change: &mut Change) {
     for source in extraction.codebase().containing(module).iter().map(|path| extraction.codebase().source(path)) {
         let is_quoted = |at: &usize| {
             source.text[..*at].ends_with(['"', '\'']) && source.text[at + module.len()..].starts_with(['"', '\''])
