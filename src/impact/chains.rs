@@ -22,6 +22,8 @@ use crate::text::paths::{folder_of, name_of, stem_of};
 
 /// How many declarations are followed.
 const MAX_FOLLOWED: usize = 150;
+/// A word that more tests spell says nothing of any.
+const MAX_SPELLING: usize = 2;
 /// How long they are followed past those that changed, once a test has been found.
 const PATIENCE: Duration = Duration::from_millis(1200);
 /// The same, while none has.
@@ -33,6 +35,8 @@ const FOR_THE_CHANGED: Duration = Duration::from_secs(20);
 pub struct Chain {
     /// From what the test uses to what changed.
     pub via: Vec<String>,
+    /// What stands in for a chain that there was no time to find.
+    pub word: Option<String>,
     /// How many of its steps are a guess at what runs a declaration that nothing names.
     guesses: usize,
     /// How many places of the test use something at that distance.
@@ -97,6 +101,7 @@ pub async fn find(
             }
             None => {
                 notes.push(notes::followed_so_far(chain.via.len()));
+                search.guess_by_words(changed);
                 break;
             }
         }
@@ -210,6 +215,24 @@ impl Search<'_> {
         declared.declaration().is_none_or(|own| own.kind == Kind::Test) || (self.is_in_a_test(declared) && !is_a_helper)
     }
 
+    /// A word of a changed name that few tests spell leads to those.
+    fn guess_by_words(&mut self, changed: &[Changed]) {
+        let texts: Vec<(&Path, String)> =
+            self.tests.keys().map(|test| (*test, self.workspace.source(test).text.to_lowercase())).collect();
+        let apart = |letter: char| {
+            if letter.is_uppercase() { format!("_{}", letter.to_lowercase()) } else { letter.to_string() }
+        };
+        for name in changed.iter().take(MAX_FOLLOWED).map(|own| own.place.word().chars().map(apart).collect::<String>())
+        {
+            for word in name.split('_').filter(|word| word.len() > 2) {
+                let spelling: Vec<&Path> =
+                    texts.iter().filter(|(_, text)| text.contains(word)).map(|(test, _)| *test).collect();
+                let chain = Chain { word: Some(word.to_owned()), ..Chain::default() };
+                spelling.iter().filter(|_| spelling.len() <= MAX_SPELLING).for_each(|test| self.arrive(test, &chain));
+            }
+        }
+    }
+
     fn is_in_a_test(&self, place: &FilePosition) -> bool {
         let language = place.language();
         let is_all_tests = || place.path().iter().rev().take(3).any(|name| name == "tests" || name == "tests.rs");
@@ -230,7 +253,10 @@ impl Search<'_> {
         }
         let known = self.found.entry(test.to_owned()).or_insert_with(|| chain.clone());
         if chain.length() < known.length() {
-            *known = chain.clone();
+            *known = Chain {
+                via: if chain.word.is_some() { known.via.clone() } else { chain.via.clone() },
+                ..chain.clone()
+            };
         }
         known.uses += usize::from(chain.length() == known.length());
     }
@@ -238,7 +264,7 @@ impl Search<'_> {
 
 impl Chain {
     fn length(&self) -> usize {
-        self.via.len() + 2 * self.guesses
+        if self.word.is_some() { 2 } else { self.via.len() + 2 * self.guesses }
     }
 }
 

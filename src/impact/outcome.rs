@@ -45,7 +45,7 @@ pub struct Test {
     pub path: PathBuf,
     pub likely: bool,
     pub via: Vec<String>,
-    /// Why it is listed, where no import is known to lead from it to the change.
+    /// Why it is listed where no import leads to the change, or is likely without a chain.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub because: Option<String>,
 }
@@ -179,7 +179,12 @@ impl Test {
             path: observer.path.clone(),
             likely: chain.is_some(),
             via,
-            because: observer.distance.clone().err().filter(|_| chain.is_none()),
+            because: match chain {
+                Some(chain) => {
+                    chain.word.as_ref().filter(|_| chain.via.is_empty()).map(|word| format!("it spells `{word}`"))
+                }
+                None => observer.distance.clone().err(),
+            },
         }
     }
 

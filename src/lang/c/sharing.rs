@@ -3,9 +3,10 @@
 use super::enclosures;
 use super::units::FAMILY;
 use crate::lang::members::is_static;
-use crate::lang::names::{top_declarations, words_in};
+use crate::lang::names::top_declarations;
 use crate::lang::{Change, Codebase, FilePosition};
 use crate::syntax::Kind;
+use crate::syntax::words::{is_name, split};
 
 /// Whether no other unit could see it.
 pub fn is_kept_in(place: &FilePosition) -> bool {
@@ -41,8 +42,9 @@ pub fn export(place: &FilePosition, codebase: &dyn Codebase, change: &mut Change
     }
     let mut hiding = Vec::new();
     for declaration in all.iter().filter_map(FilePosition::declaration) {
-        for word in words_in(source, &(source.language().extent_of(source, declaration).start..declaration.name.start))
-        {
+        let start = source.language().extent_of(source, declaration).start;
+        let words = split(&source.text[start..declaration.name.start]).map(|word| source.at(start + word.start));
+        for word in words.filter(|word| is_name(word.word()) && !source.syntax.is_in_comment(word.offset)) {
             hiding.extend(hides(word.word(), codebase)?.then_some(word));
         }
     }
