@@ -227,12 +227,13 @@ describe("impact", { concurrency: 2 }, () => {
         foreach(name job text)\nadd_executable(\${name} tests/\${name}.c)\nadd_test(NAME \${name} COMMAND \${name})\nendforeach()
         target_link_libraries(job ledger)\nadd_test(NAME script COMMAND sh \${CMAKE_SOURCE_DIR}/tests/run.sh)\n`,
       "ledger.h": "int settle(void);\n",
-      "ledger.c": '#include "ledger.h"\nstatic int fee(void) { return 1; }\nint settle(void) { return 3 - fee(); }\n',
+      "ledger.c":
+        '#include "ledger.h"\nstatic int fee(void) { return 1; }\nint settle(void) { return 3\n- fee()\n; }\n',
       "tests/job.c": '#include "../ledger.h"\nint main(void) { return settle() != 2; }\n',
       "tests/text.c": "int main(void) { return 0; }\n",
       "tests/run.sh": "true\n",
     });
-    box.change("ledger.c", " - fee()", "");
+    box.change("ledger.c", "- fee()\n", "/*\n- fee()\n*/\n");
     const found = await impact(box);
     assert.deepEqual([found.tests, found.unused], [["tests/job.c settle", "(tests/run.sh)"], ["ledger.c:2 fee"]]);
     assert.match(await failure(box, found), /1 tests failed out of 1/);

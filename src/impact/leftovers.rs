@@ -14,7 +14,7 @@ use crate::lang::{Binding, Change, Codebase, Drafts, FilePosition, Source, code_
 use crate::note::Note;
 use crate::project::Workspace;
 use crate::query::{Evidence, ReferenceCheck, cover};
-use crate::syntax::{Grammar, Kind};
+use crate::syntax::{Grammar, Kind, Region};
 use crate::text::differences;
 use crate::text::paths::folder_of;
 
@@ -92,15 +92,21 @@ fn candidates(versions: &[Versions], codebase: &dyn Codebase) -> Vec<Candidate> 
 
 /// The places of the old text that a change has touched and that use a name, each with that name as it is declared.
 fn lost_uses(Versions { old, now }: &Versions) -> Vec<(String, FilePosition)> {
-    let edits: Vec<_> = differences(&old.text, &now.text).into_iter().map(|(span, _)| span).collect();
-    let line_start = |offset: usize| old.text[..offset].rfind('\n').map_or(0, |at| at + 1);
-    let line_end = |offset: usize| old.text[offset..].find('\n').map_or(old.text.len(), |at| offset + at);
-    let lines: Vec<_> = edits
-        .iter()
-        .map(|span| line_start(span.start)..line_end(span.start + old.text[span.clone()].trim_end().len()))
-        .collect();
+    let edits = differences(&old.text, &now.text);
+    let (mut lines, mut growth) = (Vec::new(), (0, 0));
+    for (index, (span, text)) in edits.iter().enumerate() {
+        growth = (growth.0 + text.len(), growth.1 + span.len());
+        // An edit may open a comment or a string, which takes in the lines up to the next one.
+        let follows = span.end + growth.0 - growth.1;
+        let is_open = follows > 0
+            && follows < now.text.len()
+            && now.syntax.region(follows - 1) != Region::Code
+            && now.syntax.region(follows) != Region::Code;
+        let end = if is_open { edits.get(index + 1).map_or(span.end, |(next, _)| next.start) } else { span.end };
+        lines.extend((span.start < end).then_some(span.start..end));
+    }
     let is_touched = |offset: usize| {
-        lines.get(lines.partition_point(|line| line.end < offset)).is_some_and(|line| line.start <= offset)
+        lines.get(lines.partition_point(|line| line.end <= offset)).is_some_and(|line| line.start <= offset)
     };
     let bindings: Vec<Binding> = old.language().statements(old).into_iter().flat_map(|own| own.bindings).collect();
     let touched: BTreeSet<&str> =
