@@ -25,7 +25,7 @@ const MAX_FOLLOWED: usize = 150;
 /// A word that more tests spell says nothing of any.
 const MAX_SPELLING: usize = 2;
 /// How long they are followed past those that changed, once a test has been found.
-const PATIENCE: Duration = Duration::from_millis(1200);
+const PATIENCE: Duration = Duration::from_millis(700);
 /// The same, while none has.
 const LONG_PATIENCE: Duration = Duration::from_secs(8);
 /// Those that changed are followed for this long after the first.
