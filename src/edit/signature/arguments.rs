@@ -9,6 +9,7 @@ use crate::syntax::words::{is_name, split};
 pub const SPREAD: &str = "a spread argument may fill any parameter";
 pub const EFFECT: &str = "an argument that would go may have an effect";
 const ORDER: &str = "arguments that may have effects would change places";
+const RELEASE: &str = "a value that the call now drops would live longer";
 const GAP: &str = "an argument that it leaves out would have to be given";
 
 /// The arguments of a call, without a receiver.
@@ -104,7 +105,13 @@ pub fn arrange(model: &Model, given: &Given, language: &dyn Language) -> Result<
         model.added.iter().filter_map(|(_, value)| value.as_ref()).filter(|(_, passed)| passed.keyword.is_some());
     entries.extend(added.into_iter().chain(values.map(|(text, _)| Entry { like: None, text: text.clone() })));
     let loses_an_effect = dropped.iter().any(|index| given.passed[*index].may_have_an_effect);
-    let risk = loses_an_effect.then_some(EFFECT).or(swaps_effects(&entries, given).then_some(ORDER));
+    let releases = |slot: Slot| {
+        language.may_release(model.at(slot)) && positional_for(slot).is_some_and(|index| is_name(&given.texts[index]))
+    };
+    let risk = loses_an_effect
+        .then_some(EFFECT)
+        .or(removed.clone().any(releases).then_some(RELEASE))
+        .or(swaps_effects(&entries, given).then_some(ORDER));
     Ok(Arranged { entries, dropped, risk })
 }
 

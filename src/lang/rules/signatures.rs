@@ -111,6 +111,11 @@ pub trait Signatures: Sync {
         false
     }
 
+    /// Whether a call ends the life of the variable that it passes for this, as of a lock's guard.
+    fn may_release(&self, _: &Parameter) -> bool {
+        false
+    }
+
     /// Whether nothing but running the file shows that a name in it is not declared.
     fn lets_unknown_names_pass(&self) -> bool {
         false

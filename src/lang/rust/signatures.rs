@@ -14,6 +14,14 @@ use crate::syntax::words::is_name;
 
 #[async_trait]
 impl Signatures for Rust {
+    fn may_release(&self, parameter: &Parameter) -> bool {
+        let written = parameter.text.split_once(':').map_or("", |(_, written)| written.trim_start());
+        let is_plain = |word: &str| {
+            !word.starts_with(char::is_uppercase) || ["String", "PathBuf", "Vec", "Option"].contains(&word)
+        };
+        !written.starts_with(['&', '*']) && !crate::syntax::words::split(written).texts().all(is_plain)
+    }
+
     fn function_frame(&self) -> (&'static str, &'static str) {
         ("fn f(", ") {}\n")
     }
