@@ -14,6 +14,7 @@ use super::{mentions, notes};
 use crate::backend::Backend;
 use crate::lang::calls::may_have_an_effect;
 use crate::lang::layout::{joined_spans, removal};
+use crate::lang::names::is_in_a_binding;
 use crate::lang::{Change, Drafts, FilePosition, ImplicitUse, Resolver, Source, files_of, part_at, whole_declaration};
 use crate::note::{Code, Note};
 use crate::query::{Evidence, ReferenceCheck, Subject, cover};
@@ -124,9 +125,7 @@ async fn relatives_of(backend: &dyn Backend, declared: &FilePosition) -> Result<
 
 /// Whether a reference only imports or exports the name.
 fn is_only_handed_on(place: &FilePosition) -> bool {
-    let statements = place.language().statements(&place.source);
-    statements.iter().flat_map(|own| &own.bindings).any(|binding| binding.item.contains(&place.offset))
-        || place.language().is_in_a_list_of_exports(place)
+    is_in_a_binding(place) || place.language().is_in_a_list_of_exports(place)
 }
 
 async fn remove(

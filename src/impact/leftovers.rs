@@ -9,7 +9,7 @@ use super::notes;
 use super::outcome::Unused;
 use crate::check::Sessions;
 use crate::edit::Asking;
-use crate::lang::names::{uses, uses_of};
+use crate::lang::names::{is_in_a_binding, uses, uses_of};
 use crate::lang::{Binding, Change, Codebase, Drafts, FilePosition, Source, code_hits, is_among_tests, part_at};
 use crate::note::Note;
 use crate::project::Workspace;
@@ -119,7 +119,7 @@ fn lost_uses(Versions { old, now }: &Versions) -> Vec<(String, FilePosition)> {
         let name = imported.filter(|name| *name != "default").unwrap_or(word);
         let hits = code_hits(old, word)
             .into_iter()
-            .filter(|hit| is_touched(hit.offset) && hit.declaration().is_none() && !is_handed_on(hit));
+            .filter(|hit| is_touched(hit.offset) && hit.declaration().is_none() && !is_in_a_binding(hit));
         lost.extend(hits.filter(is_a_use).map(|hit| (name.to_owned(), hit)));
     }
     lost
@@ -161,11 +161,6 @@ fn is_for_tests(place: &FilePosition, codebase: &dyn Codebase) -> bool {
     is_among_tests(place.path(), root) || place.language().is_in_inner_test(place)
 }
 
-fn is_handed_on(place: &FilePosition) -> bool {
-    let statements = place.language().statements(&place.source);
-    statements.iter().flat_map(|own| &own.bindings).any(|binding| binding.item.contains(&place.offset))
-}
-
 async fn judge(
     Candidate { declared, hits, served_the_product }: &Candidate,
     sessions: &Sessions<'_>,
@@ -184,7 +179,7 @@ async fn judge(
             || part_at(place).is_some()
             || parts.count() > 0
     };
-    let is_a_use = |place: &&FilePosition| !is_inside(place) && !is_handed_on(place);
+    let is_a_use = |place: &&FilePosition| !is_inside(place) && !is_in_a_binding(place);
     let serves_the_product =
         |place: &&FilePosition| !is_for_tests(place, &codebase) || is_for_tests(declared, &codebase);
     // One use is proof enough, and far quicker to find than all.

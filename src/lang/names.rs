@@ -125,3 +125,9 @@ pub fn is_assigned(hit: &FilePosition) -> bool {
     let is_a_type = before.ends_with([':', '|', '&']) && !hit.site().is_member;
     counts || (operator.starts_with('=') && !operator.starts_with("==") && !operator.starts_with("=>") && !is_a_type)
 }
+
+/// Whether a place is an item of a statement that imports or exports.
+pub fn is_in_a_binding(place: &FilePosition) -> bool {
+    let statements = place.language().statements(&place.source);
+    statements.iter().flat_map(|own| &own.bindings).any(|binding| binding.item.contains(&place.offset))
+}
