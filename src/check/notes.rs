@@ -110,3 +110,8 @@ pub fn unchecked(server: &str, files: &[PathBuf], why: &str) -> Note {
 pub fn not_reached(files: &[PathBuf]) -> Note {
     note(Code::NotChecked, format!("Not checked: {}.", some_of(files)), "", "")
 }
+
+pub fn taken_in(files: &[PathBuf]) -> Note {
+    let message = format!("The build does not take in {}.", some_of(files));
+    note(Code::NotInProject, message, "It was checked as if its parent module declared it.", "Declare it there.")
+}

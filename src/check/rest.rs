@@ -54,6 +54,8 @@ struct Rest {
     narrow: BTreeSet<usize>,
     /// Those that errors kept from a file that matters.
     blocked: BTreeSet<usize>,
+    /// The changed files that a build leaves out, by that build.
+    strays: BTreeMap<usize, Vec<PathBuf>>,
     notes: Vec<Note>,
 }
 
@@ -68,6 +70,11 @@ impl Run<'_> {
                     judged[index] = further;
                 }
             }
+            (rest, judged) = self.rest_of(judged).await?;
+        }
+        let taken_in = self.take_in(&rest.strays, &judged).await;
+        if !taken_in.is_empty() {
+            judged.extend(taken_in);
             (rest, judged) = self.rest_of(judged).await?;
         }
         let wider: Vec<Arc<dyn Build>> =
@@ -89,6 +96,19 @@ impl Run<'_> {
         self.look_for_removed_names().await?;
         self.audit();
         Ok(())
+    }
+
+    /// A write must not leave a file out of its build, so a trial takes none in.
+    async fn take_in(&self, strays: &BTreeMap<usize, Vec<PathBuf>>, judged: &[Judged]) -> Vec<Judged> {
+        let mut further = Vec::new();
+        for (index, paths) in strays.iter().filter(|_| !self.sides.selection.is_trial) {
+            let Some(build) = judged[*index].build.taking_in(paths, &self.sides.now) else { continue };
+            further.extend(self.clock.for_checking().within(self.judge_variant(build)).await);
+            let tally = &mut self.tally();
+            let taken = Vec::from_iter(paths.iter().filter(|path| tally.files.contains(*path)).cloned());
+            tally.remarks.extend((!taken.is_empty()).then(|| notes::taken_in(&taken)));
+        }
+        further
     }
 
     async fn rest_of(&self, judged: Vec<Judged>) -> Reply<(Rest, Vec<Judged>)> {
@@ -383,6 +403,9 @@ impl Finder<'_> {
             Some(_) => "it is compiled only once the errors in what it uses are mended",
             None => "no target of the build takes it in",
         };
+        if block.is_none() && self.sides.now.at_stake.contains(path) {
+            self.rest.strays.entry(index).or_default().push(path.to_owned());
+        }
         if block.is_some() { &mut self.rest.blocked } else { &mut self.rest.narrow }.insert(index);
         self.rest.unchecked.entry((about.name.clone(), why.to_owned())).or_default().push(path.to_owned());
     }
@@ -427,7 +450,8 @@ impl Finder<'_> {
                     source.at(first).place().line
                 );
                 let checker = self.judged[*build].build.about().name.clone();
-                self.rest.unchecked.entry((checker, why)).or_default().push(path.clone());
+                let files = self.rest.unchecked.entry((checker, why)).or_default();
+                files.extend((!files.contains(path)).then(|| path.clone()));
             }
         }
     }

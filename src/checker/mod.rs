@@ -115,6 +115,11 @@ pub trait Build: Send + Sync {
         None
     }
 
+    /// A build that judges some of these files, which this one leaves out, as if it took them in.
+    fn taking_in(&self, _strays: &[PathBuf], _: &Files) -> Option<Arc<dyn Build>> {
+        None
+    }
+
     /// The build whose verdict its run begins with.
     fn predecessor(&self) -> Option<Arc<dyn Build>> {
         None

@@ -4,7 +4,9 @@
 //! project's lock file nor its `target` is touched.
 
 mod conditions;
+mod originals;
 mod report;
+mod strays;
 mod stubs;
 
 use std::collections::BTreeSet;
@@ -17,7 +19,7 @@ use serde_json::Value;
 use super::files::{has_extension, has_name};
 use super::job::output;
 use super::project::{Found, Project};
-use super::{About, Build, Contents, Failure, Files, Job, Part, Verdict};
+use super::{About, Build, Contents, Failure, Files, Job, Part, Verdict, hash_of};
 use crate::lang::{FilePosition, Source};
 use crate::text::uri::real_path;
 
@@ -30,6 +32,8 @@ struct Cargo {
     /// The folders of all the project's packages.
     packages: Arc<Vec<PathBuf>>,
     options: Options,
+    /// The files that it is made to take in. With any, it judges only those.
+    strays: Vec<PathBuf>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -46,7 +50,8 @@ pub(super) fn find(project: &Project, found: &mut Found) {
         let folder = manifest.parent().unwrap_or(manifest);
         match project.about("cargo", manifest, &project.launch("rust-analyzer", "cargo", folder)) {
             Some(about) => {
-                found.builds.push(Arc::new(Cargo { about, packages: packages.clone(), options: Options::default() }))
+                let (options, strays) = Default::default();
+                found.builds.push(Arc::new(Cargo { about, packages: packages.clone(), options, strays }))
             }
             None => found.lacks("cargo", folder, "it is not on PATH"),
         }
@@ -126,6 +131,16 @@ impl Build for Cargo {
         self.with(Options { goes_past_errors: true, ..self.options })
     }
 
+    fn taking_in(&self, strays: &[PathBuf], files: &Files) -> Option<Arc<dyn Build>> {
+        let strays = Vec::from_iter(strays.iter().filter(|path| strays::can_be_taken_in(path, files)).cloned());
+        let (about, options) = (About { variant: "strays".to_owned(), ..self.about.clone() }, Options::default());
+        (!strays.is_empty()).then(|| Arc::new(Self { about, options, strays, packages: self.packages.clone() }) as _)
+    }
+
+    fn command(&self, _: &Files) -> u64 {
+        hash_of(&self.strays)
+    }
+
     fn predecessor(&self) -> Option<Arc<dyn Build>> {
         self.with(Options { goes_past_errors: false, ..self.options })
     }
@@ -174,7 +189,8 @@ impl Build for Cargo {
     async fn run(&self, job: &Job) -> Result<Verdict, Failure> {
         match &job.earlier {
             Some(earlier) => stubs::past_errors(self, job, earlier).await,
-            None => self.check(job).await,
+            None if self.strays.is_empty() => self.check(job).await,
+            None => strays::judge(self, job).await,
         }
     }
 
@@ -192,7 +208,8 @@ impl Cargo {
     fn with(&self, options: Options) -> Option<Arc<dyn Build>> {
         let variant = if options == Options::default() { String::new() } else { format!("{options:?}") };
         let about = About { variant, ..self.about.clone() };
-        (options != self.options).then(|| Arc::new(Self { about, options, packages: self.packages.clone() }) as _)
+        (options != self.options && self.strays.is_empty())
+            .then(|| Arc::new(Self { about, options, ..self.clone() }) as _)
     }
 
     async fn check(&self, job: &Job) -> Result<Verdict, Failure> {

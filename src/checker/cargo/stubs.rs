@@ -8,20 +8,16 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use super::Cargo;
+use super::originals::Originals;
 use crate::checker::{Complaint, Failure, Job, Part, Reached, Verdict};
 use crate::lang::FilePosition;
 use crate::syntax::{Kind, words};
-use crate::text::uri::real_path;
 
 /// Each run may bring out errors in the next crate.
 const MAX_RUNS: usize = 4;
 
 /// The errors in each body that has given way, by its file and its start.
 type Bodies = BTreeMap<(PathBuf, usize), (Range<usize>, Vec<Complaint>)>;
-
-/// Puts back the mirror's own contents.
-#[derive(Default)]
-struct Originals(BTreeMap<PathBuf, Vec<u8>>);
 
 pub async fn past_errors(cargo: &Cargo, job: &Job, earlier: &Verdict) -> Result<Verdict, Failure> {
     let (mut verdict, mut bodies, mut originals) = (earlier.clone(), Bodies::new(), Originals::default());
@@ -32,7 +28,7 @@ pub async fn past_errors(cargo: &Cargo, job: &Job, earlier: &Verdict) -> Result<
                 more.entry((error.path.clone(), body.start)).or_insert((body, Vec::new())).1.push(error.clone());
             }
         }
-        if more.len() == bodies.len() || !originals.replace(job, &more)? {
+        if more.len() == bodies.len() || !write_stubs(job, &more, &mut originals)? {
             break;
         }
         let further = cargo.check(job).await?;
@@ -85,28 +81,15 @@ fn with_stubs(text: &str, bodies: impl Iterator<Item = Range<usize>>) -> String 
     stubbed + &text[kept..]
 }
 
-impl Originals {
-    /// False where a file is not the mirror's own.
-    fn replace(&mut self, job: &Job, bodies: &Bodies) -> std::io::Result<bool> {
-        for (path, _) in bodies.keys() {
-            let copy = job.path(path);
-            if copy == *path || real_path(&copy) != copy {
-                return Ok(false);
-            }
-            if !self.0.contains_key(&copy) {
-                self.0.insert(copy.clone(), std::fs::read(&copy)?);
-            }
-            let own = bodies.iter().filter(|((other, _), _)| other == path).map(|(_, (body, _))| body.clone());
-            std::fs::write(copy, with_stubs(&job.files.source(path).text, own))?;
+/// False where a file is not the mirror's own.
+fn write_stubs(job: &Job, bodies: &Bodies, originals: &mut Originals) -> std::io::Result<bool> {
+    for (path, _) in bodies.keys() {
+        let own = bodies.iter().filter(|((other, _), _)| other == path).map(|(_, (body, _))| body.clone());
+        if !originals.replace(job, path, &with_stubs(&job.files.source(path).text, own))? {
+            return Ok(false);
         }
-        Ok(true)
     }
-}
-
-impl Drop for Originals {
-    fn drop(&mut self) {
-        self.0.iter().for_each(|(copy, bytes)| _ = std::fs::write(copy, bytes));
-    }
+    Ok(true)
 }
 
 #[cfg(test)]

@@ -21,4 +21,4 @@ mod tests;
 mod traits;
 mod visibility;
 
-pub use self::crates::Rust;
+pub use self::crates::{ROOTS, Rust, module_at};
