@@ -62,9 +62,12 @@ test("the server judges what mypy skips or stops before, and keeps its opinions 
   assert.equal(await checked(box), "complete use.py:3");
 });
 
-test("mypy's daemon is believed only for what it follows", async (t) => {
+for (const major of [1, 2])
+  test(`mypy ${major}'s daemon is believed only for what it follows`, (t) => followsTheDaemon(t, major));
+
+async function followsTheDaemon(t, major) {
   const box = sandbox(t);
-  withMypy(box);
+  withMypy(box, major);
   const files = {
     "mypy.ini": "[mypy]\nstrict = true\n",
     "kinds.py": "import enum\n\n\nclass Kind(enum.Enum):\n    A = 1\n\n\ndef size(n: int) -> int:\n    return 0\n",
@@ -106,7 +109,7 @@ def sizes() -> int:
     assert.equal(await checked(box), `complete ${broken}`);
     undo();
   }
-});
+}
 
 test("a warm tsc sees generated files come and go, and a package that is written over", async (t) => {
   const box = sandbox(t);

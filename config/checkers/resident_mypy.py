@@ -13,7 +13,6 @@ from __future__ import annotations
 
 import ast
 import hashlib
-import inspect
 import json
 import os
 import queue
@@ -27,6 +26,7 @@ from typing import Any, Iterator
 import mypy.main
 
 MARK = "sextant-answer "
+NICENESS = 5
 FORMAT = [
     "--show-column-numbers",
     "--show-error-codes",
@@ -117,19 +117,17 @@ def serve(arguments: list[str], status: str) -> None:
     from mypy.dmypy_server import Server
 
     server = Server(mypy.main.process_options(arguments)[1], status)
-    wanted = inspect.signature(server.check).parameters
-    given: dict[str, Any] = {"export_types": False, "is_tty": False, "terminal_width": 10_000}
     own: dict[str, str] = {}
     stamps: dict[str, tuple[int, int, int]] = {}
-    for _ in sys.stdin:
-        began = time.time()
+    for line in sys.stdin:
+        began, is_exact = time.time(), line.strip() != "guess"
         sources = mypy.main.process_options(arguments)[0]
         changed = [(name, path) for name, path in own.items() if os.path.exists(path) and stamps[path] != stamp_of(path)]
         stamps.update((path, stamp_of(path)) for _, path in changed)
-        doubted = with_ignores_at_stake(server.fine_grained_manager, changed, own) if changed else set()
+        doubted = with_ignores_at_stake(server.fine_grained_manager, changed, own) if changed and is_exact else set()
         # It would analyse the trees of those files a second time, and find each name defined twice.
         server.flush_caches()
-        result = server.check(list(sources), **{name: value for name, value in given.items() if name in wanted})
+        result = server.check(list(sources), export_types=False, is_tty=False, terminal_width=10_000)
         output, manager = result["out"] + result["err"], server.fine_grained_manager
         if manager is None or manager.blocking_error is not None:
             print(MARK + "null", flush=True)
@@ -143,7 +141,7 @@ def serve(arguments: list[str], status: str) -> None:
         }
         # It loses track of the ignore comments in a file of which it checks only a part.
         doubted.update(UNUSED_IGNORE.findall(output))
-        if doubted:
+        if doubted and is_exact:
             whole = [(name, path) for name, path in modules if os.path.abspath(path) in doubted]
             output = "\n".join(manager.update(whole, []))
             server.flush_caches()
@@ -172,7 +170,7 @@ class Daemon:
     def send(self) -> None:
         assert self.process.stdin
         try:
-            self.process.stdin.write(b"\n")
+            self.process.stdin.write(b"guess\n" if self.outline is None else b"\n")
         except OSError:
             self.answers.put(None)
 
@@ -186,9 +184,11 @@ class Daemon:
         """Its output and its modules, unless it is still starting, has failed or is stopped by bad syntax."""
         if not self.is_ready():
             return None
+        if outline != self.outline:
+            self.outline = None
         self.send()
         answer = self.answers.get()
-        if answer is None or outline != self.outline:
+        if answer is None:
             self.outline = None
         return answer
 
@@ -199,6 +199,9 @@ class Daemon:
 
 def ask_command(arguments: list[str], cache: str) -> tuple[str, bool]:
     command = [sys.executable, "-m", "mypy", "--cache-dir", cache, *arguments]
+    # It gives way to the daemon and the language server, which find the first errors meanwhile.
+    if hasattr(os, "nice") and os.nice(0) < NICENESS:
+        os.nice(NICENESS)
     done = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace", check=False)
     if done.returncode not in (0, 1, 2) or "INTERNAL ERROR" in done.stderr:
         sys.exit(done.stderr)

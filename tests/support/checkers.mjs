@@ -16,8 +16,8 @@ export function withPackages(box, ...names) {
   }
 }
 
-export function withMypy(box) {
-  box.env.PATH = [box.env.PATH, path.join(installed, "venv/bin")].join(path.delimiter);
+export function withMypy(box, major = 2) {
+  box.env.PATH = [box.env.PATH, path.join(installed, `mypy-${major}/bin`)].join(path.delimiter);
 }
 
 /** Settings for a checker of `.txt` files that calls each line with `bad` an error. It waits while `~/closed` exists. */
