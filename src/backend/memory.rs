@@ -1,6 +1,6 @@
 //! What is remembered about one server between questions.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -31,6 +31,8 @@ pub struct Memory {
     pub inputs: Inputs,
     /// The fingerprint of the build files whose packages Sextant last fetched for it, and the errors of that.
     pub restored: (String, Vec<String>),
+    /// The variables that its next processes get, besides those of its launch.
+    pub environment: BTreeMap<String, String>,
     pub process: Process,
 }
 

@@ -1,6 +1,6 @@
 //! A language server as queries see it: its state machine, and a way to wait on it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::SystemTime;
@@ -117,6 +117,11 @@ impl Server {
     /// For reading; changes go through [`Self::feed`].
     pub fn mux(&self) -> MutexGuard<'_, Mux> {
         lock(&self.mux)
+    }
+
+    /// What its quirks have added to the environment of its launch.
+    pub fn environment(&self) -> BTreeMap<String, String> {
+        self.memory().environment.clone()
     }
 
     pub(super) fn memory(&self) -> MutexGuard<'_, Memory> {

@@ -63,6 +63,7 @@ impl Process {
             // An editor's server builds where the editor expects it to.
             let env = if launch.is_clients { launch.env.clone() } else { launch.private_environment() };
             command.args(arguments_of(launch)).current_dir(&launch.directory).env_clear().envs(env);
+            command.envs(server.environment());
             ProcessTree::spawn(command).map_err(|error| match launch.directory.is_dir() {
                 true => format!("{} could not be started: {error}", program.display()),
                 false => {

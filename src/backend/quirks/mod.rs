@@ -11,6 +11,7 @@ mod omnisharp;
 mod pyright;
 mod python;
 mod rust_analyzer;
+mod rust_library;
 mod tool;
 mod tsconfig;
 mod tsserver;

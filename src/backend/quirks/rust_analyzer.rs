@@ -37,6 +37,10 @@ struct Target {
 
 #[async_trait]
 impl Quirks for RustAnalyzer {
+    async fn prepare(&self, session: &Session<'_>) -> Reply<()> {
+        super::rust_library::prepare(session).await
+    }
+
     /// A `cfg` on a `mod` item leaves that module's files out.
     fn switching_files(&self, session: &Session<'_>, source: &Arc<Source>) -> Vec<Arc<Source>> {
         let folders = source.path.ancestors().skip(1).take_while(|it| it.starts_with(&session.server.launch.root));
