@@ -168,6 +168,14 @@ impl ReferenceCheck<'_> {
             return Ok(Verdict::Unverified(Cause::Relative));
         }
         let own = self.identity.definitions.iter().find_map(|it| Some((it.clone(), owner_of(it)?)));
+        // A hit may be an alias of any member. Only a macro or a destructor overrides under another name.
+        let is_named_apart = |own: &FilePosition| {
+            let name = place.source.at(place.offset + usize::from(place.rest().starts_with(['"', '\''])));
+            !place.syntax().has_preprocessor() && !name.word().eq_ignore_ascii_case(own.word())
+        };
+        if own.as_ref().is_some_and(|(own, _)| is_named_apart(own)) {
+            return Ok(Verdict::Other);
+        }
         if let (Some((own, own_type)), Some(class)) = (&own, place.language().anonymous_owner(place)) {
             return self.overriding_anonymously(own, own_type, place, &class).await;
         }
