@@ -20,6 +20,7 @@ mod specifiers;
 mod spreads;
 mod strings;
 mod suites;
+mod tags;
 #[cfg(test)]
 mod tests;
 mod vitest;

@@ -20,12 +20,15 @@ pub fn nearest_fixtures(parameter: &FilePosition, hits: &mut dyn Iterator<Item =
     ranked.into_iter().filter(|(distance, _)| Some(*distance) == nearest).map(|(_, fixture)| fixture).collect()
 }
 
-/// A name among those that `parametrize` takes.
+/// A name among those that `parametrize` takes, or that of a scope.
 pub fn read(hit: &FilePosition, symbol: &Declared) -> Option<Reading> {
     let literal = literal_around(hit)?;
     let is_a_list = |node: &Node| ["list", "tuple"].contains(&node.kind());
     let argument = Argument::of(&hit.source, literal.parent().filter(is_a_list).unwrap_or(literal))?;
     let own = text_of(&hit.source, argument.all[argument.index]);
+    if argument.is_of(&["fixture", "parametrize"]) && first_word(own) == "scope" {
+        return Some(Reading::Other);
+    }
     let is_of_names = argument.index == 0 || ["argnames", "indirect"].contains(&first_word(own));
     if argument.function() != "parametrize" || !is_of_names {
         return None;

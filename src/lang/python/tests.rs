@@ -37,6 +37,7 @@ fn a_string_is_a_doubt_unless_its_use_shows_it_to_be_words() {
     reads("a.py", "print('¦ring')\n", "other");
     reads("a.py", "x = 'the bells ¦ring twice'\n", "other");
     reads("a.py", "x = row['¦ring']\n", "other");
+    reads("a.py", "@pytest.fixture(scope='¦ring')\ndef bell(): ...\n", "other");
     reads("a.py", "# ¦ring\n", "other");
 }
 
