@@ -1,10 +1,13 @@
 // Makes seeded functions of real projects fail, one at a time, and compares `sextant impact` with the whole suite's run.
+// Then it times warm answers in pytest, which has 600 files.
 //
 // PROJECT: names, with commas between. COUNT: how many functions in each, 30. SEED: which. VERBOSE: show each.
 
 import assert from "node:assert/strict";
 import path from "node:path";
 import { SEED } from "../tests/support/random.mjs";
+import { checkOut } from "./history/copies.mjs";
+import { project as releases } from "./history/projects.mjs";
 import { SUITES } from "./impact/suites.mjs";
 import { inSandbox, median, table, timed } from "./measure.mjs";
 import { chooseFunctions, extent } from "./writes/functions.mjs";
@@ -12,10 +15,12 @@ import { NAMES, project } from "./writes/projects.mjs";
 import { Checkout } from "./writes/trial.mjs";
 
 const COUNT = Number(process.env.COUNT ?? 30);
+const CHOSEN = process.env.PROJECT?.split(",") ?? [...NAMES, "pytest"];
+const WARM_MS = 2000;
 
 export default async function run() {
   const [rows, faults] = [[], []];
-  for (const name of process.env.PROJECT?.split(",") ?? NAMES) {
+  for (const name of CHOSEN.filter((name) => name !== "pytest")) {
     const records = await inSandbox((box) => trial(box, project(name), SUITES[name]));
     const [complete, failing] = [records.filter((it) => it.isComplete), records.filter((it) => it.failed.length > 0)];
     const early = failing.filter(({ listed, failed }) => listed.slice(0, 3).some((file) => failed.includes(file)));
@@ -42,8 +47,40 @@ export default async function run() {
     if (early.length < 0.9 * failing.length)
       faults.push(`${name}: a failing test is among the first three in under nine of ten`);
   }
-  table(rows);
+  if (rows.length > 0) table(rows);
+  if (CHOSEN.includes("pytest")) faults.push(...(await inSandbox(warmAnswers)));
   if (faults.length > 0) assert.fail(faults.join("\n"));
+}
+
+/** Each answer follows an edit to another function. The first one starts the server, and is not counted. */
+async function warmAnswers(box) {
+  const release = releases("pytest");
+  await checkOut(box, release);
+  const subject = { ...project("twine"), folder: release.older, pick: /^src\// };
+  const times = [];
+  for (const found of chooseFunctions(subject, SEED, ["function", "method"]).slice(0, COUNT + 1)) {
+    const restore = makeFail(box, subject, found, SUITES.twine.failure);
+    const [time, { json }] = await timed(() => box.sextant("impact", "--json"));
+    const first = json.tests.slice(0, 3).map((it) => `${path.basename(it.path)}${it.likely ? "" : "?"}`);
+    if (process.env.VERBOSE) console.log(`${found.file} ${found.name}: ${Math.round(time)} ms`, json.status, ...first);
+    assert.notEqual(json.status, "failed");
+    times.push(time);
+    restore();
+  }
+  const [cold, ...warm] = times;
+  const [Cold, Median, Longest] = [cold, median(warm), Math.max(...warm)].map((time) => (time / 1000).toFixed(2));
+  table([{ Project: "pytest, in seconds", Cold, Median, Longest }]);
+  return Math.max(...warm) < WARM_MS ? [] : [`pytest: a warm answer took ${Longest} s`];
+}
+
+/** Gives the function that takes it back. */
+function makeFail(box, subject, { file, line }, failure) {
+  const text = box.read(file);
+  const lines = text.split("\n");
+  const { opening } = extent(subject, lines, line);
+  const indent = lines.find((own, at) => at > opening && own.trim()).match(/^\s*/)[0];
+  box.write({ [file]: lines.toSpliced(opening + 1, 0, indent + failure).join("\n") });
+  return () => box.write({ [file]: text });
 }
 
 async function trial(box, subject, suite) {
@@ -58,12 +95,8 @@ async function trial(box, subject, suite) {
   const skips = (files) => files && 1 - seconds(files) / seconds(before.keys());
   const records = [];
   for (const { file, line, name } of chooseFunctions(subject, SEED, ["function", "method"]).slice(0, COUNT)) {
-    const text = box.read(file);
-    const lines = text.split("\n");
-    const { opening } = extent(subject, lines, line);
-    const indent = lines.find((own, at) => at > opening && own.trim()).match(/^\s*/)[0];
-    box.write({ [file]: lines.toSpliced(opening + 1, 0, indent + suite.failure).join("\n") });
-    const [time, { json }] = await timed(() => box.sextant("impact", "--json", "--timeout=170"));
+    const restore = makeFail(box, subject, { file, line }, suite.failure);
+    const [time, { json }] = await timed(() => box.sextant("impact", "--json"));
     const files = (tests) => tests.map((test) => path.relative(box.project, test.path));
     const [listed, likely, peer] = [
       files(json.tests),
@@ -81,7 +114,7 @@ async function trial(box, subject, suite) {
         ...json.notes.map((it) => it.code),
       );
     }
-    box.write({ [file]: text });
+    restore();
   }
   return records;
 }

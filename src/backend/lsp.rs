@@ -87,7 +87,7 @@ struct Failure {
 }
 
 impl Feature {
-    pub(super) fn method(self) -> &'static str {
+    pub fn method(self) -> &'static str {
         match self {
             Self::Definition => "textDocument/definition",
             Self::TypeDefinition => "textDocument/typeDefinition",

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use super::roots_of;
-use crate::backend::{Backend, Progress, ServerSession};
+use crate::backend::{Backend, Progress, Server, ServerSession};
 use crate::mux::View;
 use crate::note::{Fault, Note};
 use crate::os::clock::Clock;
@@ -18,11 +18,19 @@ pub struct Sessions<'a> {
     pace: (Clock, Progress<'a>),
     /// Filled from the front.
     slots: Vec<OnceLock<ServerSession<'a>>>,
+    /// The servers that ran before.
+    warm: Vec<Arc<Server>>,
 }
 
 impl<'a> Sessions<'a> {
     pub fn new(host: &'a dyn Servers, asker: &'a Asker, pace: (Clock, Progress<'a>)) -> Self {
-        Self { host, asker, pace, slots: (0..MAX_SERVERS).map(|_| OnceLock::new()).collect() }
+        Self { host, asker, pace, slots: (0..MAX_SERVERS).map(|_| OnceLock::new()).collect(), warm: host.running() }
+    }
+
+    /// Whether the server of a file ran before this work began.
+    pub fn is_warm(&self, file: &Path) -> bool {
+        let server = Choices::new(self.asker).server(self.host, file, &[]);
+        server.is_ok_and(|server| self.warm.iter().any(|other| Arc::ptr_eq(other, &server)))
     }
 
     /// The proofs of those that were asked, and the doubts of the others.
@@ -44,15 +52,14 @@ impl<'a> Sessions<'a> {
         let server = Choices::new(asker).server(*host, file, &[])?;
         let slot = self.slots.iter().find(|slot| slot.get().is_none_or(|own| Arc::ptr_eq(&own.server, &server)));
         let slot = slot.ok_or_else(|| Fault::Internal(format!("this concerns over {MAX_SERVERS} servers")))?;
-        let session = match slot.get() {
-            Some(session) => session,
-            None => {
-                let roots = (roots_of(asker, &server), Some(&asker.scope));
-                let session = ServerSession::connect(&server, View::Query(None), roots, file, self.pace).await?;
-                slot.get_or_init(|| session)
-            }
-        };
+        if let Some(session) = slot.get() {
+            session.enter(&session.workspace().source(file)).await?;
+            return Ok(session);
+        }
+        let roots = (roots_of(asker, &server), Some(&asker.scope));
+        let session = ServerSession::connect(&server, View::Query(None), roots, file, self.pace).await?;
+        // One that nobody waited for has answered nothing, and so needs no proof.
         session.enter(&session.workspace().source(file)).await?;
-        Ok(session)
+        Ok(slot.get_or_init(|| session))
     }
 }

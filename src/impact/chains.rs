@@ -1,4 +1,5 @@
-//! The ways from a change to the tests, by verified references. They only order the tests.
+//! The ways from a change to the tests: by verified references, and by spelling where those take too long. They only order
+//! the tests.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
@@ -6,12 +7,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::OptionFuture;
+
 use super::declarations::{Changed, How, is_a_unit, label};
 use super::notes;
 use super::observers::Observer;
 use crate::check::Sessions;
 use crate::lang::texts::is_in_tests;
-use crate::lang::{FilePosition, code_hits, owner_of};
+use crate::lang::{Codebase, FilePosition, code_hits, is_bare, owner_of};
 use crate::note::Note;
 use crate::os::clock::Clock;
 use crate::project::Workspace;
@@ -24,12 +27,14 @@ use crate::text::paths::{folder_of, name_of, stem_of};
 const MAX_FOLLOWED: usize = 150;
 /// A word that more tests spell says nothing of any.
 const MAX_SPELLING: usize = 2;
-/// How long they are followed past those that changed, once a test has been found.
-const PATIENCE: Duration = Duration::from_millis(700);
-/// The same, while none has.
-const LONG_PATIENCE: Duration = Duration::from_secs(8);
-/// Those that changed are followed for this long after the first.
-const FOR_THE_CHANGED: Duration = Duration::from_secs(20);
+/// A name that more declarations have says little of one.
+const MAX_NAMESAKES: usize = 2;
+/// How long a server is asked at least, however late it is.
+const LEAST: Duration = Duration::from_millis(400);
+/// The same for one that has just started, and takes its time over the first questions.
+const FROM_COLD: Duration = Duration::from_secs(8);
+/// How long names are followed by their spelling after that.
+const FOR_SPELLINGS: Duration = Duration::from_millis(200);
 
 #[derive(Clone, Default)]
 pub struct Chain {
@@ -51,10 +56,16 @@ struct Search<'a> {
     found: BTreeMap<PathBuf, Chain>,
 }
 
-/// The shortest chain of each test that has one, and why there may be others.
+/// The places that use a declaration, and those that may.
+struct Uses {
+    sure: Vec<FilePosition>,
+    unsure: Vec<FilePosition>,
+}
+
+/// The shortest chain of each test that has one, and why there may be others. `pace` ends when the answer is due.
 pub async fn find(
     workspace: &Arc<Workspace>,
-    sessions: &Sessions<'_>,
+    (sessions, pace): (&Sessions<'_>, Clock),
     (files, changed): (&BTreeSet<PathBuf>, &[Changed]),
     tests: &[Observer],
 ) -> (BTreeMap<PathBuf, Chain>, Vec<Note>) {
@@ -62,54 +73,58 @@ pub async fn find(
     let mut search =
         Search { workspace, tests: tests.iter().map(|test| (&*test.path, test)).collect(), waiting, met, found };
     search.begin(files, changed);
-    let (mut notes, mut for_the_changed, mut further) = (Vec::new(), None, None);
-    for followed in 0.. {
-        let Some((place, chain)) = search.waiting.pop_front().filter(|_| search.found.len() < tests.len()) else {
-            break;
-        };
-        let backend = match sessions.of(place.path()).await {
-            Ok(backend) => backend,
-            Err(note) => {
-                search.waiting.retain(|(other, _)| {
-                    Grammar::of(other.path()).map(Grammar::family) != Grammar::of(place.path()).map(Grammar::family)
-                });
-                notes.push(note);
-                continue;
-            }
-        };
-        let has_found = search.found.values().any(|chain| !chain.via.is_empty());
-        // A server that has just started takes its time over the first question.
-        let limit = match (followed, chain.via.len()) {
-            (0, _) => None,
-            (_, 1) => Some(*for_the_changed.get_or_insert_with(|| Clock::start(FOR_THE_CHANGED))),
-            _ => {
-                Some(further.get_or_insert_with(|| [LONG_PATIENCE, PATIENCE].map(Clock::start))[usize::from(has_found)])
-            }
-        };
-        let checking = ReferenceCheck::run(backend, &place, place.word());
-        let check = match limit {
-            Some(clock) if clock.is_over() || followed >= MAX_FOLLOWED + changed.len() => None,
-            Some(clock) => clock.within(checking).await,
-            None => Some(checking.await),
-        };
-        match check {
-            Some(Ok(check)) => search.follow(&check, &place, &chain),
-            Some(Err(fault)) if fault.is_refusal() => {}
-            Some(Err(fault)) => {
-                notes.push(fault.into());
-                break;
-            }
-            None => {
-                notes.push(notes::followed_so_far(chain.via.len()));
-                search.guess_by_words(changed);
-                break;
-            }
-        }
+    let mut notes = search.follow_references(sessions, pace).await;
+    if let Some((place, chain)) = search.waiting.front().filter(|_| search.found.len() < tests.len()) {
+        notes.push(notes::followed_so_far(place.word(), chain.via.len()));
+        search.follow_spellings();
+        search.guess_by_words(changed);
     }
     (search.found, notes)
 }
 
 impl Search<'_> {
+    fn next(&mut self) -> Option<(FilePosition, Chain)> {
+        (self.found.len() < self.tests.len()).then(|| self.waiting.pop_front())?
+    }
+
+    /// What there was no time for stays waiting.
+    async fn follow_references(&mut self, sessions: &Sessions<'_>, mut pace: Clock) -> Vec<Note> {
+        let (mut notes, mut families) = (Vec::new(), BTreeSet::new());
+        let family = |place: &FilePosition| Grammar::of(place.path()).map(Grammar::family);
+        for _ in 0..MAX_FOLLOWED {
+            let Some((place, chain)) = self.next() else { break };
+            if families.insert(family(&place)) {
+                let is_warm = sessions.is_warm(place.path());
+                if !is_warm {
+                    _ = sessions.of(place.path()).await;
+                }
+                pace = pace.at_least(if is_warm { LEAST } else { FROM_COLD });
+            }
+            let asking = (!pace.is_over()).then(|| pace.within(Uses::verified(sessions, &place)));
+            match OptionFuture::from(asking).await.flatten() {
+                Some(Ok(uses)) => uses.iter().for_each(|uses| self.follow(uses, &place, &chain)),
+                Some(Err(note)) => {
+                    self.waiting.retain(|(other, _)| family(other) != family(&place));
+                    notes.push(note);
+                }
+                None => {
+                    self.waiting.push_front((place, chain));
+                    break;
+                }
+            }
+        }
+        notes
+    }
+
+    fn follow_spellings(&mut self) {
+        let clock = Clock::start(FOR_SPELLINGS);
+        for followed in 0..MAX_FOLLOWED {
+            let is_wanted = |_: &_| followed == 0 || !clock.is_over();
+            let Some((place, chain)) = self.next().filter(is_wanted) else { break };
+            self.follow(&Uses::spelt(&place, &self.workspace.view()), &place, &chain);
+        }
+    }
+
     fn begin(&mut self, files: &BTreeSet<PathBuf>, changed: &[Changed]) {
         for own in changed {
             let chain = Chain { via: vec![own.symbol.clone()], ..Chain::default() };
@@ -135,7 +150,7 @@ impl Search<'_> {
     /// For what no server can be asked about: a declaration that is gone, or a file of data.
     fn spellings(&mut self, name: &str, home: &Path, chain: &Chain) {
         let is_code = Grammar::of(home).is_some();
-        let paths = crate::lang::Codebase::containing(&self.workspace.view(), name);
+        let paths = self.workspace.view().containing(name);
         for source in paths.iter().filter(|path| Grammar::of(path).is_some()).map(|path| self.workspace.source(path)) {
             let is_near = folder_of(&source.path) == folder_of(home)
                 || source.text.contains(&source.language().module_name(home));
@@ -159,18 +174,17 @@ impl Search<'_> {
         }
     }
 
-    fn follow(&mut self, check: &ReferenceCheck, declared: &FilePosition, chain: &Chain) {
-        let uses = check.references.iter().filter(|place| *place != declared && check.role_of(place).is_none());
-        uses.clone().for_each(|place| self.step(place, chain));
+    fn follow(&mut self, uses: &Uses, declared: &FilePosition, chain: &Chain) {
+        uses.sure.iter().for_each(|place| self.step(place, chain));
         let guess = Chain { guesses: chain.guesses + 1, ..chain.clone() };
-        check.unverified().iter().for_each(|(hit, _)| self.step(hit, &guess));
+        uses.unsure.iter().for_each(|hit| self.step(hit, &guess));
         let is_implicit = declared.language().implicit_use(declared, &self.workspace.view()).is_some();
         let receiver =
             declared.declaration().and_then(|own| own.qualifiers.last()).map(|span| declared.source.at(span.start));
         let owner = owner_of(declared).or(receiver);
         // What a runner takes by itself from a file beside the tests, it gives to each of them.
         let is_for_all = owner.is_none()
-            && uses.clone().next().is_none()
+            && uses.sure.is_empty()
             && is_in_tests(declared.path())
             && !self.tests.contains_key(declared.path());
         if is_for_all && is_implicit {
@@ -178,7 +192,7 @@ impl Search<'_> {
                 self.tests.keys().copied().filter(|test| test.starts_with(folder_of(declared.path()))).collect();
             below.into_iter().for_each(|test| self.arrive(test, &guess));
         }
-        if let Some(owner) = owner.filter(|_| is_implicit || uses.clone().next().is_none()) {
+        if let Some(owner) = owner.filter(|_| is_implicit || uses.sure.is_empty()) {
             let is_constructor = declared.declaration().is_some_and(|own| own.kind == Kind::Constructor);
             let mut chain = if is_constructor { chain.clone() } else { guess };
             chain.via.insert(0, owner.word().to_owned());
@@ -259,6 +273,42 @@ impl Search<'_> {
             };
         }
         known.uses += usize::from(chain.length() == known.length());
+    }
+}
+
+impl Uses {
+    /// `None` where the server refuses the question.
+    async fn verified(sessions: &Sessions<'_>, declared: &FilePosition) -> Result<Option<Self>, Note> {
+        let check = match ReferenceCheck::run_cancellably(sessions.of(declared.path()).await?, declared).await {
+            Err(fault) if fault.is_refusal() => return Ok(None),
+            check => check?,
+        };
+        let uses = check.references.iter().filter(|place| *place != declared && check.role_of(place).is_none());
+        let unsure = check.unverified().into_iter().map(|(hit, _)| hit).collect();
+        Ok(Some(Self { sure: uses.cloned().collect(), unsure }))
+    }
+
+    /// A guess from the text. Where others have the name, only the files that also name its home count.
+    fn spelt(declared: &FilePosition, codebase: &dyn Codebase) -> Self {
+        let (name, owner) = (declared.word(), owner_of(declared));
+        let files = codebase.code_with(declared.syntax().grammar.map_or("", Grammar::family), &[name]);
+        let hits = files.iter().flat_map(|file| code_hits(file, name));
+        let (namesakes, mut hits): (Vec<_>, Vec<_>) = hits.partition(|hit| hit.declaration().is_some());
+        let home = owner.as_ref().map_or(declared.language().module_name(declared.path()), |it| it.word().to_owned());
+        let is_near = |hit: &FilePosition| hit.path() == declared.path() || hit.source.text.contains(&home);
+        let has_its_form = |hit: &FilePosition| match owner {
+            Some(_) => !is_bare(hit) || hit.language().may_be_implicit_member(hit),
+            None => is_near(hit) || !hit.site().is_member,
+        };
+        hits.retain(has_its_form);
+        let (near, far): (Vec<_>, Vec<_>) = hits.into_iter().partition(is_near);
+        match namesakes.len() {
+            ..=MAX_NAMESAKES => Self { sure: near, unsure: far },
+            _ => {
+                let (sure, unsure) = near.into_iter().partition(|hit| hit.path() == declared.path());
+                Self { sure, unsure }
+            }
+        }
     }
 }
 

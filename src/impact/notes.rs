@@ -52,12 +52,12 @@ pub fn not_configured(failure: &Failure) -> Note {
     }
 }
 
-pub fn followed_so_far(steps: usize) -> Note {
+pub fn followed_so_far(name: &str, steps: usize) -> Note {
     let message = format!(
-        "References were followed for {}, so a test further away is listed but not as likely.",
-        count(steps.saturating_sub(1).max(1), "step")
+        "From `{name}` on, {} from the change, the likely tests are a guess by spelling. The list itself is whole.",
+        count(steps.saturating_sub(1), "step")
     );
-    Note::remark(Code::StoppedEarly, message, "")
+    Note::remark(Code::StoppedEarly, message, "A longer time limit verifies more.")
 }
 
 pub fn may_be_unused(declared: &FilePosition) -> Note {

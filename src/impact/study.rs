@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::chains::{self, Chain};
 use super::declarations::{Changed, How, Versions};
@@ -19,12 +20,18 @@ use crate::os::clock::Clock;
 use crate::project::Workspace;
 use crate::query::{Asker, Servers};
 
+/// How long references are followed, and how often that fits into a longer time limit.
+const PATIENCE: Duration = Duration::from_millis(1200);
+const PATIENCES_IN_A_LIMIT: u32 = 50;
+
 pub struct Study<'a> {
     pub workspace: Arc<Workspace>,
     checks: &'a Checks,
     asker: &'a Asker,
     sessions: Sessions<'a>,
     pace: (Clock, Progress<'a>),
+    /// It ends when the order of the tests is no longer worth waiting for.
+    due: Clock,
 }
 
 /// The tests that can observe a change, the likeliest first.
@@ -43,7 +50,8 @@ impl<'a> Study<'a> {
         workspace: Arc<Workspace>,
         pace: (Clock, Progress<'a>),
     ) -> Self {
-        Self { workspace, checks, asker, sessions: Sessions::new(host, asker, pace), pace }
+        let due = Clock::start(PATIENCE.max(asker.timeout / PATIENCES_IN_A_LIMIT));
+        Self { workspace, checks, asker, sessions: Sessions::new(host, asker, pace), pace, due }
     }
 
     pub(super) async fn of_changes(&self, changes: &Changes) -> Result<Outcome, Note> {
@@ -129,7 +137,8 @@ impl<'a> Study<'a> {
             Observers::of(&changed_files, &Suite::new(&workspace.until(stop), &changed_files, &shared))
         });
         let Observers { tests, all } = listing.await?;
-        let (mut chains, doubts) = chains::find(&self.workspace, &self.sessions, (&files, changed), &tests).await;
+        let asking = (&self.sessions, self.due);
+        let (mut chains, doubts) = chains::find(&self.workspace, asking, (&files, changed), &tests).await;
         notes.extend(doubts.into_iter().chain(notes::unsearched(&self.workspace)));
         let mut tests: Vec<_> = tests
             .into_iter()

@@ -34,6 +34,11 @@ impl Clock {
         Self { end: self.end.min(Instant::now() + patience), ..self }
     }
 
+    /// Ends after `patience`, if that is later.
+    pub fn at_least(self, patience: Duration) -> Self {
+        Self { end: self.end.max(Instant::now() + patience), ..self }
+    }
+
     /// Half of what [`Self::for_checking`] keeps back.
     pub fn spare(self) -> Duration {
         (self.limit / 20).min(Duration::from_secs(1))

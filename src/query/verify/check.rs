@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::hierarchy::Relatives;
 use super::names::{Macros, Name};
 use super::{Cause, Tally, Verdict, whole_identity};
-use crate::backend::{Backend, Listing};
+use crate::backend::{Backend, Feature, Listing};
 use crate::lang::{FilePosition, SymbolIdentity, files_of};
 use crate::note::{Fault, Note, Reply};
 use crate::project::Hits;
@@ -50,8 +50,19 @@ pub struct ReferenceCheck<'b> {
 
 impl<'b> ReferenceCheck<'b> {
     /// What the time limit cuts short becomes a gap in the check, not a fault.
-    #[tracing::instrument(level = "debug", name = "cross_check", skip(backend))]
     pub async fn run(backend: &'b dyn Backend, target: &FilePosition, name: &str) -> Reply<Self> {
+        Self::run_with(backend, target, name, true).await
+    }
+
+    /// For an asker that may not wait. Where the server would go on making its list regardless, and keep all others
+    /// waiting, only the hits are asked about.
+    pub async fn run_cancellably(backend: &'b dyn Backend, target: &FilePosition) -> Reply<Self> {
+        let can_cancel = !backend.preset().never_cancel.iter().any(|method| method == Feature::References.method());
+        Self::run_with(backend, target, target.word(), can_cancel).await
+    }
+
+    #[tracing::instrument(level = "debug", name = "cross_check", skip(backend))]
+    async fn run_with(backend: &'b dyn Backend, target: &FilePosition, name: &str, asks_for_list: bool) -> Reply<Self> {
         let target = provider_of(backend, target).await?.unwrap_or(target.clone());
         let identity = whole_identity(backend, &target).await?;
         let is_origin =
@@ -91,7 +102,7 @@ impl<'b> ReferenceCheck<'b> {
             check.names = vec![Name::only_in(&check.name, &target.source)];
         }
         let clock = backend.workspace().clock.for_checking();
-        match clock.limit("checking the server's answer against the text", check.account_for_all()).await {
+        match clock.limit("checking the server's answer against the text", check.account_for_all(asks_for_list)).await {
             Err(fault) if fault.is_time_limit() => check.give_up(fault).await,
             outcome => outcome?,
         }
@@ -131,7 +142,7 @@ impl<'b> ReferenceCheck<'b> {
         })
     }
 
-    async fn account_for_all(&mut self) -> Reply<()> {
+    async fn account_for_all(&mut self, asks_for_list: bool) -> Reply<()> {
         let (mut searched, mut followed) = (0, BTreeSet::new());
         loop {
             let served = self.served.len();
@@ -140,9 +151,11 @@ impl<'b> ReferenceCheck<'b> {
                 self.search(&name).await?;
             }
             if served == 0 || self.served.len() > served {
-                let hits: Vec<FilePosition> = self.served.iter().cloned().collect();
-                let listing = self.backend.references(&self.anchor, &hits).await?;
-                self.accept(listing);
+                if asks_for_list {
+                    let hits: Vec<FilePosition> = self.served.iter().cloned().collect();
+                    let listing = self.backend.references(&self.anchor, &hits).await?;
+                    self.accept(listing);
+                }
                 self.ask_about_the_rest().await?;
             }
             self.judge_all().await?;
