@@ -3,13 +3,9 @@
 use std::sync::Arc;
 
 use super::Server;
-use crate::config::Changes;
+use crate::config::{Changes, Preset};
 use crate::lang::Source;
 use crate::mux::{Command, Key};
-
-/// How many files stay open between questions, and how many a check opens at once.
-/// A server that parses each file alone, with its includes, pays far more for one.
-pub const KEPT_OPEN: (usize, usize) = (24, 8);
 
 /// Keeps a file open on the server. After that it stays open until others need its place.
 pub struct Pin(pub(super) Arc<Server>, pub(super) Key);
@@ -32,7 +28,7 @@ impl Pin {
 impl Drop for Pin {
     fn drop(&mut self) {
         let Self(server, key) = self;
-        let kept = if server.launch.preset.changes == Changes::Index { KEPT_OPEN.1 } else { KEPT_OPEN.0 };
+        let kept = kept_open(&server.launch.preset);
         let evicted: Vec<_> = {
             let pins = &mut server.memory().pins;
             if let Some(at) = pins.iter().position(|(pinned, _)| pinned == key) {
@@ -43,5 +39,15 @@ impl Drop for Pin {
             pins.extract_if(.., |(_, users)| *users == 0).take(surplus).collect()
         };
         evicted.into_iter().for_each(|(key, _)| server.command(Command::Unpin(key)));
+    }
+}
+
+/// How many files stay open between questions.
+fn kept_open(preset: &Preset) -> usize {
+    match () {
+        () if preset.rechecks_open_files => 1,
+        // It parses each file alone, with its includes.
+        () if preset.changes == Changes::Index => 8,
+        () => 24,
     }
 }

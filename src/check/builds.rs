@@ -138,9 +138,7 @@ impl Run<'_> {
         let mut errors: Vec<Diagnostic> = verdict.errors().map(|error| error.placed(now)).collect();
         errors.retain(|error| build.about().replaces.is_none() || self.sides.is_beyond_opinion(error));
         tidy(&mut errors);
-        // Until the baseline is known, only an error that quotes a name which is gone is known to be new.
-        let at_first =
-            |error: &Diagnostic| if self.sides.names.is_removed_in(&error.message) { Age::New } else { Age::Unsure };
+        let at_first = |error: &Diagnostic| if self.sides.is_surely_new(error) { Age::New } else { Age::Unsure };
         self.report(build, &verdict, &errors, &errors.iter().map(at_first).collect::<Vec<_>>());
         let ages = self.ages(build, &verdict, &errors).await?;
         self.report(build, &verdict, &errors, &ages);

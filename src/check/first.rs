@@ -14,7 +14,8 @@ use futures_util::future::join_all;
 
 use super::builds::placed;
 use super::compare::Unpaired;
-use super::run::{Run, SLOW};
+use super::names::quoted_names;
+use super::run::Run;
 use super::served::Errand;
 use super::sides::Sides;
 use super::{Age, Finding};
@@ -23,8 +24,8 @@ use crate::checker::Build;
 
 /// A checker that took less than this is as quick as any server.
 const QUICK: Duration = Duration::from_millis(350);
-/// How often a forerunner is asked whether it has started.
-const MAX_WAITS: usize = 30;
+/// One that took less than this needs no forerunner.
+const SLOW: Duration = Duration::from_secs(2);
 const MAX_FILES: usize = 40;
 const MAX_NAMES: usize = 8;
 
@@ -38,12 +39,22 @@ impl Run<'_> {
             .is_some_and(|time| time < QUICK);
         // Even with no patience, a verdict that is kept comes first.
         tokio::time::sleep(patience.max(if was_quick { QUICK } else { QUICK / 10 })).await;
-        let is_running = |build: &&&Arc<dyn Build>| self.tally().unfinished.contains_key(&build.about().id());
-        let forerunners: Vec<_> = slow.iter().filter(is_running).map(|build| self.run_ahead(build).boxed()).collect();
-        tokio::join!(self.ask_servers(&slow), join_all(forerunners));
+        let is_running = |build: &&Arc<dyn Build>| self.tally().unfinished.contains_key(&build.about().id());
+        let (ahead, others): (Vec<_>, Vec<_>) =
+            slow.into_iter().filter(is_running).partition(|build| build.forerunner().is_some());
+        // A forerunner is quicker than a server and has the checker's opinions, so the two do not compete for a core.
+        let in_turn = async {
+            let told = join_all(ahead.iter().map(|build| self.run_ahead(build).boxed()).collect::<Vec<_>>()).await;
+            let silent = ahead.iter().zip(told).filter(|(_, told)| told.is_none()).map(|(build, _)| *build);
+            self.ask_servers(&Vec::from_iter(silent)).await;
+        };
+        tokio::join!(self.ask_servers(&others), in_turn);
     }
 
     async fn ask_servers(&self, slow: &[&Arc<dyn Build>]) {
+        if slow.is_empty() {
+            return;
+        }
         let Ok(files) = self.work(Sides::likeliest).await else { return };
         let errand = |path: PathBuf| {
             let build = slow
@@ -54,30 +65,35 @@ impl Run<'_> {
         self.serve_early(files.into_iter().filter_map(errand).collect()).await;
     }
 
-    /// Tells the errors that a build's forerunner finds now, and not in the baseline.
+    /// Tells the errors that a build's forerunner finds now, and not in the baseline. `None` where that is none.
     async fn run_ahead(&self, build: &Arc<dyn Build>) -> Option<()> {
         let (runner, Sides { now, before, .. }) = (&self.checks.runner, &*self.sides);
-        let forerunner = build.forerunner().filter(|_| runner.duration(&**build).is_none_or(|time| time > SLOW))?;
+        let forerunner = build.forerunner().filter(|_| self.is_slow(&**build))?;
         let errors = placed(runner.verdict(&forerunner, now, BTreeSet::new()).await.ok()?.errors(), now);
         errors.first()?;
         let old = runner.verdict(&forerunner, before, BTreeSet::new()).await.ok()?;
         let known = Unpaired::of(placed(old.errors(), before)).pair(&errors, &self.sides);
         let new = errors.iter().zip(known).filter(|(_, is_known)| !is_known);
-        self.tally().tell_early(new.map(|(error, _)| Finding::of(error, Age::New)));
-        Some(())
+        let new = Vec::from_iter(new.map(|(error, _)| Finding::of(error, Age::New)));
+        (!new.is_empty()).then(|| self.tally().tell_early(new.into_iter()))
     }
 
-    /// Starts a build's forerunner, and has it judge the baseline once it is ready.
-    pub(super) async fn warm_forerunner(&self, build: &Arc<dyn Build>) {
-        let Some(forerunner) = build.forerunner() else { return };
-        let runner = &self.checks.runner;
-        for _ in 0..MAX_WAITS {
-            let is_needless = runner.duration(&**build).is_some_and(|time| time < SLOW);
-            if is_needless || runner.verdict(&forerunner, &self.sides.before, BTreeSet::new()).await.is_ok() {
-                return;
-            }
-            tokio::time::sleep(SLOW).await;
+    pub fn has_forerunners(&self) -> bool {
+        self.builds_to_warm().iter().any(|build| build.forerunner().is_some())
+    }
+
+    /// Starts the forerunners of slow builds, and has each judge the baseline. False while one is not ready for that.
+    pub async fn warm_forerunners(&self) -> bool {
+        let (runner, mut are_ready) = (&self.checks.runner, true);
+        for build in self.builds_to_warm() {
+            let Some(forerunner) = build.forerunner().filter(|_| self.is_slow(&**build)) else { continue };
+            are_ready &= runner.verdict(&forerunner, &self.sides.before, BTreeSet::new()).await.is_ok();
         }
+        are_ready
+    }
+
+    fn is_slow(&self, build: &dyn Build) -> bool {
+        self.checks.runner.duration(build).is_none_or(|time| time > SLOW)
     }
 }
 
@@ -118,6 +134,18 @@ impl Sides {
             .filter(|path| is_code(path) && seen.insert(path.clone()))
             .take(MAX_FILES)
             .collect()
+    }
+
+    /// Whether it cannot be an old one, whatever the baseline's are: it quotes a name that is gone, or the name at its
+    /// place, which the change has brought into that file from no other.
+    pub fn is_surely_new(&self, error: &Diagnostic) -> bool {
+        let (word, replaced) = (error.position.word(), &self.before.replaced);
+        let was_spelt = |path: &PathBuf| self.before.source(path).text.contains(word);
+        let is_brought_in = replaced.contains_key(error.position.path())
+            && quoted_names(&error.message).any(|name| name == word)
+            && !self.names.renamed.values().any(|name| name == word)
+            && self.now.at_stake.iter().all(|path| replaced.contains_key(path) && !was_spelt(path));
+        is_brought_in || self.names.is_removed_in(&error.message)
     }
 
     /// Whether any checker of the language must reject it, whatever its opinions.

@@ -140,14 +140,18 @@ impl Names {
 
     /// Whether a message quotes a name that is gone, so that its error cannot be an old one.
     pub(super) fn is_removed_in(&self, message: &str) -> bool {
-        let quoted = message.split(['"', '\'', '`', '‘', '’']).skip(1).step_by(2);
-        quoted.flat_map(|text| split(text).texts().last()).any(|word| self.removed.contains(word))
+        quoted_names(message).any(|word| self.removed.contains(word))
     }
 
     /// An old text as it would be after the renames.
     pub(super) fn respelt(&self, text: &str) -> String {
         with_words(text, |word| self.renamed.get(word).map(String::as_str))
     }
+}
+
+/// The last word of each quotation in a message.
+pub(super) fn quoted_names(message: &str) -> impl Iterator<Item = &str> {
+    message.split(['"', '\'', '`', '‘', '’']).skip(1).step_by(2).filter_map(|text| split(text).texts().last())
 }
 
 fn family(path: &Path) -> &'static str {

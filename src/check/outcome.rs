@@ -104,7 +104,10 @@ impl Tally {
     }
 
     pub(super) fn tell_early(&mut self, findings: impl Iterator<Item = Finding>) {
-        self.early.extend(findings.map(|finding| Finding { is_early: true, ..finding }));
+        // A server and a forerunner word one error differently.
+        let is_told = |new: &Finding| self.early.iter().any(|old| old.line == new.line && old.path == new.path);
+        let news = Vec::from_iter(findings.filter(|finding| !is_told(finding)));
+        self.early.extend(news.into_iter().map(|finding| Finding { is_early: true, ..finding }));
     }
 
     pub(super) fn add_checker(&mut self, about: &About, began: Instant) {

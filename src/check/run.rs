@@ -10,6 +10,7 @@ use tokio_util::sync::CancellationToken;
 use super::sides::{Selection, Sides};
 use super::{Changes, Checks, Tally, notes, scripts};
 use crate::backend::{Doubt, Progress};
+use crate::checker::Build;
 use crate::note::{Note, Reply};
 use crate::os::clock::Clock;
 use crate::os::threads::lock;
@@ -84,17 +85,17 @@ impl<'a> Run<'a> {
     /// Notes what is installed. The checkers of a small project judge it, which later runs build on.
     pub async fn warm(&self) {
         lock(&self.sides.first_sight).save();
-        let Sides { now, before, found, .. } = &*self.sides;
-        let builds = found.builds.iter().filter(|build| !build.about().is_unit && !build.about().takes_files);
-        let size = now.all().iter().filter(|path| builds.clone().any(|build| build.is_code(path))).count();
-        for build in builds.clone().filter(|_| size <= MAX_WARMED_FILES && builds.clone().count() <= MAX_WARMED_BUILDS)
-        {
-            let if_slow = async {
-                tokio::time::sleep(SLOW).await;
-                self.warm_forerunner(build).await;
-            };
-            _ = tokio::join!(self.checks.runner.verdict(build, before, BTreeSet::new()), if_slow);
+        for build in self.builds_to_warm() {
+            _ = self.checks.runner.verdict(build, &self.sides.before, BTreeSet::new()).await;
         }
+    }
+
+    pub(super) fn builds_to_warm(&self) -> Vec<&Arc<dyn Build>> {
+        let Sides { now, found, .. } = &*self.sides;
+        let builds = found.builds.iter().filter(|build| !build.about().is_unit && !build.about().takes_files);
+        let builds = Vec::from_iter(builds);
+        let size = now.all().iter().filter(|path| builds.iter().any(|build| build.is_code(path))).count();
+        if size <= MAX_WARMED_FILES && builds.len() <= MAX_WARMED_BUILDS { builds } else { Vec::new() }
     }
 
     fn note_unfinished(&self) {
@@ -148,6 +149,3 @@ impl<'a> Run<'a> {
         self.clock.blocking("following the changes", move |stop| work(&sides, stop)).await
     }
 }
-
-/// One that took less than this needs no forerunner.
-pub(super) const SLOW: Duration = Duration::from_secs(2);

@@ -330,8 +330,7 @@ impl<'a> Visit<'a> {
         let (run, sides) = (self.run, &self.run.sides);
         errors.retain(|error| self.agrees_on(error) || sides.is_certain(error));
         tidy(&mut errors);
-        let surely_new: Vec<Diagnostic> =
-            errors.extract_if(.., |error| sides.names.is_removed_in(&error.message)).collect();
+        let surely_new: Vec<Diagnostic> = errors.extract_if(.., |error| sides.is_surely_new(error)).collect();
         run.tally().tell_early(surely_new.iter().map(|error| Finding::of(error, Age::New)));
         if !errors.is_empty() && self.baseline.is_cheap().await && self.read_baseline(&errors).await.is_ok() {
             let new = errors.iter().zip(self.unpaired.pair(&errors, sides)).filter(|(_, is_known)| !is_known);

@@ -50,6 +50,8 @@ pub struct Mirror {
     written: BTreeMap<PathBuf, Entry>,
     /// When each file was last given a new content, in whole seconds.
     times: BTreeMap<PathBuf, u64>,
+    /// Those that were written since the disk was last found unchanged.
+    last_copied: Vec<PathBuf>,
     shows: Option<(Weak<Files>, Contents)>,
 }
 
@@ -76,7 +78,8 @@ impl Mirror {
             let lock = File::options().create(true).write(true).truncate(false).open(store.join("lock"))?;
             if lock.try_lock().is_ok() {
                 let (scratch, store) = (Scratch::new(real_path(&store).join("copy"), lock)?, real_path(&store));
-                return Ok(Self { scratch, store, written: BTreeMap::new(), times: BTreeMap::new(), shows: None });
+                let (written, times, last_copied, shows) = Default::default();
+                return Ok(Self { scratch, store, written, times, last_copied, shows });
             }
         }
         Err(io::Error::other(format!("{MAX_PLACES} other processes are checking this project")))
@@ -119,14 +122,18 @@ impl Mirror {
         Ok(())
     }
 
-    /// For when the disk changed while it was being copied, so that a file may not be what its hash says.
+    /// For when the disk changed during the last copying, so that a file of that may not be what its hash says.
     pub(super) fn forget(&mut self) {
         self.shows = None;
-        for entry in self.written.values_mut() {
-            if let Entry::File(hash, _) = entry {
+        for path in self.last_copied.drain(..) {
+            if let Some(Entry::File(hash, _)) = self.written.get_mut(&path) {
                 *hash = 0;
             }
         }
+    }
+
+    pub(super) fn confirm(&mut self) {
+        self.last_copied.clear();
     }
 
     fn plan(&self, files: &Files, contents: &Contents, selection: &Selection) -> io::Result<BTreeMap<PathBuf, Entry>> {
@@ -251,6 +258,7 @@ impl Mirror {
                     Err(_) => continue,
                 },
             }
+            self.last_copied.push(path.clone());
             self.written.insert(path, entry);
         }
         Ok(())

@@ -283,6 +283,7 @@ impl Runner {
             });
             let mut held = writing.await.map_err(Failure::Unable)?;
             its.confirm(&*is_read).await.inspect_err(|_| held.iter_mut().for_each(Mirror::forget))?;
+            held.iter_mut().for_each(Mirror::confirm);
             Ok::<_, Failure>(OwnedRwLockWriteGuard::try_downgrade_map(held, Option::as_ref).ok())
         });
         copying.await.unwrap_or(Ok(None))?.ok_or_else(|| Failure::Unable("has no copy of the project".to_owned()))

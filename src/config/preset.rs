@@ -103,6 +103,8 @@ pub struct Preset {
     pub finds_projects: bool,
     /// It answers about a file that is not open.
     pub reads_unopened: bool,
+    /// After each change it checks every open file again, ahead of any question.
+    pub rechecks_open_files: bool,
     pub line_ends: LineEnds,
     /// Files and folders, at or above a source file, whose change the server needs a restart to see for certain.
     pub inputs: Vec<String>,

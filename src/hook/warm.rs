@@ -3,36 +3,55 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
-use futures_util::future::join_all;
+use futures_util::future::{OptionFuture, join_all};
 
 use super::Means;
 use super::baseline::Baseline;
 use crate::backend::{Backend, ServerSession};
-use crate::check::{Run, Selection, roots_of};
+use crate::check::{Changes, Run, Selection, Tally, roots_of, survey};
 use crate::config::Preset;
 use crate::mux::View;
 use crate::os::clock::Clock;
 use crate::project::Workspace;
 use crate::query::{Asker, Choices};
 
+/// How often the forerunners are asked whether they have started, and how long before each time.
+const MAX_WAITS: usize = 30;
+const WAIT: Duration = Duration::from_secs(2);
+
 /// Starts the servers, notes what is installed, and has the checkers of a small project judge the baseline.
 pub async fn warm(means: Means, asker: Asker, listing: Arc<Workspace>, baseline: Arc<Baseline>) {
     let checkers = async {
         let (changes, tally) = (baseline.changes(&listing, &asker).await.ok()?, Mutex::default());
-        let run = Run::prepare(
-            &means.checks,
-            &*means.host,
-            &asker,
-            (listing.clone(), &changes),
-            Selection::default(),
-            &tally,
-            &|_| {},
-        );
-        run.await.ok()?.warm().await;
-        Some(())
+        let run = prepare(&means, &asker, (listing.clone(), &changes), &tally).await?;
+        let forerunners = run.has_forerunners().then(|| warm_forerunners(&means, &asker, &baseline, listing.clock));
+        Some(tokio::join!(run.warm(), OptionFuture::from(forerunners)))
     };
     tokio::join!(checkers, start_servers(&means, &asker, &listing));
+}
+
+/// The agent edits meanwhile, so each try takes the files as they are then.
+async fn warm_forerunners(means: &Means, asker: &Asker, baseline: &Arc<Baseline>, clock: Clock) -> Option<()> {
+    for _ in 0..MAX_WAITS {
+        tokio::time::sleep(WAIT).await;
+        let listing = survey(&*means.host, asker, clock).await.ok()?;
+        let (changes, tally) = (baseline.changes(&listing, asker).await.ok()?, Mutex::default());
+        if prepare(means, asker, (listing, &changes), &tally).await?.warm_forerunners().await {
+            break;
+        }
+    }
+    Some(())
+}
+
+async fn prepare<'a>(
+    means: &'a Means,
+    asker: &'a Asker,
+    state: (Arc<Workspace>, &'a Changes),
+    tally: &'a Mutex<Tally>,
+) -> Option<Run<'a>> {
+    Run::prepare(&means.checks, &*means.host, asker, state, Selection::default(), tally, &|_| {}).await.ok()
 }
 
 /// Starts the server of each of the project's languages, on one of its files.
