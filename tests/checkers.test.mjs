@@ -69,7 +69,7 @@ async function followsTheDaemon(t, major) {
   const box = sandbox(t);
   withMypy(box, major);
   const files = {
-    "mypy.ini": "[mypy]\nstrict = true\n",
+    "mypy.ini": `[mypy]\n${major === 1 ? "warn_return_any" : "strict"} = true\ncheck_untyped_defs = true\n`,
     "kinds.py": "import enum\n\n\nclass Kind(enum.Enum):\n    A = 1\n\n\ndef size(n: int) -> int:\n    return 0\n",
     "use.py": `from kinds import Kind, size
 
@@ -82,6 +82,17 @@ def name(kind: Kind) -> str:
 def sizes() -> int:
     return size("one")  # type: ignore[arg-type]
 `,
+    "bases.py": `class A:
+    def __init_subclass__(cls, flag: int = 0) -> None: ...
+    def both(self) -> None:
+        self.mine = 1
+
+
+class B:
+    def both(self) -> None:
+        self.shared = 1
+`,
+    "joined.py": "from bases import A, B\n\n\nclass Both(A, B, flag=1): ...\n",
   };
   await committed(box, { files });
   const mypyCache = () =>
@@ -102,13 +113,23 @@ def sizes() -> int:
   }
   for (const [change, broken] of [
     [["kinds.py", "def size", "def other"], "use.py:1 use.py:10"],
-    [["kinds.py", "n: int", "n: str"], "use.py:10"],
+    [["kinds.py", "n: int", "n: str"], major === 1 ? "" : "use.py:10"],
+    [["bases.py", "self.mine = 1", "self.shared = 'one'"], "joined.py:4"],
+    [["bases.py", "both(self)", "both(self, more: int)"], "joined.py:4"],
+    [["bases.py", "flag: int", "other: int"], "joined.py:4"],
     [["kinds.py", "A = 1", "A = 1\n    B = 2"], "use.py:4"],
   ]) {
     const undo = edit(box, change);
-    assert.equal(await checked(box), `complete ${broken}`);
+    assert.equal(await checked(box), `complete ${broken}`.trim());
     undo();
   }
+  box.write({ "use.py": `# mypy: warn-unused-ignores\n${box.read("use.py")}` });
+  for (const more of [3, 4, 5]) {
+    edit(box, ["kinds.py", /return \d+/, `return ${round + more}`]);
+    assert.equal(await checked(box), "complete");
+  }
+  edit(box, ["kinds.py", "n: int", "n: str"]);
+  assert.equal(await checked(box), "complete use.py:11");
 }
 
 test("a warm tsc sees generated files come and go, and a package that is written over", async (t) => {

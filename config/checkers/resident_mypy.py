@@ -4,14 +4,15 @@ A request names one of three roles:
 
 - `command` runs mypy's command, with its cache.
 - `daemon` asks mypy's daemon, which is quick, but misses what many changes to a class do to other files, such as a new
-  member of an enum. So it answers only while nothing but plain functions and imports differ from the files that it
-  started with. It starts in the background after the first such edit.
+  member of an enum. So it answers only while nothing but bodies, plain functions and imports differ from the files
+  that it started with. It starts in the background after the first such edit.
 - `guess` asks the daemon whatever has changed. Its errors are only told early.
 """
 
 from __future__ import annotations
 
 import ast
+import functools
 import hashlib
 import json
 import os
@@ -24,6 +25,7 @@ import time
 from typing import Any, Iterator
 
 import mypy.main
+import mypy.version
 
 MARK = "sextant-answer "
 NICENESS = 5
@@ -44,21 +46,24 @@ UNUSED_IGNORE = re.compile(r"^(.+?):\d+(?::\d+)?: error: .*\[unused-ignore\]$", 
 outlines: dict[str, tuple[tuple[int, int, int], str]] = {}
 
 
-def describe(body: list[ast.stmt]) -> Iterator[str]:
+def describe(body: list[ast.stmt], is_of_a_class: bool = False) -> Iterator[str]:
     """All of these statements but what the daemon is known to follow."""
     for node in body:
         if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)):
             returns = ast.dump(node.returns) if node.returns else ""
-            if node.decorator_list or node.name.startswith("__") or re.search("TypeGuard|TypeIs", returns):
-                yield from (node.name, returns, *map(ast.dump, node.decorator_list))
+            is_special = node.decorator_list or node.name.startswith("__") or re.search("TypeGuard|TypeIs", returns)
+            if is_of_a_class or is_special:
+                head = [node.args, *node.decorator_list, *getattr(node, "type_params", [])]
+                yield from (type(node).__name__, node.name, returns, *map(ast.dump, head))
             for inner in ast.walk(node):
                 if isinstance(inner, ast.AnnAssign) and isinstance(inner.target, ast.Attribute):
                     yield from map(ast.dump, (inner.target, inner.annotation))
         elif isinstance(node, ast.ClassDef):
             head = [*node.bases, *node.keywords, *node.decorator_list, *getattr(node, "type_params", [])]
-            yield from (node.name, *map(ast.dump, head), *describe(node.body), "end")
+            yield from (node.name, *map(ast.dump, head), *describe(node.body, True), "end")
         elif isinstance(node, ast.If):
-            yield from (ast.dump(node.test), *describe(node.body), "else", *describe(node.orelse), "end")
+            branches = [describe(branch, is_of_a_class) for branch in (node.body, node.orelse)]
+            yield from (ast.dump(node.test), *branches[0], "else", *branches[1], "end")
         elif isinstance(node, (ast.Import, ast.ImportFrom)):
             if any(alias.name == "*" or alias.asname for alias in node.names):
                 yield ast.dump(node)
@@ -103,13 +108,30 @@ def targets_with_ignores(module: str, path: str) -> set[str]:
     return targets | ({module} if lines else set())
 
 
-def with_ignores_at_stake(manager: Any, changed: list[tuple[str, str]], own: dict[str, str]) -> set[str]:
-    """The other files in which these changes may have left an ignore comment unused."""
+@functools.lru_cache(maxsize=10_000)
+def joins_classes(path: str, _stamp: object) -> bool:
+    """Whether it has a class with several bases."""
+    with open(path, "rb") as file:
+        return any(isinstance(node, ast.ClassDef) and len(node.bases) > 1 for node in ast.walk(ast.parse(file.read())))
+
+
+def judges_ignores_once(options: Any) -> bool:
+    """Whether these options of a module ask for errors that a daemon before version 2 may give only as it starts."""
+    asks = options.warn_unused_ignores or any("ignore" in code.code for code in options.enabled_error_codes)
+    return bool(asks) and int(mypy.version.__version__.split(".")[0]) < 2
+
+
+def not_followed_into(manager: Any, changed: list[tuple[str, str]], own: dict[str, str]) -> set[str]:
+    """The other files in which these changes may have left an ignore comment unused, or made two bases disagree."""
     manager.update(changed, [])
     targets = set(manager.processed_targets)
     owners = {target.rsplit(".", depth)[0] for target in targets for depth in range(4)} - dict(changed).keys()
     is_warned = {name for name in owners & own.keys() if manager.graph[name].options.warn_unused_ignores}
-    return {os.path.abspath(own[name]) for name in is_warned if targets & targets_with_ignores(name, own[name])}
+    paths = {own[name] for name in is_warned if targets & targets_with_ignores(name, own[name])}
+    # A method's body gives its class attributes, and their types follow from what it calls.
+    if manager.blocking_error is None and any(trigger.startswith("<") for trigger in manager.triggered):
+        paths.update(path for path in own.values() if os.path.exists(path) and joins_classes(path, stamp_of(path)))
+    return set(map(os.path.abspath, paths))
 
 
 def serve(arguments: list[str], status: str) -> None:
@@ -124,7 +146,7 @@ def serve(arguments: list[str], status: str) -> None:
         sources = mypy.main.process_options(arguments)[0]
         changed = [(name, path) for name, path in own.items() if os.path.exists(path) and stamps[path] != stamp_of(path)]
         stamps.update((path, stamp_of(path)) for _, path in changed)
-        doubted = with_ignores_at_stake(server.fine_grained_manager, changed, own) if changed and is_exact else set()
+        doubted = not_followed_into(server.fine_grained_manager, changed, own) if changed and is_exact else set()
         # It would analyse the trees of those files a second time, and find each name defined twice.
         server.flush_caches()
         result = server.check(list(sources), export_types=False, is_tty=False, terminal_width=10_000)
@@ -132,6 +154,7 @@ def serve(arguments: list[str], status: str) -> None:
         if manager is None or manager.blocking_error is not None:
             print(MARK + "null", flush=True)
             continue
+        is_whole = not any(judges_ignores_once(manager.graph[name].options) for name in own if name in manager.graph)
         modules = [(name, state.path) for name, state in manager.graph.items() if state.path]
         own = {name: path for name, path in modules if not {"site-packages", "typeshed"} & set(path.split(os.sep))}
         # A file that it meets for the first time may have changed while it was being read.
@@ -141,11 +164,11 @@ def serve(arguments: list[str], status: str) -> None:
         }
         # It loses track of the ignore comments in a file of which it checks only a part.
         doubted.update(UNUSED_IGNORE.findall(output))
-        if doubted and is_exact:
+        if doubted and is_exact and is_whole:
             whole = [(name, path) for name, path in modules if os.path.abspath(path) in doubted]
             output = "\n".join(manager.update(whole, []))
             server.flush_caches()
-        print(MARK + json.dumps([output, modules]), flush=True)
+        print(MARK + json.dumps([output, modules, is_whole]), flush=True)
 
 
 class Daemon:
@@ -181,7 +204,7 @@ class Daemon:
         return self.has_started and not self.has_failed
 
     def ask(self, outline: object) -> Any:
-        """Its output and its modules, unless it is still starting, has failed or is stopped by bad syntax."""
+        """Its output, its modules and whether that is all, unless it is still starting, has failed or is stopped by bad syntax."""
         if not self.is_ready():
             return None
         if outline != self.outline:
@@ -247,6 +270,8 @@ class Checker:
             modules = [(source.module, source.path) for source in sources if source.path]
             return {"output": output, "isStopped": is_stopped, **coverage(sources, modules, options)}
         has_daemon_mode = options.follow_imports != "silent" and not options.report_dirs
+        if request["role"] == "daemon" and judges_ignores_once(options):
+            return None
         answer = self.ask_daemon(request, arguments) if has_daemon_mode else None
         if answer is None:
             return None
@@ -258,7 +283,7 @@ class Checker:
             for line in lines
             if without_place(line, request["directory"]) in confirmed or not any(code in line for code in doubted)
         ]
-        if believed != lines and request["role"] != "guess":
+        if (believed != lines or not answer[2]) and request["role"] != "guess":
             return None
         return {"output": "\n".join(believed), "isStopped": False, **coverage(sources, answer[1], options)}
 
