@@ -4,13 +4,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::Cargo;
 use super::originals::Originals;
 use crate::checker::{Failure, Files, Job, Part, Reached, Verdict};
 use crate::lang::rust::{ROOTS, module_at};
-use crate::locate::spellings;
-use crate::syntax::words::is_name;
+use crate::lang::{FilePosition, Source, code_hits};
+use crate::os::files::has_extension;
+use crate::syntax::words::{is_name, last_word};
 use crate::text::paths::name_of;
 
 /// The names that each parent lacks.
@@ -41,6 +43,7 @@ pub async fn judge(cargo: &Cargo, job: &Job) -> Result<Verdict, Failure> {
 fn keep_only(strays: &[PathBuf], part: &mut Part) {
     part.files.retain(|path| strays.contains(path));
     part.errors.retain(|error| strays.contains(&error.path));
+    part.errors.iter_mut().for_each(|error| error.message.push_str(" (no `mod` item declares this file yet)"));
     if part.reached == Reached::OwnErrors && part.errors.is_empty() {
         part.reached = Reached::Nothing;
     }
@@ -53,16 +56,32 @@ fn missing_for(path: &Path, files: &Files) -> Option<Vec<(PathBuf, String)>> {
     let module = Some(module_at(path)).filter(|module| files.has(path) && module.starts_with(&top))?;
     for module in module.ancestors().take_while(|module| *module != top) {
         let (name, above) = (name_of(module), module.parent()?);
-        let mut parents = ROOTS.iter().map(|root| above.join(root)).chain([above.with_extension("rs")]);
-        let parent = parents.find(|parent| files.has(parent)).filter(|_| is_name(&name))?;
-        let text = &files.source(&parent).text;
-        // A condition leaves it out, or a macro takes it in as something else than a module.
-        if text.contains(&format!("{name}.rs")) {
+        let parents = ROOTS.iter().map(|root| above.join(root)).chain([above.with_extension("rs")]);
+        // Beside both a library and a program, it may be meant for either.
+        let [parent] = <[PathBuf; 1]>::try_from(Vec::from_iter(parents.filter(|parent| files.has(parent)))).ok()?;
+        let source = files.source(&parent);
+        let is_included = source.text.contains(&format!("{name}.rs")) || source.text.contains("automod");
+        if !is_name(&name) || is_included || may_come_from_a_macro(&name, &source, (package, files)) {
             return None;
         }
-        if !spellings(text, &name).iter().any(|span| text[..span.start].trim_end().ends_with("mod")) {
+        if !code_hits(&source, &name).iter().any(follows_mod) {
             missing.push((parent, name));
         }
     }
     Some(missing)
+}
+
+fn follows_mod(name: &FilePosition) -> bool {
+    last_word(name.before().trim_end_matches("r#").trim_end()) == "mod"
+}
+
+fn may_come_from_a_macro(name: &str, parent: &Arc<Source>, (package, files): (&Path, &Files)) -> bool {
+    let is_an_argument = |hit: &FilePosition| {
+        hit.syntax().is_bare_tokens(hit.offset) && !hit.syntax().around(hit.offset).any(|it| it.kind.is_function())
+    };
+    let is_in_a_body = |hit: FilePosition| follows_mod(&hit) && hit.syntax().is_in_macro_body(hit.offset);
+    let sources = files.below(package).filter(|path| has_extension(path, &["rs"])).map(|path| files.source(path));
+    let mut with_macros = sources.filter(|source| source.text.contains("macro_rules"));
+    code_hits(parent, name).iter().any(is_an_argument)
+        || with_macros.any(|source| code_hits(&source, name).into_iter().any(is_in_a_body))
 }
