@@ -3,8 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use super::crates::{FAMILY, manifest_of};
-use crate::lang::texts::line_before;
-use crate::lang::{Codebase, Declared, FilePosition, Probe, Reading};
+use crate::lang::texts::{is_comment, line_before};
+use crate::lang::tree::nodes_around;
+use crate::lang::{Change, Codebase, Declared, FilePosition, Probe, Reading, Renaming};
+use crate::locate::spellings;
 use crate::os::files::has_extension;
 use crate::syntax::Kind;
 use crate::syntax::words::{is_word, last_word};
@@ -13,6 +15,7 @@ use crate::text::paths::name_of;
 const MARKS: [&str; 2] = ["///", "//!"];
 /// An example with one of these words after its fence is compiled, as is one with none.
 const COMPILED: [&str; 6] = ["rust", "no_run", "should_panic", "edition2018", "edition2021", "edition2024"];
+const MAY_BE_AN_EXAMPLE: Reading = Reading::Unknown("it may be in an example that `cargo test` compiles");
 
 /// `None` outside documentation.
 pub fn read(hit: &FilePosition, symbol: &Declared, codebase: &dyn Codebase) -> Option<Reading> {
@@ -21,13 +24,19 @@ pub fn read(hit: &FilePosition, symbol: &Declared, codebase: &dyn Codebase) -> O
         return None;
     }
     let content = |line: &'_ str| if is_a_page { Some(line.to_owned()) } else { content_of(line).map(str::to_owned) };
-    let own = content(line_before(hit))?;
+    let Some(own) = content(line_before(hit)) else {
+        return is_in_other_documentation_with_code(hit).then_some(MAY_BE_AN_EXAMPLE);
+    };
     let before_line = &hit.before()[..hit.offset - line_before(hit).len()];
     let mut earlier: Vec<String> = before_line.lines().rev().map_while(content).collect();
     earlier.reverse();
     let is_a_fence = |line: &String| line.trim_start().starts_with("```");
     if earlier.iter().filter(|line| is_a_fence(line)).count() % 2 == 0 {
-        return Some(if !is_a_page && is_a_link(hit) { Reading::Link } else { Reading::Other });
+        return Some(match () {
+            () if !is_a_page && is_a_link(hit) => Reading::Link,
+            () if is_in_another_block(&own, &earlier, usize::from(!is_a_page)) => MAY_BE_AN_EXAMPLE,
+            () => Reading::Other,
+        });
     }
     let opening = earlier.iter().rposition(is_a_fence)?;
     let mut words = earlier[opening].trim().trim_start_matches('`').split([',', ' ']).filter(|word| !word.is_empty());
@@ -36,6 +45,10 @@ pub fn read(hit: &FilePosition, symbol: &Declared, codebase: &dyn Codebase) -> O
         || own.matches('"').count() % 2 == 1 && !own.ends_with('{')
     {
         return Some(Reading::Other);
+    }
+    let before = earlier.join("\n") + &own;
+    if symbol.declaration.kind == Kind::Field && may_be_a_shorthand(&before, hit.after()) {
+        return Some(Reading::Unknown("an example may use it for a field and a variable at once"));
     }
     let mut later = hit.rest().lines();
     let rest_of_line = later.next().unwrap_or_default().to_owned();
@@ -62,6 +75,57 @@ pub fn read(hit: &FilePosition, symbol: &Declared, codebase: &dyn Codebase) -> O
         None => (head, tail),
     };
     Some(Reading::Probe(Probe::at_end(&codebase.source(&root), &head, &(tail + "} }"))))
+}
+
+/// `None` outside `#[doc = "..."]`.
+pub fn read_attribute(hit: &FilePosition) -> Option<Reading> {
+    is_in_other_documentation_with_code(hit).then_some(MAY_BE_AN_EXAMPLE)
+}
+
+/// Doubts each renamed place of an example that spells the new name too, since no trial compiles that.
+pub fn doubt_collisions(renaming: &Renaming, change: &mut Change) {
+    let is_in_documentation = |place: &&FilePosition| place.syntax().grammar.is_none() || is_comment(place);
+    let meets_one = |place: &&FilePosition| {
+        let (before, after) = (place.before().rsplit_once("```"), place.rest().split_once("```"));
+        let is_fenced = place.before().matches("```").count() % 2 == 1;
+        let mut around = before.map(|(_, text)| text).into_iter().chain(after.map(|(text, _)| text));
+        is_fenced && around.any(|text| !spellings(text, renaming.new).is_empty())
+    };
+    let places = Vec::from_iter(change.replacements.keys().filter(is_in_documentation).filter(meets_one).cloned());
+    places.into_iter().for_each(|place| change.doubt(place, "its example has the new name already"));
+}
+
+/// `Till { size }`, or `size,` on a line of its own.
+fn may_be_a_shorthand(before: &str, after: &str) -> bool {
+    let before = before.trim_end().trim_end_matches("mut").trim_end().trim_end_matches("ref").trim_end();
+    let after = after.trim_start_matches(|letter: char| letter.is_whitespace() || "/!".contains(letter));
+    let opening = before.rfind(['{', '}', ';']).map(|at| &before[at..]);
+    let is_in_braces =
+        opening.is_some_and(|it| it.starts_with('{') && it.matches('(').count() <= it.matches(')').count());
+    is_in_braces && before.ends_with(['{', ',']) && after.starts_with([',', '}'])
+}
+
+/// Markdown's other blocks of code: between tildes, indented, or quoted. `margin` is the space after a comment's mark.
+fn is_in_another_block(own: &str, earlier: &[String], margin: usize) -> bool {
+    let is_indented = |line: &str| line.len() - line.trim_start().len() >= 4 + margin || line.contains('\t');
+    let is_odd = |is_a_fence: fn(&str) -> bool| earlier.iter().filter(|line| is_a_fence(line.trim())).count() % 2 == 1;
+    let above = earlier.iter().rev().find(|line| !is_indented(line));
+    is_odd(|line| line.starts_with("~~~"))
+        || is_odd(|line| line.starts_with('>') && (line.contains("```") || line.contains("~~~")))
+        || (is_indented(own) && above.is_none_or(|line| line.trim().is_empty() || line.trim().starts_with('#')))
+}
+
+/// `#[doc = "..."]`, or `/** ... */` after something that may open a block of code.
+fn is_in_other_documentation_with_code(hit: &FilePosition) -> bool {
+    nodes_around(hit).any(|node| {
+        let before = &hit.source.text[node.start_byte()..hit.offset];
+        let has_code = || ["```", "~~~", "    "].iter().any(|mark| before.contains(mark));
+        match node.kind() {
+            "attribute" => before.split("doc").skip(1).any(|rest| rest.trim_start().starts_with('=')),
+            "block_comment" => (before.starts_with("/**") || before.starts_with("/*!")) && has_code(),
+            _ => false,
+        }
+    })
 }
 
 /// What to write before the name later in an example, where the server says too little of the place itself. A method

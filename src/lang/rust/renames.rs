@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 
 use super::crates::Rust;
-use super::serde;
+use super::{documentation, serde};
 use crate::lang::members::preamble;
 use crate::lang::module_values::meet_in_an_importer;
 use crate::lang::shorthand::{Shorthands, is_marked_as_one};
@@ -33,6 +33,7 @@ impl Renames for Rust {
 
     async fn follow_name(&self, renaming: &Renaming<'_>, change: &mut Change) -> Result<(), Note> {
         serde::keep_key(renaming, change);
+        documentation::doubt_collisions(renaming, change);
         Ok(())
     }
 

@@ -41,7 +41,8 @@ impl Strings for Rust {
         if is_comment(hit) || hit.syntax().grammar.is_none() {
             return documentation::read(hit, symbol, codebase).unwrap_or(Reading::Other);
         }
-        attributes::read(hit, symbol)
+        documentation::read_attribute(hit)
+            .or_else(|| attributes::read(hit, symbol))
             .unwrap_or_else(|| if is_printed(hit, symbol) { MAY_BE_PRINTED } else { Reading::Other })
     }
 }
@@ -57,5 +58,9 @@ fn is_printed(hit: &FilePosition, symbol: &Declared) -> bool {
     };
     let function = hit.syntax().around(hit.offset).find(|around| around.kind.is_function());
     let prints_it = function.is_some_and(|function| hit.source.text[function.span.clone()].contains("?}"));
-    derives_it && is_shown && prints_it && (is_in_tests(hit.path()) || hit.before().contains("#[test]"))
+    let is_displayed_so = ["{self:?}", "?}\", self", "Debug::fmt(self"].iter().any(|it| place.source.text.contains(it));
+    derives_it
+        && is_shown
+        && (prints_it || is_displayed_so)
+        && (is_in_tests(hit.path()) || hit.before().contains("#[test]"))
 }

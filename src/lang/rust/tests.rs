@@ -23,6 +23,30 @@ fn links_and_compiled_examples_are_code() {
     reads("/// ```\n/// my_shop::¦port();\n/// ```\nfn a() {}", ";} }");
 }
 
+#[test]
+fn an_example_in_another_form_is_a_doubt() {
+    for example in [
+        "/// ~~~\n/// my_shop::¦port();\n/// ~~~",
+        "/// Opens it:\n///\n///     my_shop::¦port();",
+        "/// > ```\n/// > my_shop::¦port();\n/// > ```",
+        "/**\n```\nmy_shop::¦port();\n```\n*/",
+        "#[doc = \"my_shop::¦port();\"]",
+    ] {
+        reads(&format!("{example}\nfn a() {{}}"), "unknown");
+    }
+    reads("/// - It opens\n///     a ¦port.\nfn a() {}", "other");
+    reads("/** Opens a ¦port. */\nfn a() {}", "other");
+    let shorthand = "/// ```\n/// P { ¦size };\n/// ```\npub struct P { pub §size: u8 }";
+    assert_eq!(reading(&[("src/lib.rs", shorthand)]), "unknown");
+}
+
+#[test]
+fn a_name_that_a_type_displays_by_its_debug_form_is_a_doubt() {
+    let color =
+        "#[derive(Debug)]\nenum Color { §Red }\nimpl Display for Color { fn fmt() { write!(f, \"{self:?}\") } }";
+    assert_eq!(reading(&[("a.rs", color), ("tests/a.rs", "fn a() { assert_eq!(shown, \"¦Red\"); }")]), "unknown");
+}
+
 #[tokio::test]
 async fn a_serialised_field_keeps_its_key() {
     let rename = async |attributes: &str, own: &str, new: &str| {
