@@ -98,6 +98,20 @@ describe("impact", { concurrency: 2 }, () => {
     );
   });
 
+  test("Python: a text that is run as code keeps an import in use, and may load any module", async (t) => {
+    const box = await project(t, {
+      "bank/__init__.py": "",
+      "bank/ledger.py":
+        'import json\n\ndef settle():\n    """\n    >>> json.dumps(1)\n    """\n    return json.loads("1")\n',
+      "tests/test_pickled.py": unittest("import pickle", "pickle.load(open('kept', 'rb'))"),
+      "tests/test_timed.py": unittest("import timeit", "timeit.timeit('pass')"),
+      "tests/test_plain.py": unittest("import pickle", "pickle.dumps(1)"),
+    });
+    box.change("bank/ledger.py", 'json.loads("1")', "1");
+    const { tests, unused } = await impact(box);
+    assert.deepEqual([tests, unused], [["(tests/test_pickled.py)", "(tests/test_timed.py)"], []]);
+  });
+
   test("a run that leaves out a likely test is told of it once, and a stop that is sent back names the leftovers", async (t) => {
     const box = await project(t, { ...PYTHON, "sextant.toml": "[hook]\nbudget = 170\n" });
     const one = agent(box);
@@ -129,6 +143,7 @@ describe("impact", { concurrency: 2 }, () => {
         "const half = (it) => it / 2;\nexport function settle(amount) {\n  return half(amount);\n}\nexport class Book {\n  open() {}\n  close() {}\n}\n",
       "src/job.js": 'import { settle } from "./ledger.js";\nexport const steps = [settle];\n',
       "src/rates.json": "[1]\n",
+      "src/fee.js": "export default function (amount) {\n  return 1;\n}\n",
       "test/job.test.js": spec('import { steps } from "../src/job.js";', "assert.equal(steps[0](4), 2)"),
       "test/rates.test.js": spec('import fs from "node:fs";', 'assert.ok(fs.readFileSync("src/rates.json"))'),
     });
@@ -136,11 +151,13 @@ describe("impact", { concurrency: 2 }, () => {
       "src/ledger.js":
         "// New.\nconst half = (it) => it / 2;\nexport function settle(amount) {\n  return amount;\n}\nexport class Book {\n  open(day) {}\n  print() {}\n}\n",
     });
+    box.change("src/fee.js", "1", "amount");
     const found = await impact(box);
     assert.deepEqual(found.changed.sort(), [
       "Book.close removed",
       "Book.open signature",
       "Book.print added",
+      "default body",
       "settle body",
     ]);
     assert.deepEqual([found.tests, found.unused], [["test/job.test.js steps settle"], ["src/ledger.js:2 half"]]);

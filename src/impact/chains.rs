@@ -132,6 +132,7 @@ impl Search<'_> {
                 self.arrive(own.place.path(), &Chain::default());
             }
             match own.how {
+                _ if own.place.declaration().is_none() => self.importers(own.place.path(), &chain),
                 How::Removed => self.spellings(own.place.word(), own.place.path(), &chain),
                 _ if self.leads_no_further(&own.place) => {}
                 _ => self.queue(own.place.clone(), chain),

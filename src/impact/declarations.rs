@@ -14,6 +14,9 @@ use crate::project::Workspace;
 use crate::syntax::{Declaration, Grammar, Kind};
 use crate::text::decode;
 
+/// The name of what a module exports without one.
+const NAMELESS: &str = "default";
+
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum How {
@@ -52,8 +55,9 @@ struct Outline {
 }
 
 impl Changed {
-    pub fn at(place: FilePosition, how: How) -> Option<Self> {
-        Some(Self { symbol: label(&place.source, place.declaration()?), place, how })
+    pub fn at(place: FilePosition, how: How) -> Self {
+        let symbol = place.declaration().map_or_else(|| NAMELESS.to_owned(), |own| label(&place.source, own));
+        Self { symbol, place, how }
     }
 
     pub fn to_item(&self) -> Item {
@@ -88,11 +92,11 @@ impl Versions {
                 Some(then) if then.head != own.head => How::Signature,
                 Some(then) => (then.body != own.body).then_some(How::Body)?,
             };
-            Changed::at(self.now.at(own.offset), how)
+            Some(Changed::at(self.now.at(own.offset), how))
         });
         let gone = old.iter().filter(|(path, _)| !now.contains_key(*path) && is_top(path, &old, &now));
         let mut all: Vec<Changed> =
-            present.chain(gone.filter_map(|(_, own)| Changed::at(self.old.at(own.offset), How::Removed))).collect();
+            present.chain(gone.map(|(_, own)| Changed::at(self.old.at(own.offset), How::Removed))).collect();
         all.sort_by_key(|changed| changed.place.offset);
         all
     }
@@ -141,6 +145,11 @@ fn outlines(source: &Source) -> BTreeMap<Vec<&str>, Outline> {
         outline.head.extend(code_in(source, extent.start..split, &inner).split_whitespace());
         outline.head = outline.head.replace(",)", ")");
         outline.body += &code_in(source, split..extent.end, &inner);
+    }
+    if let Some([head, body]) = source.language().nameless_export(source) {
+        let inner = Vec::from_iter(extents.iter().filter(|extent| body.contains(&extent.start)));
+        let (offset, head) = (head.start, code_in(source, head, &[]).split_whitespace().collect());
+        all.entry(vec![NAMELESS]).or_insert(Outline { offset, head, body: code_in(source, body, &inner) });
     }
     all
 }

@@ -70,7 +70,8 @@ impl<'a> Study<'a> {
     pub(super) async fn of_symbol(&self, Symbol { declarations, notes }: Symbol) -> Result<Outcome, Note> {
         let here =
             |place: &lang::FilePosition| Changed::at(self.workspace.source(place.path()).at(place.offset), How::Body);
-        let changed: Vec<Changed> = declarations.iter().filter_map(here).collect();
+        let changed: Vec<Changed> =
+            declarations.iter().filter(|place| place.declaration().is_some()).map(here).collect();
         let files: BTreeSet<PathBuf> = declarations.iter().map(|place| place.path().to_owned()).collect();
         let mut selection = self.select(files.clone(), &changed).await?;
         selection.notes.extend(notes);

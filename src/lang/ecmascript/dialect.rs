@@ -1,5 +1,8 @@
 //! The language, its types, and what a module shows to others.
 
+use std::ops::Range;
+
+use crate::lang::tree::top_nodes;
 use crate::lang::{FilePosition, Interface, Source, Types};
 use crate::locate::spellings;
 use crate::syntax::Grammar;
@@ -54,6 +57,13 @@ impl Interface for EcmaScript {
 
     fn has_nameless_exports(&self) -> bool {
         true
+    }
+
+    fn nameless_export(&self, source: &Source) -> Option<[Range<usize>; 2]> {
+        let mut exports = top_nodes(source).into_iter().filter(|node| node.kind() == "export_statement");
+        let (export, value) = exports.find_map(|export| Some((export, export.child_by_field_name("value")?)))?;
+        let body = value.child_by_field_name("body").unwrap_or(value).start_byte();
+        (value.kind() != "identifier").then(|| [export.start_byte()..body, body..export.end_byte()])
     }
 
     fn values_hand_names_on(&self) -> bool {

@@ -1,8 +1,11 @@
 //! Import statements, in the order that isort gives them.
 
+use std::collections::BTreeSet;
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
+use async_trait::async_trait;
 use tree_sitter::Node;
 
 use super::locating::{FOR_TYPES, Modules};
@@ -12,8 +15,9 @@ use crate::lang::lists::List;
 use crate::lang::names::{top_declarations, top_imports};
 use crate::lang::rules::bindings::{ALL, Binding, Import, Order, Statement, TOP};
 use crate::lang::tree::{children, descendants, field, text_of, top_nodes};
-use crate::lang::{Bindings, Drafts, Imports, Source, wildcard_importers};
+use crate::lang::{Bindings, Drafts, Imports, Resolver, Source, wildcard_importers};
 use crate::locate::spellings;
+use crate::note::Note;
 use crate::syntax::words::first_word;
 
 /// The head of an import under any other condition than `TYPE_CHECKING`, at the top.
@@ -28,7 +32,22 @@ const STANDARD: &str = "abc argparse array ast asyncio atexit base64 binascii bi
     struct subprocess sys sysconfig tarfile tempfile textwrap threading time timeit token tokenize tomllib traceback types typing \
     unicodedata unittest urllib uuid venv warnings weakref webbrowser wsgiref xml zipfile zlib zoneinfo";
 
+#[async_trait]
 impl Bindings for Python {
+    async fn used_unspelt(
+        &self,
+        source: &Arc<Source>,
+        imports: &[Binding],
+        spans: &[Range<usize>],
+        _: &dyn Resolver,
+    ) -> Result<BTreeSet<String>, Note> {
+        let is_run = |name: &String| {
+            let mut hits = spellings(&source.text, name).into_iter().map(|span| source.at(span.start));
+            hits.any(|hit| spans.iter().any(|span| span.contains(&hit.offset)) && super::doctests::is_run(&hit))
+        };
+        Ok(imports.iter().map(|binding| binding.import.local.clone()).filter(is_run).collect())
+    }
+
     fn statements(&self, source: &Source) -> Vec<Statement> {
         let is_without = |node: Node| !text_of(source, node).contains("import");
         let nodes = source.syntax.root().map(|root| descendants(root, is_without)).unwrap_or_default();

@@ -5,6 +5,7 @@ use crate::lang::tree::literal_around;
 use crate::lang::{FilePosition, Probe, Reading};
 
 const PROMPTS: [&str; 2] = [">>> ", "... "];
+const EVALUATORS: [&str; 6] = ["eval(", "exec(", "timeit(", "Timer(", "repeat(", "runctx("];
 
 pub fn read(hit: &FilePosition) -> Option<Reading> {
     let (line, code) = (line_before(hit), code_of(line_before(hit))?);
@@ -21,6 +22,12 @@ pub fn read(hit: &FilePosition) -> Option<Reading> {
         &head,
         &continued.fold(rest_of_line.to_owned(), |all, line| all + &line),
     )))
+}
+
+/// Whether a place in a string is run as code: by doctest, or by a call on its line.
+pub fn is_run(hit: &FilePosition) -> bool {
+    let line = line_before(hit);
+    literal_around(hit).is_some() && (code_of(line).is_some() || EVALUATORS.iter().any(|call| line.contains(call)))
 }
 
 fn code_of(line: &str) -> Option<&str> {

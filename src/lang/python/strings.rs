@@ -36,7 +36,7 @@ impl Strings for Python {
             return read_for_a_local(hit, symbol);
         }
         match dotted::path_at(hit) {
-            _ if is_in_a_script(hit, symbol) => MAY_BE_LOOKED_UP,
+            _ if is_in_a_script(hit, symbol) || doctests::is_run(hit) => MAY_BE_LOOKED_UP,
             Some(path) if name_before(hit).is_some() => dotted::read(hit, &path, symbol, codebase),
             None if is_whole_string(hit) => read_whole(hit, symbol),
             None if is_printed(hit, symbol) => MAY_BE_PRINTED,

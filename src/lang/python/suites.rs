@@ -30,9 +30,26 @@ const STARTING_CALLS: [&str; 11] = [
     "inline_run",
 ];
 const STARTING_FIXTURES: [&str; 3] = ["pytester", "testdir", "script_runner"];
-const LOADING_MODULES: [&str; 8] =
-    ["doctest", "runpy", "pkgutil", "imp", "django", "alembic", "stevedore", "lazy_loader"];
-const LOADING_CALLS: [&str; 7] = [
+/// These import by a name, or run a text, that may come from anywhere.
+const LOADING_MODULES: &[&str] = &[
+    "doctest",
+    "runpy",
+    "pkgutil",
+    "imp",
+    "django",
+    "alembic",
+    "stevedore",
+    "lazy_loader",
+    "pydoc",
+    "timeit",
+    "cProfile",
+    "code",
+    "pkg_resources",
+    "hydra",
+    "jsonpickle",
+    "shelve",
+];
+const LOADING_CALLS: &[&str] = &[
     "spec_from_file_location",
     "SourceFileLoader",
     "exec_module",
@@ -40,7 +57,15 @@ const LOADING_CALLS: [&str; 7] = [
     "iter_entry_points",
     "load_setuptools_entrypoints",
     "exec",
+    "eval",
+    "import_string",
+    "dictConfig",
+    "fileConfig",
+    "unsafe_load",
 ];
+/// What these load names the modules of its classes.
+const PICKLING_MODULES: [&str; 5] = ["pickle", "dill", "cloudpickle", "joblib", "torch"];
+const UNPICKLING_CALLS: [&str; 3] = ["load", "loads", "Unpickler"];
 const LISTING_CALLS: [&str; 7] = ["glob", "iglob", "rglob", "walk", "listdir", "scandir", "iterdir"];
 /// A string without a dot names a module only near one of these.
 const NAMING: [&str; 4] = ["import_module", "__import__", "importorskip", "pytest_plugins"];
@@ -136,7 +161,11 @@ fn why_anything(source: &Arc<Source>, suite: &Suite) -> Option<&'static str> {
         |hit: crate::lang::FilePosition| is_given_a_computed_name(&hit) || hit.syntax().is_renamed(hit.offset);
     if imports(&STARTING_MODULES) || calls(&STARTING_CALLS) || spelt(source, &STARTING_FIXTURES).next().is_some() {
         Some(STARTS_A_PROGRAM)
-    } else if imports(&LOADING_MODULES) || calls(&LOADING_CALLS) || spelt(source, &NAMING[..3]).any(is_computed) {
+    } else if imports(LOADING_MODULES)
+        || calls(LOADING_CALLS)
+        || (imports(&PICKLING_MODULES) && calls(&UNPICKLING_CALLS))
+        || spelt(source, &NAMING[..3]).any(is_computed)
+    {
         Some(COMPUTES_AN_IMPORT)
     } else {
         (suite.is_among_tests(&source.path) && calls(&LISTING_CALLS)).then_some(LISTS_A_FOLDER)

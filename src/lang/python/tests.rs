@@ -32,6 +32,7 @@ fn an_attribute_is_a_member_of_the_value_before_it() {
 fn a_string_is_a_doubt_unless_its_use_shows_it_to_be_words() {
     reads("a.py", "ACTIONS = ['¦ring']\n", "unknown");
     reads("a.py", "call(till, '¦ring')\n", "unknown");
+    reads("a.py", "eval('till.¦ring() + 1')\n", "unknown");
     reads("Makefile", "run:\n\tpython -c \"from shop.till import Till; Till().¦ring()\"\n", "unknown");
     reads("a.py", "'%(¦ring)s' % vars(till)\n", "unknown");
     reads("a.py", "print('¦ring')\n", "other");

@@ -116,7 +116,7 @@ pub trait Bindings: Sync {
         true
     }
 
-    /// Those among `imports` that the code in `spans` needs without spelling their names.
+    /// Those among `imports` that the code in `spans` needs without spelling their names in code.
     async fn used_unspelt(
         &self,
         _: &Arc<Source>,

@@ -26,6 +26,11 @@ pub trait Interface {
         false
     }
 
+    /// The head and the body of what a module exports without giving it a name.
+    fn nameless_export(&self, _: &Source) -> Option<[Range<usize>; 2]> {
+        None
+    }
+
     /// Whether a value at the top of a module hands on the names in it.
     fn values_hand_names_on(&self) -> bool {
         false

@@ -57,7 +57,9 @@ pub async fn cover(backend: &dyn Backend, evidence: Evidence<'_>) -> Result<Cove
         Evidence::Checks(checks) => {
             let mut gaps: Vec<Note> = checks.iter().flat_map(|check| check.gaps()).collect();
             let unverified: Vec<_> = checks.iter().flat_map(|check| check.unverified()).collect();
-            gaps.extend(checks.first().and_then(|check| note_of(&check.name, &unverified)));
+            let open = checks.iter().filter(|check| !check.unverified().is_empty());
+            let names = std::collections::BTreeSet::from_iter(open.map(|check| &*check.name));
+            gaps.extend(note_of(&Vec::from_iter(names).join("`, `"), &unverified));
             gaps
         }
         Evidence::Resolved(name, identity) => {
