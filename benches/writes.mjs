@@ -6,7 +6,7 @@ import assert from "node:assert/strict";
 import { SEED } from "../tests/support/random.mjs";
 import { inSandbox, median, table } from "./measure.mjs";
 import { chooseMoves, chooseRenames } from "./writes/choose.mjs";
-import { NAMES, project } from "./writes/projects.mjs";
+import { ALL_NAMES, project } from "./writes/projects.mjs";
 import { command, countByCode, explainRefusal } from "./writes/report.mjs";
 import { trial } from "./writes/trial.mjs";
 
@@ -15,7 +15,7 @@ const LEAST_APPLIED = 0.9;
 
 export default async function run() {
   const [rows, faults] = [[], []];
-  for (const name of process.env.PROJECT?.split(",") ?? NAMES) {
+  for (const name of process.env.PROJECT?.split(",") ?? ALL_NAMES) {
     const subject = project(name);
     const writes = [...chooseRenames(subject, SEED, RENAMES), ...chooseMoves(subject, SEED, MOVES)];
     const { tests, records } = await inSandbox((box) => trial(box, subject, writes));

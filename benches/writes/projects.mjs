@@ -158,12 +158,28 @@ const cmark = {
   passed: sum(/ 0 tests failed out of (\d+)/g),
 };
 
-const PROJECTS = { twine, zod, cobra, textwrap, cmark };
+/** C++ with overloads, templates and virtual methods. Its test prints their names, and three builds list its files. */
+const tinyxml2 = {
+  language: "C++",
+  sources: /^[^/]+\.(cpp|h)$/,
+  pick: /^tinyxml2\./,
+  fixed: /^operator/,
+  declarations: byCtags,
+  fetch: (folder) => fromDebianSource(folder, "tinyxml2"),
+  configure: "cmake -B build -G Ninja -Wno-dev -DCMAKE_EXPORT_COMPILE_COMMANDS=ON",
+  format: (file) => ["clang-format", "--style={DisableFormat: true}", `--assume-filename=${file}`],
+  judge: "cmake --build build && build/xmltest",
+  passed: sum(/^Pass (\d+), Fail 0/gm),
+};
 
-export const NAMES = Object.keys(PROJECTS);
+const FAMILIES = { twine, zod, cobra, textwrap, cmark };
+const PROJECTS = { ...FAMILIES, tinyxml2 };
+
+/** One project for each family of languages, and all. */
+export const [NAMES, ALL_NAMES] = [FAMILIES, PROJECTS].map(Object.keys);
 
 /** A project by its name, prepared in `folder`. */
 export function project(name) {
-  if (!PROJECTS[name]) throw new Error(`${name} is none of these projects: ${NAMES.join(", ")}`);
+  if (!PROJECTS[name]) throw new Error(`${name} is none of these projects: ${ALL_NAMES.join(", ")}`);
   return { name, folder: prepared(name, PROJECTS[name].fetch), configure: "true", ...PROJECTS[name] };
 }

@@ -1,7 +1,5 @@
 //! Strings in JavaScript and TypeScript. They can name a member, or an export of a module that is used as a value.
 
-use tree_sitter::Node;
-
 use super::dialect::{EcmaScript, FAMILY, is_ambient};
 use super::{events, mocks, tags};
 use crate::lang::Imports;
@@ -10,8 +8,8 @@ use crate::lang::texts::{MAY_BE_LOOKED_UP, MAY_BE_PRINTED};
 use crate::lang::texts::{
     is_comment, is_data, is_whole_string, line_before, name_before, read_as_any_language, written_path,
 };
-use crate::lang::tree::{Argument, field, literal_around, text_of};
-use crate::lang::{Codebase, Declared, FilePosition, Maybe, Probe, Reading, Strings, owner_of};
+use crate::lang::tree::{Argument, literal_around};
+use crate::lang::{Codebase, Declared, FilePosition, Maybe, Reading, Strings, owner_of};
 use crate::syntax::Kind;
 use crate::syntax::words::{first_word, is_word, last_word};
 use crate::text::paths::stem_of;
@@ -36,8 +34,9 @@ impl Strings for EcmaScript {
         match literal.and_then(|literal| literal.parent()) {
             Some(parent) if parent.kind() == "literal_type" => read_a_type(hit, symbol),
             Some(parent) if parent.kind() == "enum_assignment" => Reading::Other,
-            Some(parent) if symbol.is_member && field(&hit.source, parent, "operator") == Some("in") => {
-                read_a_test(hit, parent)
+            // The value's type does not say which members it has as well.
+            _ if symbol.is_member && hit.after()[1..].starts_with(" in ") => {
+                Reading::Unknown("it tests for a member of this name")
             }
             _ if symbol.is_member => read_as_any_language(hit, symbol),
             _ if is_a_printed_name(hit, symbol, codebase) => MAY_BE_PRINTED,
@@ -58,16 +57,6 @@ impl Strings for EcmaScript {
     fn may_be_a_typed_key(&self, place: &FilePosition) -> bool {
         is_whole_string(place)
     }
-}
-
-/// `"ring" in till` means the member that `till` has where the test holds.
-fn read_a_test(hit: &FilePosition, test: Node) -> Reading {
-    let (whole, value) = (text_of(&hit.source, test), field(&hit.source, test, "right").unwrap_or_default());
-    if whole.contains('\n') || test.start_byte() + 1 != hit.offset {
-        return Reading::Unknown("it tests for a member of this name");
-    }
-    let (head, tail) = (format!("{whole} && ({value})."), format!("{} && ", hit.word()));
-    Reading::Probe(Probe::before(&hit.source.at(test.start_byte()), &head, &tail))
 }
 
 /// `{@link Till.ring}` or `@see ring`

@@ -14,7 +14,7 @@ fn spies_keys_and_links_name_a_member() {
     reads("// they ¦ring", "other");
     reads("enum Sound { Bell = '¦ring' }", "other");
     reads("describe('¦ring', () => {})", "other");
-    reads("if ('¦ring' in till) {}", "'ring' in till && (till).|ring &&");
+    reads("if ('¦ring' in till) {}", "unknown");
     reads("const actions = ['¦ring']", "unknown");
 }
 
