@@ -204,7 +204,7 @@ class Daemon:
         return self.has_started and not self.has_failed
 
     def ask(self, outline: object) -> Any:
-        """Its output, its modules and whether that is all, unless it is still starting, has failed or is stopped by bad syntax."""
+        """Its output, its modules and whether that is all. None while it starts, has failed or meets bad syntax."""
         if not self.is_ready():
             return None
         if outline != self.outline:
