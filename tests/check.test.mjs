@@ -117,7 +117,7 @@ test("a compiler that older errors stop is no proof", async (t) => {
   const box = sandbox(t);
   const rust = breakable["rust-analyzer"];
   await committed(box, rust);
-  box.write({ "src/stray.rs": "nonsense" });
+  box.write({ "src/of/no/module/stray.rs": "nonsense" });
   assert.match(await checked(box), /^partial FILE_NOT_CHECKED .*stray\.rs/);
   box.write({ "src/spare.rs": "use missing::Thing;\n" });
   await commit(box);
