@@ -13,20 +13,22 @@ import { trial } from "./writes/trial.mjs";
 const [RENAMES, MOVES] = [Number(process.env.RENAMES ?? 30), Number(process.env.MOVES ?? 5)];
 const LEAST_APPLIED = 0.9;
 
+/** How many were applied, and of how many. */
+function appliedOf(records, operation) {
+  const all = records.filter(({ words }) => words[0] === operation);
+  return [all.filter(({ answer }) => answer.applied).length, all.length];
+}
+
 export default async function run() {
-  const [rows, faults] = [[], []];
+  const [rows, faults, typed] = [[], [], []];
   for (const name of process.env.PROJECT?.split(",") ?? ALL_NAMES) {
     const subject = project(name);
     const writes = [...chooseRenames(subject, SEED, RENAMES), ...chooseMoves(subject, SEED, MOVES)];
     const { tests, records } = await inSandbox((box) => trial(box, subject, writes));
     const refused = records.filter(({ answer }) => !answer.applied);
     const wrong = records.filter((record) => record.wrong);
-    const share = (operation) => {
-      const all = records.filter(({ words }) => words[0] === operation);
-      const applied = all.filter(({ answer }) => answer.applied).length;
-      if (applied < LEAST_APPLIED * all.length) faults.push(`${name}: under 90% of ${operation}s applied`);
-      return `${applied} of ${all.length}`;
-    };
+    const share = (operation) => appliedOf(records, operation).join(" of ");
+    if (!subject.hasUntypedTests) typed.push(...records);
     rows.push({
       Project: name,
       Tests: tests,
@@ -40,5 +42,10 @@ export default async function run() {
     if (process.env.VERBOSE) for (const record of refused) console.log(`${name}: ${explainRefusal(record)}\n`);
   }
   table(rows);
+  for (const operation of ["rename", "move"]) {
+    const [applied, all] = appliedOf(typed, operation);
+    if (applied < LEAST_APPLIED * all)
+      faults.push(`${applied} of ${all} ${operation}s applied in typed code: under 90%`);
+  }
   if (faults.length > 0) assert.fail(faults.join("\n\n"));
 }

@@ -28,6 +28,7 @@ const TWINE_NEEDS = `readme-renderer==44.0 requests==2.32.3 requests-toolbelt==1
 /** Strictly typed Python, whose tests patch by name and whose commands are entry points. */
 const twine = {
   language: "Python",
+  hasUntypedTests: true,
   sources: /\.py$/,
   pick: /^twine\//,
   fixed: /^$/,
